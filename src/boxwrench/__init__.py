@@ -1,0 +1,29 @@
+"""Weak supervision toolkit and benchmark: how many hand labels are your rules worth?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from boxwrench.errors import BoxwrenchError as BoxwrenchError
+    from boxwrench.errors import BoxwrenchWarning as BoxwrenchWarning
+    from boxwrench.votes import Votes as Votes
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `import boxwrench` does not wait for NumPy and Polars.
+_MODULE_OF = {
+    "BoxwrenchError": "errors",
+    "BoxwrenchWarning": "errors",
+    "Votes": "votes",
+}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'boxwrench' has no attribute {name!r}")
+    return getattr(import_module(f"boxwrench.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

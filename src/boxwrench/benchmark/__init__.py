@@ -1,0 +1,1 @@
+"""The catalog of tasks, their rules, and the published figures."""

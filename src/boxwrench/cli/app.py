@@ -1,0 +1,49 @@
+"""The `boxwrench` program: its commands, and how it ends."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from boxwrench import __version__
+from boxwrench.errors import BoxwrenchError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"boxwrench {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """How many hand labels are your rules worth? Weak supervision, from rules to a classifier."""
+
+
+# Command modules import the library inside their functions, which keeps --help fast.
+
+
+def main(arguments: list[str] | None = None) -> None:
+    from boxwrench.cli.terminal import print_error, reporting
+
+    try:
+        with reporting():
+            app(arguments, prog_name="boxwrench")
+    except BoxwrenchError as error:
+        print_error(str(error))
+        sys.exit(2)
+    except OSError as error:
+        print_error(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        sys.exit(2)

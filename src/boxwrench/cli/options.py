@@ -1,0 +1,45 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+TaskArgument = Annotated[
+    str, Argument(metavar="TASK", help="A catalog name, a WRENCH folder or zip, or a table.")
+]
+Rules = Annotated[
+    Path | None, Option(metavar="FILE", help="Rules that supply or replace the task's own.")
+]
+TextColumn = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="A table's text column; repeat to join several. [default: text]"),
+]
+LabelColumn = Annotated[
+    str | None, Option(metavar="NAME", help="A table's label column. [default: label]")
+]
+SplitColumn = Annotated[
+    str | None, Option(metavar="NAME", help="A table's split column. [default: split]")
+]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="A table's text encoding. [default: detected]")
+]
+LabelModel = Annotated[
+    str,
+    Option(
+        metavar="NAME",
+        help="majority, weighted, dawid-skene, snorkel, flyingsquid, ibcc, ebcc, auto, "
+        "or your own as package.module:Class.",
+    ),
+]
+Encoder = Annotated[
+    str | None,
+    Option(metavar="NAME", help="A Hugging Face model or a folder; 'none' works offline."),
+]
+Seed = Annotated[int, Option(metavar="N", min=0, help="Seed of the random draws.")]
+Prefix = Annotated[str, Option(metavar="TEXT", help="Put this before the added columns' names.")]
+Verbatim = Annotated[
+    bool, Option("--verbatim", help="In CSV, do not guard cells that would run as formulas.")
+]
+Jobs = Annotated[int, Option(metavar="N", min=1, help="Local processes to use.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]

@@ -1,0 +1,1 @@
+"""Models that learn to classify rows from soft or clean labels."""

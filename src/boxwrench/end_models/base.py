@@ -1,0 +1,78 @@
+"""What the study and `train` need of an end model. It sees rows and targets, never a task."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+import msgspec
+
+from boxwrench.task import Rows
+from boxwrench.votes import Floats, Ints
+
+
+class EndModelSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Everything that determines an end model, besides its data and seed."""
+
+    name: str = "linear"
+    encoder: str | None = None  # None: the end model's own default
+    metric: str = "accuracy"
+    max_steps: int | None = None
+    options: dict[str, Any] = {}  # particular to the end model, which validates them
+
+
+class Inputs(Protocol):
+    """Rows in the form that one end model reads: features, or token ids. Must pickle."""
+
+    def __len__(self) -> int: ...
+
+    def take(self, rows: Ints) -> Self: ...
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Inputs, with a distribution over the classes for each target; all zeros if unlabelled."""
+
+    inputs: Any
+    targets: Floats
+
+
+class Featurizer(Protocol):
+    def transform(self, rows: Rows) -> Inputs:
+        """Each row's result depends on that row alone."""
+
+    def describe(self, inputs: Any) -> dict[str, Any]:
+        """Facts for the record, such as `encoder`, `token_limit` and `share_cut`."""
+
+    def save(self, folder: Path) -> None: ...
+
+
+class Classifier(Protocol):
+    def predict_proba(self, inputs: Any) -> Floats:
+        """Targets × classes."""
+
+    def save(self, folder: Path) -> None: ...
+
+
+class Learner(Protocol):
+    """An end model, built as `Learner(settings, n_classes)`. It keeps no state, and pickles."""
+
+    def fit_featurizer(self, rows: Rows) -> Featurizer: ...
+
+    def fit_clean(self, clean: Examples, seed: int, start: Any = None) -> Classifier:
+        """Learn from clean labels: from nothing, or onward from a weak classifier (CFT)."""
+
+    def fit_weak(
+        self, pool: Examples, budgets: Sequence[Examples], seed: int
+    ) -> Iterator[Classifier]:
+        """Train once on soft labels, and yield the classifier that each budget selects.
+
+        A budget's labels only stop or select, and affect no other budget's classifier. A budget
+        may be empty.
+        """
+
+    def estimate_seconds(self, pool: Examples, budget: Examples) -> tuple[float, float] | None:
+        """Rough durations of `fit_weak` and `fit_clean`, where they are long enough to matter."""
+
+    def load(self, folder: Path) -> tuple[Featurizer, Classifier]:
+        """Read back what both saved into `folder`."""

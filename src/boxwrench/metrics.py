@@ -1,0 +1,107 @@
+"""Scores, computed from each test row's outcome so that they can be bootstrapped."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from boxwrench.errors import BoxwrenchError, did_you_mean, listed
+from boxwrench.votes import Floats, Ints, Mask
+
+TIE_TOLERANCE = 1e-9
+
+
+class Totals(NamedTuple):
+    """Counts by class, on the last axis: right predictions, all predictions, gold labels."""
+
+    hits: Floats
+    predicted: Floats
+    gold: Floats
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What each row adds to the `Totals`, as rows × classes matrices."""
+
+    hits: sparse.csr_array
+    predicted: sparse.csr_array
+    gold: sparse.csr_array
+
+    @classmethod
+    def of_choices(cls, gold: Ints, chosen: Mask | sparse.csr_array) -> "Outcomes":
+        """Outcomes where each row chose one class or, at their expected value, several."""
+        predicted = sparse.csr_array(chosen, dtype=np.float64)
+        n_chosen = np.diff(predicted.indptr)
+        predicted.data /= np.repeat(n_chosen, n_chosen)
+        truth = sparse.csr_array(
+            (np.ones(len(gold)), (np.arange(len(gold)), gold)), shape=predicted.shape
+        )
+        return cls(predicted * truth, predicted, truth)
+
+    def totals(self, row_weights: Floats | None = None) -> Totals:
+        """Sums over the rows; with weights of shape (replicates, rows), one for each replicate."""
+        weights = np.ones(self.gold.shape[0]) if row_weights is None else row_weights
+        return Totals(weights @ self.hits, weights @ self.predicted, weights @ self.gold)
+
+    def score(self, metric: str) -> float:
+        return float(METRICS[metric](self.totals()))
+
+
+def top_classes(probabilities: Floats) -> Mask:
+    """Rows × classes: each row's most probable class, or all of those that tie."""
+    return probabilities >= probabilities.max(axis=1, keepdims=True) - TIE_TOLERANCE
+
+
+def score(metric: str, gold: Ints, probabilities: Floats) -> float:
+    """Score the most probable classes, with ties at their expected value."""
+    return Outcomes.of_choices(gold, top_classes(probabilities)).score(metric)
+
+
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """The quotient, or 0 where there is nothing to divide by."""
+    return numerator / np.where(denominator > 0, denominator, np.inf)
+
+
+def f1_by_class(totals: Totals) -> Floats:
+    return ratio(2 * totals.hits, totals.predicted + totals.gold)
+
+
+def _accuracy(totals: Totals) -> Floats:
+    return ratio(totals.hits.sum(-1), totals.gold.sum(-1))
+
+
+def _micro_f1(totals: Totals) -> Floats:
+    return ratio(2 * totals.hits.sum(-1), totals.predicted.sum(-1) + totals.gold.sum(-1))
+
+
+def _macro_f1(totals: Totals) -> Floats:
+    # As in scikit-learn, a class that is neither present nor predicted does not count.
+    return ratio(f1_by_class(totals).sum(-1), (totals.predicted + totals.gold > 0).sum(-1))
+
+
+def _weighted_f1(totals: Totals) -> Floats:
+    return ratio((f1_by_class(totals) * totals.gold).sum(-1), totals.gold.sum(-1))
+
+
+def _binary_f1(totals: Totals) -> Floats:
+    return f1_by_class(totals)[..., 1]
+
+
+METRICS: dict[str, Callable[[Totals], Floats]] = {
+    "accuracy": _accuracy,
+    "micro_f1": _micro_f1,
+    "macro_f1": _macro_f1,
+    "weighted_f1": _weighted_f1,
+    "binary_f1": _binary_f1,
+    "entity_f1": _micro_f1,  # over outcomes that count entities, not rows
+}
+
+
+def check_metric(metric: str, available: tuple[str, ...]) -> None:
+    if metric not in available:
+        hint = "" if metric in METRICS else did_you_mean(metric, available)
+        raise BoxwrenchError(
+            f"This task has no metric {metric!r}.{hint} It has {listed(available)}."
+        )

@@ -1,0 +1,1 @@
+"""Budgets, scenarios, the runner, records and the crossover estimate."""

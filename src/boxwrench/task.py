@@ -18,6 +18,11 @@ UNKNOWN = -1
 Form = Literal["text", "relation", "tokens"]
 
 
+def class_key(name: str) -> str:
+    """Names with the same key are one class: they differ in case, outer spaces or normal form."""
+    return unicodedata.normalize("NFC", name.strip()).casefold()
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     """What rules and models may see of some rows. It never holds their labels or split.

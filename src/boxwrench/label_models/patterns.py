@@ -1,0 +1,57 @@
+"""Rows with the same votes, taken once: most rows repeat a few patterns."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from boxwrench.metrics import ratio
+from boxwrench.votes import Floats, Ints, Votes
+
+Hashes = NDArray[np.uint64]
+
+
+def scramble(values: ArrayLike) -> Hashes:
+    """A 64-bit hash of each integer (SplitMix64), so that a sum of hashes identifies a set."""
+    mixed = np.asarray(values).astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return mixed ^ (mixed >> np.uint64(31))
+
+
+def sum_hashes(groups: Ints, hashes: Hashes, n_groups: int) -> Hashes:
+    sums = np.zeros(n_groups, dtype=np.uint64)
+    np.add.at(sums, groups, hashes)
+    return sums
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """The distinct rows of some votes: `counts[i]` rows have `votes` row i and label `y[i]`."""
+
+    votes: Votes
+    y: Ints
+    counts: Ints
+
+    @classmethod
+    def of(cls, votes: Votes, y: Ints | None = None) -> Self:
+        labels = np.full(votes.n_rows, -1) if y is None else y
+        entries = scramble((votes.rules.astype(np.int64) + 1) << 32 | votes.labels)
+        keys = sum_hashes(votes.rows, entries, votes.n_rows) + scramble(labels)
+        _, first, counts = np.unique(keys, return_index=True, return_counts=True)
+        return cls(votes.take(first), labels[first], counts)
+
+    @property
+    def entry_weights(self) -> Floats:
+        """For each entry of `votes`, how many votes of the original rows it stands for."""
+        return self.votes.shares * self.counts[self.votes.rows]
+
+    def accuracies(self, probabilities: Floats) -> Floats:
+        """For each rule, the mean probability of what it voted for; 0 if it never voted."""
+        votes = self.votes
+        right = self.counts[votes.rows] * probabilities[votes.rows, votes.labels]
+        return ratio(
+            np.bincount(votes.rules, right, votes.n_rules),
+            np.bincount(votes.rules, self.entry_weights, votes.n_rules),
+        )

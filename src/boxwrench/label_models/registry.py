@@ -1,0 +1,71 @@
+"""Label models by name."""
+
+import copy
+import inspect
+from typing import Any
+
+from boxwrench.errors import BoxwrenchError, did_you_mean, listed
+from boxwrench.io.files import PathLike
+from boxwrench.label_models.base import LabelModel, check_setting_names, setting_names
+from boxwrench.label_models.majority import MajorityVote
+from boxwrench.label_models.own import OwnModel, follows_contract, import_class
+from boxwrench.label_models.storage import read_model
+
+LABEL_MODELS: dict[str, type[LabelModel]] = {
+    "majority": MajorityVote,
+}
+
+
+def make_label_model(model: Any, n_classes: int, seed: int = 0, **settings: Any) -> LabelModel:
+    """A label model, ready to fit, from a name, `package.module:Class`, a class or an instance.
+
+    A class gets `n_classes` and `seed` if its constructor names them. An instance is copied, and
+    keeps its own seed.
+    """
+    if isinstance(model, str):
+        model = _class_named(model.strip())
+    if inspect.isclass(model):
+        made = _construct(model, {"n_classes": n_classes, "seed": seed}, settings)
+    else:
+        made = copy.deepcopy(model)
+        check_setting_names(type(made), settings)
+        vars(made).update(settings)
+    if getattr(made, "n_classes", n_classes) != n_classes:
+        raise BoxwrenchError(
+            f"{type(made).__name__} has n_classes={made.n_classes}, but the task has {n_classes}."
+        )
+    return made if follows_contract(made) else OwnModel(n_classes, model=made)
+
+
+def load_label_model(path: PathLike, model_class: type[LabelModel] | None = None) -> LabelModel:
+    """Read what `save` wrote. A file never imports code, so name a class of your own here."""
+    header, learned = read_model(path)
+    known = [model_class] if model_class else LABEL_MODELS.values()
+    saved_class = next((each for each in known if each.__name__ == header.model), None)
+    if saved_class is None:
+        raise BoxwrenchError(
+            f"{path} holds a model of class {header.model!r}: pass that class as model_class."
+        )
+    model = _construct(saved_class, {}, header.settings)
+    vars(model).update(learned)
+    return model
+
+
+def _class_named(name: str) -> Any:
+    if ":" in name:
+        return import_class(name)
+    if name.lower() not in LABEL_MODELS:
+        raise BoxwrenchError(
+            f"There is no label model {name!r}.{did_you_mean(name, LABEL_MODELS)} Choose from "
+            f"{listed(LABEL_MODELS, most=20)}, or name your own as package.module:Class."
+        )
+    return LABEL_MODELS[name.lower()]
+
+
+def _construct(model_class: type, offered: dict[str, Any], settings: dict[str, Any]) -> Any:
+    check_setting_names(model_class, settings)
+    accepted = {name: offered[name] for name in setting_names(model_class) if name in offered}
+    try:
+        return model_class(**accepted | settings)
+    except TypeError as error:
+        raise BoxwrenchError(f"Cannot make a {model_class.__name__}: {error}.") from error

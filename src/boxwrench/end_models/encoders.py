@@ -121,6 +121,7 @@ class _OnnxEncoder(SentenceEncoder):
 class _TorchEncoder(SentenceEncoder):
     def __init__(self, name: str) -> None:
         library = require("sentence_transformers", "torch")
+        require("transformers", "torch").logging.disable_progress_bar()
         try:
             self._model = library.SentenceTransformer(name)
         except (OSError, ValueError) as error:
@@ -128,7 +129,8 @@ class _TorchEncoder(SentenceEncoder):
         self.name, self.token_limit = name, self._model.max_seq_length
         self.vocabulary_size = len(self._model.tokenizer)
         sample = [w.detach().flatten()[:64].float().cpu().numpy() for w in self._model.parameters()]
-        self.identity = digest(np.concatenate(sample), str(self._model[1:]), self.token_limit)
+        after_transformer = str(list(self._model.children())[1:])
+        self.identity = digest(np.concatenate(sample), after_transformer, self.token_limit)
 
     def compute(self, texts: Sequence[str]) -> Encoded:
         short = [self._shortened(text) for text in texts]

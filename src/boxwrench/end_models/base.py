@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 import msgspec
 
 from boxwrench.task import Rows
-from boxwrench.votes import Floats, Ints
+from boxwrench.votes import Floats, Ints, Votes
 
 
 class EndModelSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -35,6 +35,7 @@ class Examples:
 
     inputs: Any
     targets: Floats
+    votes: Votes | None = None  # of a pool, for methods that select rows by rule
 
 
 class Featurizer(Protocol):

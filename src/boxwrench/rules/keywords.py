@@ -1,0 +1,50 @@
+"""Finding any number of keywords in one pass over the texts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from boxwrench.rules.text import WORD_CHARACTER
+from boxwrench.votes import Ints, Mask
+
+
+class Hits(NamedTuple):
+    """Keyword `keywords[i]` occurs in text `rows[i]`. Sorted by row."""
+
+    rows: Ints
+    keywords: Ints
+
+
+def find_substrings(texts: pl.Series, keywords: Sequence[str]) -> Hits:
+    """Every occurrence of these distinct keywords, overlapping ones included."""
+    found = texts.str.extract_many(list(keywords), overlapping=True)
+    rows = np.repeat(np.arange(len(texts)), found.list.len().to_numpy())
+    matched = found.explode(empty_as_null=False).cast(pl.Enum(keywords))
+    return Hits(rows, matched.to_physical().to_numpy().astype(np.int64))
+
+
+def find_words(texts: pl.Series, keywords: Sequence[str]) -> tuple[Hits, Ints]:
+    """The occurrences that do not cut a word in two, and the character at which each starts."""
+    rows, found = find_substrings(texts, keywords)
+    if not len(rows):
+        return Hits(rows, found), rows
+    # All texts as one array of code points, with a line break around each.
+    joined = "\n" + texts.str.join("\n").item() + "\n"
+    points = np.frombuffer(joined.encode("utf-32-le"), dtype="<u4")
+    within = texts.str.find_many(list(keywords), overlapping=True).explode(empty_as_null=False)
+    offsets = within.to_numpy().astype(np.int64)
+    sizes = texts.str.len_chars().to_numpy().astype(np.int64)
+    starts = (np.cumsum(sizes + 1) - sizes)[rows] + offsets
+    stops = starts + np.array([len(keyword) for keyword in keywords])[found]
+    in_word = _in_word(points[np.stack([starts - 1, starts, stops - 1, stops])])
+    whole = ~(in_word[0] & in_word[1]) & ~(in_word[2] & in_word[3])
+    return Hits(rows[whole], found[whole]), offsets[whole]
+
+
+def _in_word(points: Ints) -> Mask:
+    seen = np.flatnonzero(np.bincount(points.ravel()))
+    table = np.zeros(seen[-1] + 1, dtype=bool)
+    table[seen] = pl.Series([chr(point) for point in seen]).str.contains(WORD_CHARACTER).to_numpy()
+    return table[points]

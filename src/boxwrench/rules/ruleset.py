@@ -1,0 +1,226 @@
+"""A set of rules, and how its votes are cast."""
+
+import zlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, Protocol, runtime_checkable
+
+import msgspec
+import numpy as np
+
+from boxwrench.errors import BoxwrenchError
+from boxwrench.rules.classes import ClassIndex, warn_of_new_classes
+from boxwrench.rules.development import set_development_aside
+from boxwrench.rules.matching import Matcher, blaming
+from boxwrench.rules.patterns import Label, Pattern, Vote
+from boxwrench.task import Rows, Task, class_key
+from boxwrench.votes import Ints, Votes, ranges
+
+GroupVote = Literal["spread", "random"]
+
+
+@runtime_checkable
+class RowRule(Protocol):
+    """Any rule but a `Pattern`, such as a Python function or a prompted model."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def labels(self) -> Sequence[Vote]:
+        """What it is known to vote for before it runs, which may be nothing."""
+
+    def vote(self, rows: Rows, classes: Sequence[str]) -> Mapping[Vote, Sequence[int]]:
+        """For each vote that it casts, the indices of the rows that get it."""
+
+
+Rule = Pattern | RowRule
+
+
+@dataclass(frozen=True, eq=False)
+class RuleSet:
+    """Rules with the settings of their file. `load_rules` makes one.
+
+    A vote for a name in `groups` is spread over that group's classes or, with
+    `group_vote="random"`, goes to one of them, drawn from the seed, the rule's name and the row's
+    content. `development` holds the fingerprints of the rows that were read to write the rules.
+    """
+
+    rules: tuple[Rule, ...]
+    declared_classes: tuple[str, ...] | None = None
+    default: Vote | None = None
+    groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    group_vote: GroupVote = "spread"
+    seed: int = 0
+    development: tuple[str, ...] = ()
+    constants: Mapping[str, int] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rules", _with_distinct_names(self.rules))
+        declared = self.declared_classes or ()
+        for key, count in Counter(map(class_key, declared)).items():
+            if count > 1 or not key:
+                raise BoxwrenchError(
+                    f"`classes` has {f'{key!r} twice' if key else 'a blank name'}."
+                )
+        self.class_names  # noqa: B018 (checks every vote that is known before the rules run)
+
+    def __len__(self) -> int:
+        return len(self.rules)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(rule.name for rule in self.rules)
+
+    @cached_property
+    def class_names(self) -> tuple[str, ...]:
+        """Every class that the file names. A Python function may vote for more when it runs."""
+        index = self._class_index(self.declared_classes or ())
+        index.growing = True
+        for place, label in self._known_labels():
+            with blaming(place):
+                if self.declared_classes is not None or not isinstance(label, int):
+                    index.resolve(label)
+        return tuple(index.names)
+
+    def refined(
+        self, groups: Mapping[str, Sequence[str]], group_vote: GroupVote = "spread", seed: int = 0
+    ) -> "RuleSet":
+        """These rules for finer classes: a vote for a name in `groups` goes to its members."""
+        members = {name: tuple(classes) for name, classes in groups.items()}
+        return replace(
+            self, declared_classes=None, groups=members, group_vote=group_vote, seed=seed
+        )
+
+    def apply(self, rows: Rows, classes: Sequence[str]) -> Votes:
+        """The votes on these rows, as indices into `classes`. Any other class is an error."""
+        return self._cast(rows, self._class_index(classes), may_add=False)
+
+    def apply_open(self, rows: Rows, classes: Sequence[str]) -> tuple[Votes, tuple[str, ...]]:
+        """Like `apply`, but the classes that rules reveal only as they run are appended."""
+        index = self._class_index(classes)
+        votes = self._cast(rows, index, may_add=True)
+        warn_of_new_classes(classes, index.names)
+        return votes, tuple(index.names)
+
+    def apply_to(self, task: Task, *, fixed_classes: bool = False) -> Task:
+        """The task with these rules' votes, and their development rows set aside.
+
+        With `fixed_classes`, as for a benchmark, the task's classes count as declared.
+        """
+        rules = self
+        if fixed_classes and self.declared_classes is None:
+            rules = replace(self, declared_classes=task.classes)
+        splits = {"train": task.train, "valid": task.valid, "test": task.test}
+        splits |= {"development": task.development} if task.development is not None else {}
+        classes, votes = task.classes, {}
+        for name, split in splits.items():
+            if id(split.rows) not in votes:  # cross-validation shares its rows
+                votes[id(split.rows)], classes = rules.apply_open(split.rows, classes)
+            task = replace(task, **{name: replace(split, votes=votes[id(split.rows)])})  # type: ignore[arg-type]
+        return set_development_aside(replace(task, classes=classes), self.development)
+
+    def _class_index(self, classes: Sequence[str]) -> ClassIndex:
+        return ClassIndex(classes, self.declared_classes, self.groups, self.constants)
+
+    def _known_labels(self) -> list[tuple[str, Label]]:
+        known = [
+            (f"Rule {rule.name!r}", label)
+            for rule in self.rules
+            for label in ([rule.label] if isinstance(rule, Pattern) else rule.labels)
+        ]
+        known += [(f"Group {name!r}", name) for name in self.groups]
+        return known if self.default is None else [*known, ("The default class", self.default)]
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher([rule for rule in self.rules if isinstance(rule, Pattern)])
+
+    def _cast(self, rows: Rows, index: ClassIndex, may_add: bool) -> Votes:
+        # A ballot is a rule with the classes that share one of its votes.
+        ballots: list[tuple[int, list[int]]] = []
+
+        def add_ballot(position: int, label: Label, place: str) -> None:
+            with blaming(place):
+                index.growing = may_add and (index.growing or isinstance(label, int))
+                ballots.append((position, index.resolve(label)))
+
+        for position, rule in enumerate(self.rules):
+            if isinstance(rule, Pattern):
+                add_ballot(position, rule.label, f"Rule {rule.name!r}")
+        fired, cast = ([part] for part in self._matcher.fire(rows))
+        index.growing = may_add
+        for position, rule in enumerate(self.rules):
+            if not isinstance(rule, Pattern):
+                for vote, where in rule.vote(rows, tuple(index.names)).items():
+                    fired.append(np.asarray(where, dtype=np.int32))
+                    cast.append(np.full(len(where), len(ballots)))
+                    add_ballot(position, vote, f"Rule {rule.name!r}, on {rows_place(rows, where)}")
+        names = self.names
+        if self.default is not None:
+            fired.append(
+                np.flatnonzero(np.bincount(np.concatenate(fired), minlength=len(rows)) == 0)
+            )
+            cast.append(np.full(len(fired[-1]), len(ballots)))
+            add_ballot(len(names), self.default, "The default class")
+            names = (*names, "default")
+        votes = self._count(rows, np.concatenate(fired), np.concatenate(cast), ballots, names)
+        return replace(votes, has_default=self.default is not None)
+
+    def _count(
+        self,
+        rows: Rows,
+        fired: Ints,
+        cast: Ints,
+        ballots: list[tuple[int, list[int]]],
+        names: tuple[str, ...],
+    ) -> Votes:
+        """The entries that result when each row in `fired` gets its ballot in `cast`."""
+        rules = np.array([rule for rule, _ in ballots], dtype=np.int32)[cast]
+        members = np.array([label for _, labels in ballots for label in labels], dtype=np.int32)
+        lengths = np.array([len(labels) for _, labels in ballots], dtype=np.int64)
+        places = (np.cumsum(lengths) - lengths)[cast]
+        if len(members) > len(ballots):
+            sizes = lengths[cast]
+            if self.group_vote == "random":
+                places += _draws(rows, fired, rules, names, self.seed) % sizes
+            else:
+                places = ranges(places, places + sizes)
+                fired, rules = fired.repeat(sizes), rules.repeat(sizes)
+        return Votes.from_entries(fired, rules, members[places], len(rows), names)
+
+
+def rows_place(rows: Rows, where: Sequence[int]) -> str:
+    """The first of these rows, for a message. Its text finds it in any batch or split."""
+    text = rows.frame["text"][int(where[0])] if len(where) else ""
+    return f"the row {text[:80] + '...' * (len(text) > 80)!r}"
+
+
+def _draws(rows: Rows, fired: Ints, rules: Ints, names: Sequence[str], seed: int) -> Ints:
+    """A random number for each vote that does not depend on the order of rows or of rules."""
+    by_row = np.array([int(mark, 16) for mark in rows.fingerprints()], dtype=np.uint64)
+    by_rule = np.array([zlib.crc32(f"{seed} {name}".encode()) for name in names], dtype=np.uint64)
+    mixed = by_row[fired] ^ (by_rule[rules] << np.uint64(32))
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):  # SplitMix64
+        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+    return (mixed >> np.uint64(33)).astype(np.int64)
+
+
+def _with_distinct_names(rules: Sequence[Rule]) -> tuple[Rule, ...]:
+    taken = Counter(rule.name for rule in rules if rule.name)
+    for name, count in taken.items():
+        if count > 1:
+            raise BoxwrenchError(f"{count} rules are named {name!r}. Each needs its own name.")
+    named = []
+    for rule in rules:
+        if isinstance(rule, Pattern) and not rule.name:
+            name = stem = rule.automatic_name()
+            while name in taken:
+                taken[stem] += 1
+                name = f"{stem} ({taken[stem]})"
+            taken[name] = 1
+            rule = msgspec.structs.replace(rule, name=name)
+        named.append(rule)
+    return tuple(named)

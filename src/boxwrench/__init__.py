@@ -7,6 +7,9 @@ if TYPE_CHECKING:
     from boxwrench.errors import BoxwrenchError as BoxwrenchError
     from boxwrench.errors import BoxwrenchWarning as BoxwrenchWarning
     from boxwrench.votes import Votes as Votes
+    from boxwrench.workflows.export import export as export
+    from boxwrench.workflows.labelling import label as label
+    from boxwrench.workflows.tasks import load_task as load_task
 
 __version__ = "0.1.0"
 
@@ -15,6 +18,9 @@ _MODULE_OF = {
     "BoxwrenchError": "errors",
     "BoxwrenchWarning": "errors",
     "Votes": "votes",
+    "export": "workflows.export",
+    "label": "workflows.labelling",
+    "load_task": "workflows.tasks",
 }
 __all__ = sorted(_MODULE_OF)
 

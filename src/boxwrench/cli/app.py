@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from boxwrench import __version__
+from boxwrench.cli.export import export
+from boxwrench.cli.label import label
 from boxwrench.errors import BoxwrenchError
 
 app = typer.Typer(
@@ -33,6 +35,8 @@ def _root(
 
 
 # Command modules import the library inside their functions, which keeps --help fast.
+app.command()(label)
+app.command()(export)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,0 +1,83 @@
+"""`boxwrench label`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from boxwrench.cli import options
+
+if TYPE_CHECKING:
+    from boxwrench.workflows.labelling import LabelSummary
+
+_CLASSES_SHOWN = 12
+
+
+def label(
+    table: Annotated[
+        Path,
+        Argument(
+            metavar="TABLE",
+            help="CSV, TSV, JSON Lines, JSON, xlsx, Parquet, or a folder of Parquet files.",
+        ),
+    ],
+    rules: Annotated[Path, Option(metavar="FILE", help="The rules to apply.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="Where to write; its ending sets the format.")
+    ],
+    label_model: options.LabelModel = "majority",
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    split_column: options.SplitColumn = None,
+    encoding: options.Encoding = None,
+    prefix: options.Prefix = "",
+    verbatim: options.Verbatim = False,
+    seed: options.Seed = 0,
+) -> None:
+    """Label a table of any size with rules.
+
+    Adds the columns weak_label, weak_confidence, tied and rules_fired.
+    """
+    from boxwrench.workflows import labelling
+
+    summary = labelling.label(
+        table,
+        rules=rules,
+        out=out,
+        label_model=label_model,
+        text_column=text_column,
+        label_column=label_column,
+        split_column=split_column,
+        encoding=encoding,
+        prefix=prefix,
+        verbatim=verbatim,
+        seed=seed,
+    )
+    _print_summary(summary, out)
+
+
+def _print_summary(summary: "LabelSummary", out: Path) -> None:
+    from boxwrench.cli.terminal import print_table, say
+
+    classes = sorted(summary.by_class.items(), key=lambda pair: (-pair[1], pair[0]))
+    lines, rest = classes[:_CLASSES_SHOWN], classes[_CLASSES_SHOWN:]
+    lines += rest if len(rest) < 2 else [(f"({len(rest):,} more classes)", sum(n for _, n in rest))]
+    lines += [("(tied)", summary.tied)]
+    lines += [("(no rule fires)", summary.rows - summary.tied - summary.by_class.total())]
+    print_table(
+        ["weak_label", "rows", "share"],
+        [[name, f"{count:,}", f"{count / summary.rows:.1%}"] for name, count in lines if count],
+    )
+    say()
+    say(f"Coverage {summary.covered / summary.rows:.1%}. Wrote {summary.rows:,} rows to {out}.")
+    print_guarded(summary.guarded)
+
+
+def print_guarded(cells: int) -> None:
+    from boxwrench.cli.terminal import say
+
+    if cells:
+        say(
+            f"Guarded {cells:,} cell{'s' * (cells > 1)} that a spreadsheet would run as a formula, "
+            "with a leading apostrophe. --verbatim turns this off."
+        )

@@ -1,0 +1,166 @@
+"""JSON Lines and JSON: one object a row."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from boxwrench.errors import BoxwrenchError
+from boxwrench.io.tables import limits
+from boxwrench.io.tables.cells import column_of
+from boxwrench.io.tables.delimited import Lines
+from boxwrench.io.tables.header import column_names
+from boxwrench.io.tables.table import Columns, Table
+from boxwrench.io.text import open_text
+
+Numbered = tuple[int, dict[str, Any]]
+
+_TOO_DEEP = f"values are nested more than {limits.MAX_NESTING} deep, which is the limit."
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    made = dict(pairs)
+    if len(made) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"the key {key!r} occurs twice in one object")
+            seen.add(key)
+    return made
+
+
+# Python writes a missing number as NaN, which is not JSON but is common in these files.
+_decoder = json.JSONDecoder(
+    object_pairs_hook=_object,
+    parse_constant=lambda word: None if word == "NaN" else float(word),
+    strict=False,
+)
+
+
+def _decode(text: str, path: Path, line: int | None = None) -> Any:
+    try:
+        return _decoder.decode(text)
+    except json.JSONDecodeError as error:
+        place = f"{path}, line {line or error.lineno}, character {error.colno}"
+        raise BoxwrenchError(f"{place}: not valid JSON ({error.msg}).") from error
+    except (RecursionError, ValueError) as error:
+        cause = _TOO_DEEP if isinstance(error, RecursionError) else f"{error}."
+        raise BoxwrenchError(f"{path}{f', line {line}' if line else ''}: {cause}") from error
+
+
+def _as_row(value: Any, path: Path, number: int) -> Numbered:
+    if not isinstance(value, dict):
+        raise BoxwrenchError(
+            f'{path}, row {number}: a row must be an object, such as {{"text": "..."}}.'
+        )
+    return number, value
+
+
+def _line_batches(path: Path, encoding: str | None) -> Iterator[list[Numbered]]:
+    with open_text(path, encoding) as stream:
+        lines = Lines(stream, str(path))
+        batch, start = [], 0
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                batch.append(_as_row(_decode(line.lstrip("\ufeff"), path, number), path, number))
+            if (
+                len(batch) == limits.BATCH_ROWS
+                or lines.characters - start > limits.BATCH_CHARACTERS
+            ):
+                yield batch
+                batch, start = [], lines.characters
+        yield batch
+
+
+def read_json_lines(path: Path, encoding: str | None, columns: Columns) -> Iterator[Table]:
+    # A key may first occur on the last line, and every batch must have the same columns.
+    keys = _keys(path, (row for batch in _line_batches(path, encoding) for row in batch))
+    for batch in _line_batches(path, encoding):
+        yield from _tables(path, batch, keys)
+
+
+def read_json(path: Path, encoding: str | None, columns: Columns) -> Iterator[Table]:
+    with open_text(path, encoding) as stream:
+        opening = stream.read(1 << 20).lstrip()
+        if _is_json_lines(opening):
+            yield from read_json_lines(path, encoding, columns)
+            return
+        if path.stat().st_size > limits.MAX_JSON_BYTES:
+            raise BoxwrenchError(
+                f"{path} is over the limit of {limits.MAX_JSON_BYTES:,} bytes for one JSON "
+                "document. JSON Lines (.jsonl) has no such limit."
+            )
+        stream.seek(0)
+        values = _row_values(_decode(stream.read(), path), path) if opening else []
+    rows = [_as_row(value, path, number) for number, value in enumerate(values, 1)]
+    yield from _tables(path, rows, _keys(path, rows))
+
+
+def _is_json_lines(opening: str) -> bool:
+    first, _, rest = opening.partition("\n")
+    return first.startswith("{") and first.rstrip().endswith("}") and rest.lstrip()[:1] == "{"
+
+
+def _row_values(document: Any, path: Path) -> list[Any]:
+    """The rows of a list, of an object that wraps one list, or of an object of columns."""
+    if isinstance(document, list):
+        return document
+    if isinstance(document, dict):
+        lists = [value for value in document.values() if isinstance(value, list)]
+        wrapped = [value for value in lists if value and isinstance(value[0], dict)]
+        if len(lists) == len(document) > len(wrapped) and len(set(map(len, lists))) == 1:
+            return [dict(zip(document, cells, strict=True)) for cells in zip(*lists, strict=True)]
+        if len(wrapped) == 1:
+            return wrapped[0]
+    raise BoxwrenchError(
+        f'{path} must hold one list of rows, such as [{{"text": "..."}}]. '
+        'In pandas, save it with orient="records".'
+    )
+
+
+def _keys(path: Path, rows: Iterable[Numbered]) -> list[str]:
+    keys: dict[str, Any] = {}
+    for _, row in rows:
+        keys.update(row)
+        if len(keys) > limits.MAX_COLUMNS:
+            break
+    column_names(str(path), list(keys))
+    return list(keys)
+
+
+def _is_too_deep(values: list[Any]) -> bool:
+    for _ in range(limits.MAX_NESTING + 1):
+        if not {list, dict}.intersection(map(type, values)):
+            return False
+        nested = (value for value in values if isinstance(value, list | dict))
+        values = [
+            item
+            for value in nested
+            for item in (value.values() if isinstance(value, dict) else value)
+        ]
+    return True
+
+
+def _tables(path: Path, rows: list[Numbered], keys: list[str]) -> Iterator[Table]:
+    size = min(limits.BATCH_ROWS, limits.BATCH_CELLS // max(len(keys), 1))
+    for start in range(0, len(rows) if keys else 0, size):
+        batch = rows[start : start + size]
+        frame = pl.DataFrame([_column(path, batch, key) for key in keys])
+        yield Table(str(path), frame, np.array([number for number, _ in batch]))
+
+
+def _column(path: Path, batch: list[Numbered], key: str) -> pl.Series:
+    values = [row.get(key) for _, row in batch]
+    if _is_too_deep(values):
+        number = next(number for number, row in batch if _is_too_deep([row.get(key)]))
+        raise BoxwrenchError(f"{path}, row {number}: {_TOO_DEEP}")
+    try:
+        return column_of(key, values)
+    except UnicodeEncodeError as error:
+        raise BoxwrenchError(
+            f"{path}, key {key!r}: half of a surrogate pair, which is not a character, "
+            f"in {error.object[max(error.start - 30, 0) : error.end]!a}."
+        ) from error

@@ -1,0 +1,161 @@
+"""A table as it was read, and what its columns mean."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from boxwrench.errors import BoxwrenchError, did_you_mean, listed
+from boxwrench.io.tables.cells import MIXED, as_names, as_text, unguarded
+from boxwrench.io.tables.entities import entity_columns
+from boxwrench.task import Rows, class_key
+from boxwrench.votes import Ints
+
+# A path, or a pandas or Polars frame. pandas is optional, so its type cannot be named here.
+TableSource = Any
+
+_SPLITS = {
+    "train": "train",
+    "valid": "valid",
+    "dev": "valid",
+    "validation": "valid",
+    "test": "test",
+}
+
+
+class Columns(msgspec.Struct, frozen=True):
+    """Which columns to read. Left as None, `label` and `split` are used where they exist."""
+
+    text: tuple[str, ...] = ("text",)
+    label: str | None = None
+    split: str | None = None
+
+    @classmethod
+    def named(
+        cls, text: str | Sequence[str] | None, label: str | None = None, split: str | None = None
+    ) -> "Columns":
+        """Columns from the `text_column`, `label_column` and `split_column` arguments."""
+        return cls((text,) if isinstance(text, str) else tuple(text or ["text"]), label, split)
+
+
+def column_key(name: str) -> str:
+    """Headers match whatever their case, and with spaces, hyphens and underscores alike."""
+    spaced = class_key(name).replace("\ufeff", "").replace("_", " ").replace("-", " ")
+    return " ".join(spaced.split())
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Some or all of a table's rows, with every column as it was.
+
+    `row_numbers` count from 1, as a spreadsheet or an editor shows them. `dropped` counts the
+    wholly empty rows left out, and `repeated` holds the headers that occurred twice.
+    """
+
+    name: str
+    frame: pl.DataFrame
+    row_numbers: Ints
+    dropped: int = 0
+    repeated: frozenset[str] = frozenset()
+    may_be_guarded: bool = False
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, row {self.row_numbers[row]}"
+
+    def filter(self, kept: pl.Series) -> "Table":
+        numbers = self.row_numbers[kept.to_numpy()]
+        return replace(self, frame=self.frame.filter(kept), row_numbers=numbers)
+
+    def without_empty_rows(self) -> "Table":
+        empty = pl.repeat(True, len(self), eager=True)
+        for column in self.frame:
+            is_text = column.dtype == pl.String
+            empty &= column.str.strip_chars().fill_null("") == "" if is_text else column.is_null()
+            if not empty.any():
+                return self
+        return replace(self.filter(~empty), dropped=self.dropped + int(empty.sum()))
+
+    def find(self, name: str) -> str | None:
+        """The header that `name` refers to, if there is one."""
+        alike = [found for found in self.frame.columns if column_key(found) == column_key(name)]
+        matches = [name] if name in alike else alike
+        if len(matches) > 1 or self.repeated.intersection(matches):
+            raise BoxwrenchError(f"{self.name} has more than one column {name!r}. Rename one.")
+        return matches[0] if matches else None
+
+    def require(self, name: str, option: str) -> str:
+        if (found := self.find(name)) is None:
+            raise BoxwrenchError(
+                f"{self.name} has no column {name!r}. Its columns are "
+                f"{listed(self.frame.columns, 30)}.{did_you_mean(name, self.frame.columns)} "
+                f"Choose one with {option}."
+            )
+        return found
+
+    def strings(self, header: str) -> pl.Series:
+        """A column of single values, as text."""
+        column = self.frame[header]
+        texts = as_names(column)
+        if column.dtype.is_nested():
+            cells = column.struct[0] if column.dtype == MIXED else texts
+            if (several := cells.str.contains(r"^[\[{]")).any():
+                raise BoxwrenchError(
+                    f"{self.place(several.arg_true()[0])}: column {header!r} holds a list or an "
+                    "object, where one value is needed."
+                )
+        return unguarded(texts) if self.may_be_guarded else texts
+
+    def rows(self, columns: Columns) -> Rows:
+        """What rules and models may see: the joined text, and all columns but label and split."""
+        headers = [self.require(name, "--text-column") for name in columns.text]
+        hidden = {self._header(columns.label, "label"), self._header(columns.split, "split")}
+        if both := hidden.intersection(headers):
+            raise BoxwrenchError(
+                f"{self.name}: column {both.pop()!r} cannot be both text and the label or split."
+            )
+        parts = pl.DataFrame({str(i): self.strings(header) for i, header in enumerate(headers)})
+        text = parts.select(
+            text=pl.concat_str(pl.all().replace("", None), separator="\n", ignore_nulls=True)
+        )["text"].fill_null("")
+        fields = [
+            as_text(column) if column.dtype in (MIXED, pl.Object) else column
+            for column in self.frame
+            if column.name not in {"text", *hidden}
+        ]
+        frame = pl.DataFrame([text, *fields])
+        entities = entity_columns(self, text)
+        return Rows(frame.with_columns(entities), "relation") if entities else Rows(frame)
+
+    def labels(self, columns: Columns) -> pl.Series:
+        """Each row's class name without outer spaces, or null."""
+        return self._names(self._header(columns.label, "label")).alias("label")
+
+    def splits(self, columns: Columns) -> pl.Series:
+        """Each row's split: "train", "valid", "test" or null."""
+        typed = self._names(self._header(columns.split, "split"))
+        splits = typed.str.to_lowercase().replace_strict(_SPLITS, default=None)
+        if (unknown := (typed.is_not_null() & splits.is_null()).arg_true()).len():
+            name = typed[unknown[0]]
+            raise BoxwrenchError(
+                f"{self.place(unknown[0])}: the split {name!r} is not one of "
+                f"{listed(_SPLITS)}.{did_you_mean(name, _SPLITS)}"
+            )
+        return splits.cast(pl.String).alias("split")
+
+    def _header(self, chosen: str | None, role: str) -> str | None:
+        return self.find(role) if chosen is None else self.require(chosen, f"--{role}-column")
+
+    def _names(self, header: str | None) -> pl.Series:
+        if header is None:
+            return pl.repeat(None, len(self), dtype=pl.String, eager=True)
+        return self.strings(header).str.strip_chars().replace("", None)
+
+
+def numbered(name: str, frame: pl.DataFrame, first: int = 1) -> Table:
+    return Table(name, frame, np.arange(first, first + frame.height))

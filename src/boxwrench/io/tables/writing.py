@@ -1,0 +1,100 @@
+"""Writing a table, batch by batch, in the format that its name ends in."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from boxwrench.errors import BoxwrenchError
+from boxwrench.io.files import PathLike, atomic_file
+from boxwrench.io.tables.cells import as_text, runs_as_formula, to_json, values_of
+from boxwrench.io.tables.parquet import write_parquet
+from boxwrench.io.tables.workbooks import write_workbook
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+
+class Written(NamedTuple):
+    """How many rows were written, and how many cells were kept from running as formulas."""
+
+    rows: int
+    guarded: int
+
+
+def _json_rows(frame: pl.DataFrame) -> Iterator[bytes]:
+    names = frame.columns
+    for values in zip(*map(values_of, frame), strict=True):
+        yield to_json(dict(zip(names, values, strict=True)))
+
+
+def _write_json_lines(frames: Iterator[pl.DataFrame], path: Path) -> None:
+    with path.open("wb") as file:
+        for frame in frames:
+            file.writelines(row + b"\n" for row in _json_rows(frame))
+
+
+def _write_json(frames: Iterator[pl.DataFrame], path: Path) -> None:
+    with path.open("wb") as file:
+        rows = chain.from_iterable(map(_json_rows, frames))
+        file.write(b"[\n" + next(rows, b""))
+        file.writelines(b",\n" + row for row in rows)
+        file.write(b"\n]\n")
+
+
+_WRITERS = {
+    ".jsonl": _write_json_lines,
+    ".ndjson": _write_json_lines,
+    ".json": _write_json,
+    ".parquet": write_parquet,
+    ".xlsx": write_workbook,
+}
+
+
+def _write_delimited(frames: Iterator[pl.DataFrame], path: Path, verbatim: bool) -> int:
+    first = next(frames)
+    header = pl.DataFrame([first.columns], orient="row")
+    guarded = 0
+    with path.open("wb") as file:
+        for frame in chain([header, first], frames):
+            columns = [as_text(column) for column in frame]
+            for index, texts in enumerate([] if verbatim else columns):
+                if frame.dtypes[index].is_numeric() or not (risky := runs_as_formula(texts)).any():
+                    continue
+                columns[index] = ("'" + texts).zip_with(risky, texts).alias(texts.name)
+                guarded += int(risky.sum())
+            separator = _SEPARATORS[path.suffix.lower()]
+            pl.DataFrame(columns).write_csv(file, include_header=False, separator=separator)
+    return guarded
+
+
+def check_writable(path: PathLike) -> None:
+    """Refuse a name that gives no format, before any work is done."""
+    endings = [*_SEPARATORS, *_WRITERS]
+    if Path(path).suffix.lower() not in endings:
+        raise BoxwrenchError(f"Cannot write {path}: its name must end in {', '.join(endings)}.")
+
+
+def write_table(
+    frames: pl.DataFrame | Iterable[pl.DataFrame], path: PathLike, *, verbatim: bool = False
+) -> Written:
+    """Write a frame, or one or more batches with the same columns. A failure leaves no file.
+
+    In CSV and TSV, a cell that a spreadsheet would run gets an apostrophe, unless `verbatim`.
+    """
+    check_writable(path)
+    rows = guarded = 0
+
+    def counted() -> Iterator[pl.DataFrame]:
+        nonlocal rows
+        for frame in [frames] if isinstance(frames, pl.DataFrame) else frames:
+            rows += frame.height
+            yield frame
+
+    with atomic_file(path) as temporary:
+        if writer := _WRITERS.get(temporary.suffix.lower()):
+            writer(counted(), temporary)
+        else:
+            guarded = _write_delimited(counted(), temporary, verbatim)
+    return Written(rows, guarded)

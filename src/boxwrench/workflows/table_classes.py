@@ -1,0 +1,90 @@
+"""A table's classes: those of its labels and of its rules together."""
+
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice
+
+import polars as pl
+
+from boxwrench.errors import BoxwrenchError, did_you_mean, listed, warn
+from boxwrench.io.tables import Table
+from boxwrench.task import UNKNOWN, class_key
+from boxwrench.votes import Ints
+
+MAX_CLASSES = 10_000
+_MOST_WARNINGS = 10
+
+
+def label_names(table: Table, labels: pl.Series, declared: Sequence[str] | None) -> list[str]:
+    """The classes that the labels name, each in its commonest spelling."""
+    counts = labels.drop_nulls().value_counts().sort("count", "label", descending=[True, False])
+    names = merged(counts["label"].head(10 * MAX_CLASSES).to_list())
+    if declared is not None:
+        known = set(map(class_key, declared))
+        if unknown := [name for name in names if class_key(name) not in known]:
+            row = (labels == unknown[0]).arg_true()[0]
+            raise BoxwrenchError(
+                f"{table.place(row)}: the label {unknown[0]!r} is not one of the classes that the "
+                f"rules declare.{did_you_mean(unknown[0], declared)} They are {listed(declared)}."
+            )
+    if len(names) > MAX_CLASSES:
+        raise BoxwrenchError(
+            f"{table.name} has over {MAX_CLASSES:,} different labels, which is the limit. "
+            "If that column does not hold classes, choose another with --label-column."
+        )
+    return names
+
+
+def merged(*lists: Sequence[str]) -> list[str]:
+    """Each class once, as it is first spelled, in alphabetical order."""
+    spellings: dict[str, str] = {}
+    for names in lists:
+        for name in names:
+            spellings.setdefault(class_key(name), name)
+    return [spellings[key] for key in sorted(spellings)]
+
+
+def label_indices(labels: pl.Series, classes: Sequence[str]) -> Ints:
+    index = {class_key(name): position for position, name in enumerate(classes)}
+    of_spelling = {name: index[class_key(name)] for name in labels.drop_nulls().unique()}
+    indices = labels.replace_strict(of_spelling, default=UNKNOWN, return_dtype=pl.Int64)
+    return indices.cast(pl.Int64).fill_null(UNKNOWN).to_numpy(writable=True)
+
+
+def warn_of_near_matches(of_labels: Sequence[str], of_rules: Sequence[str]) -> None:
+    for one, other in islice(_near_matches(of_labels, of_rules), _MOST_WARNINGS):
+        warn(f"{one!r} and {other!r} are two classes. If they are meant as one, mend the spelling.")
+
+
+def _near_matches(of_labels: Sequence[str], of_rules: Sequence[str]) -> list[tuple[str, str]]:
+    name_of = {class_key(name): name for name in merged(of_labels, of_rules)}
+    labelled, ruled = set(map(class_key, of_labels)), set(map(class_key, of_rules))
+    pairs = set(_one_slip_apart(list(name_of)))
+    # A class with rules but no label, beside one with labels but no rule, needs less likeness.
+    for key in sorted(ruled - labelled)[:100]:
+        for close in difflib.get_close_matches(key, labelled - ruled, n=1, cutoff=0.8):
+            pairs.add((min(key, close), max(key, close)))
+    return [
+        (name_of[one], name_of[other])
+        for one, other in sorted(pairs)
+        if _numbers(one) == _numbers(other) and not {one, other} <= labelled & ruled
+    ]
+
+
+def _one_slip_apart(keys: list[str]) -> Iterator[tuple[str, str]]:
+    """Names that differ in punctuation or, unless they are short, by one slip of the finger."""
+    alike = defaultdict(list)
+    for key in keys:
+        bare = re.sub(r"[\s_./-]", "", key.removesuffix(".0"))[:100] if len(key) > 2 else key
+        slips = {bare[:at] + bare[at + 1 :] for at in range(len(bare))} if len(bare) > 4 else set()
+        for form in {bare, *slips}:
+            alike[form].append(key)
+    for group in alike.values():
+        yield from combinations(sorted(group)[:5], 2)
+
+
+def _numbers(key: str) -> list[str]:
+    """Names such as "level 1" and "level 2" differ on purpose."""
+    return re.findall(r"\d+", key.removesuffix(".0"))

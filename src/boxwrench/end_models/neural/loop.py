@@ -82,9 +82,6 @@ class Loop:
         factor = rate_factor(self.step, self.stage.steps, self.schedule.warmup_share)
         # Seeded afresh at each step, so that a resumed run draws the same dropout.
         torch.manual_seed(int(np.random.default_rng([self.seed, self.step]).integers(2**63)))
-        self.step += 1
-        if not len(windows):
-            return
         self.network.train()
         output = self.network([objective.inputs.windows[i] for i in windows], self.hardware)
         self.optimizer.zero_grad()
@@ -93,6 +90,7 @@ class Loop:
         for group, rate in zip(self.optimizer.param_groups, self.rates, strict=True):
             group["lr"] = rate * factor
         self.optimizer.step()
+        self.step += 1
 
     def predict(self, inputs: TokenInputs) -> Floats:
         return self.network.predict(inputs, self.hardware)

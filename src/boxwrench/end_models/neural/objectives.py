@@ -22,18 +22,10 @@ class Objective(Protocol):
     state: dict[str, Any]  # arrays: all that it has learnt, which a checkpoint keeps
 
     def choose(self, step: int, predict: Predict) -> Ints:
-        """The windows to train on at this step, which may be none."""
+        """The windows to train on at this step."""
 
     def loss(self, output: Output, targets: Ints) -> torch.Tensor:
         """The loss of the output for the targets at these indices."""
-
-
-def labelled_windows(examples: Examples) -> Ints:
-    labelled_before = np.concatenate([[0], np.cumsum(examples.targets.any(axis=1))])
-    windows = np.flatnonzero(np.diff(labelled_before[examples.inputs.offsets]))
-    if not len(windows):
-        raise BoxwrenchError("There is nothing to train on: no row has a label or a vote.")
-    return windows
 
 
 class CrossEntropy:
@@ -46,7 +38,10 @@ class CrossEntropy:
         self.state: dict[str, Any] = {}
         self._targets = examples.targets
         self._shift = np.zeros(examples.targets.shape[1]) if shift is None else shift
-        self._batches = Batches(labelled_windows(examples), self.inputs.lengths, batch_size, [seed])
+        labelled = self.inputs.windows_with(examples.targets.any(axis=1))
+        if not len(labelled):
+            raise BoxwrenchError("There is nothing to train on: no row has a label or a vote.")
+        self._batches = Batches(labelled, self.inputs.lengths, batch_size, [seed])
 
     def choose(self, step: int, predict: Predict) -> Ints:
         return self._batches[step]

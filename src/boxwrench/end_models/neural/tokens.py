@@ -13,7 +13,7 @@ from transformers import AutoConfig, AutoTokenizer
 from boxwrench.end_models.neural.pretrained import load_pretrained
 from boxwrench.io.cache import digest
 from boxwrench.task import Rows
-from boxwrench.votes import Ints, ranges
+from boxwrench.votes import Ints, Mask, ranges
 
 ENTITY_MARKERS = ("$", "#")
 _TEXTS_A_CALL = 2_000
@@ -58,6 +58,14 @@ class TokenInputs:
 
     def targets_of(self, windows: Ints) -> Ints:
         return ranges(self.offsets[windows], self.offsets[windows + 1])
+
+    def take_windows(self, windows: Ints) -> "TokenInputs":
+        return TokenInputs([(self.windows[window],) for window in windows])
+
+    def windows_with(self, targets: Mask) -> Ints:
+        """The windows that own any of these targets."""
+        n_before = np.concatenate([[0], np.cumsum(targets)])
+        return np.flatnonzero(np.diff(n_before[self.offsets]))
 
     def digest(self) -> str:
         parts = [part.ravel() for window in self.windows for part in (window.ids, window.spans)]

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from boxwrench.errors import BoxwrenchError as BoxwrenchError
     from boxwrench.errors import BoxwrenchWarning as BoxwrenchWarning
     from boxwrench.votes import Votes as Votes
+    from boxwrench.workflows.catalog import tasks as tasks
     from boxwrench.workflows.export import export as export
     from boxwrench.workflows.labelling import label as label
     from boxwrench.workflows.tasks import load_task as load_task
@@ -21,6 +22,7 @@ _MODULE_OF = {
     "export": "workflows.export",
     "label": "workflows.labelling",
     "load_task": "workflows.tasks",
+    "tasks": "workflows.catalog",
 }
 __all__ = sorted(_MODULE_OF)
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -10,7 +9,8 @@ from boxwrench.benchmark.download import locate
 from boxwrench.benchmark.entries import FOLDER, Corpus, Entry, catalog
 from boxwrench.benchmark.readers import READERS
 from boxwrench.errors import BoxwrenchError, did_you_mean, warn
-from boxwrench.rules.transfer_parallel import copy_votes, refine_votes
+from boxwrench.rules import RuleSet, RulesSource, load_rules
+from boxwrench.rules.transfer.parallel import oracle
 from boxwrench.task import Task
 
 
@@ -18,27 +18,17 @@ def is_catalog_name(name: object) -> bool:
     return isinstance(name, str) and name.partition(":")[0] in catalog().tasks
 
 
-def load_catalog_task(name: str, rules: Any = None) -> Task:
+def load_catalog_task(name: str, rules: RulesSource | None = None) -> Task:
     """The task with its votes, or with those of `rules` in their place.
 
     In another locale than the first, the task's own rules vote on the parallel rows that they can
     read (the oracle route). Rules that are given run on the locale's text.
     """
-    entry, corpus, locale = look_up(name)
-    if coarse := entry.coarse:
-        source = load_catalog_task(":".join([coarse.task, *name.split(":")[1:]]), rules)
-        task = read_catalog_task(name)
-        parents = [fine.partition(coarse.separator)[0] for fine in task.classes]
-        return refine_votes(source, task, parents, seed=0 if coarse.vote == "random" else None)
-    if rules is None and entry.rules and locale and locale != corpus.locales[0]:
-        return copy_votes(load_catalog_task(name.partition(":")[0]), read_catalog_task(name))
     task = read_catalog_task(name)
-    rules = own_rules(name) if rules is None else rules
-    if rules is None:
-        return task
-    from boxwrench.rules import load_rules
-
-    return load_rules(rules).apply_to(task)
+    if rules is None and (original := original_of(name)):
+        return oracle(task, load_catalog_task(original))
+    found = catalog_rules(name, task.classes, rules)
+    return task if found is None else found.apply_to(task, fixed_classes=True)
 
 
 def read_catalog_task(name: str) -> Task:
@@ -52,9 +42,32 @@ def read_catalog_task(name: str) -> Task:
     return replace(task, name=name, metric=entry.metric)
 
 
+def catalog_rules(
+    name: str, classes: tuple[str, ...], rules: RulesSource | None = None
+) -> RuleSet | None:
+    """The given rules or else the task's own, made to vote for its `classes` if they are coarse."""
+    source = own_rules(name) if rules is None else rules
+    if source is None:
+        return None
+    if (coarse := look_up(name)[0].coarse) is None:
+        return load_rules(source)
+    groups: dict[str, list[str]] = {}
+    for fine in classes:
+        groups.setdefault(fine.partition(coarse.separator)[0], []).append(fine)
+    return load_rules(source).refined(groups, coarse.vote)
+
+
+def original_of(name: str) -> str | None:
+    """For a task in a further locale, the name of the same task in its rules' language."""
+    _, corpus, locale = look_up(name)
+    return name.partition(":")[0] if locale in corpus.locales[1:] else None
+
+
 def own_rules(name: str) -> Path | None:
     """The rules file that comes with the task, unless it has only votes."""
     entry = look_up(name)[0]
+    if entry.coarse:
+        return own_rules(entry.coarse.task)
     if entry.rules and not (FOLDER / entry.rules).exists():
         warn(f"The rules of {name} are missing, so it has only its corpus's votes.")
         return None

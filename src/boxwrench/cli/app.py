@@ -8,6 +8,7 @@ import typer
 from boxwrench import __version__
 from boxwrench.cli.export import export
 from boxwrench.cli.label import label
+from boxwrench.cli.tasks import tasks
 from boxwrench.errors import BoxwrenchError
 
 app = typer.Typer(
@@ -37,6 +38,7 @@ def _root(
 # Command modules import the library inside their functions, which keeps --help fast.
 app.command()(label)
 app.command()(export)
+app.command()(tasks)
 
 
 def main(arguments: list[str] | None = None) -> None:

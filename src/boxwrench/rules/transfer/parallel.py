@@ -1,0 +1,64 @@
+"""The oracle route: the same rows exist in both languages, so their votes can be copied."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from boxwrench.errors import BoxwrenchError
+from boxwrench.task import UNKNOWN, Split, Task, class_key
+from boxwrench.votes import Votes
+
+
+def map_splits(task: Task, change: Callable[[Split], Split]) -> Task:
+    train, valid = change(task.train), change(task.valid)
+    test = valid if task.test is task.valid else change(task.test)
+    development = change(task.development) if task.development else None
+    return replace(task, train=train, valid=valid, test=test, development=development)
+
+
+def with_same_classes(task: Task, other: Task) -> tuple[Task, Task]:
+    """Both tasks with one list of classes: `task`'s, and then those that only `other` has."""
+    names = {class_key(name): name for name in task.classes}
+    names |= {class_key(name): name for name in other.classes if class_key(name) not in names}
+    place = {key: index for index, key in enumerate(names)}
+    # The last entry serves the index -1, so that an unknown label stays unknown.
+    moved = np.array([*(place[class_key(name)] for name in other.classes), UNKNOWN])
+
+    def renumbered(split: Split) -> Split:
+        old = split.votes
+        new = Votes.from_entries(old.rows, old.rules, moved[old.labels], len(old), old.rule_names)
+        votes = replace(new, has_default=old.has_default)
+        return replace(split, labels=moved[split.labels], votes=votes)
+
+    classes = tuple(names.values())
+    return replace(task, classes=classes), replace(map_splits(other, renumbered), classes=classes)
+
+
+def oracle(task: Task, source: Task) -> Task:
+    """`source`'s splits, labels and votes, on the rows of `task` that have the same ids."""
+    task, source = with_same_classes(task, source)
+    splits = [task.train, task.valid, task.test, *filter(None, [task.development])]
+    everything = Split.concat(splits)
+    place = {row_id: index for index, row_id in enumerate(everything.ids)}
+    problem = f"{task.name} is not parallel to {source.name}"
+
+    def parallel(split: Split) -> Split:
+        if missing := [row_id for row_id in split.ids if row_id not in place]:
+            raise BoxwrenchError(f"{problem}: it has no row {missing[0]}.")
+        found = everything.take([place[row_id] for row_id in split.ids])
+        both = (found.labels != UNKNOWN) & (split.labels != UNKNOWN)
+        if (differing := np.flatnonzero(both & (found.labels != split.labels))).size:
+            raise BoxwrenchError(f"{problem}: row {split.ids[differing[0]]} has another label.")
+        return replace(split, rows=found.rows)
+
+    return replace(map_splits(source, parallel), name=task.name)
+
+
+def divide_pool(task: Task, source: Task, share: float) -> tuple[Task, Task]:
+    """Two parallel tasks with no pool row in common: `task` keeps a random `share` of its own."""
+    drawn = np.random.default_rng(0).permutation(len(task.train))[: round(share * len(task.train))]
+    pool = task.train.take(np.sort(drawn))
+    taken = set(pool.ids)
+    rest = [row for row, row_id in enumerate(source.train.ids) if row_id not in taken]
+    return replace(task, train=pool), replace(source, train=source.train.take(rest))

@@ -1,6 +1,7 @@
 """Users' text files, in whatever encoding they were saved."""
 
 import codecs
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,9 +30,15 @@ def _sample(path: Path) -> bytes:
 def _detect(path: Path, remedy: str) -> str:
     from charset_normalizer import from_bytes
 
-    found = from_bytes(_sample(path), cp_isolation=_LIKELY, preemptive_behaviour=False).best()
+    readings = from_bytes(
+        _sample(path), cp_isolation=_LIKELY, threshold=math.inf, preemptive_behaviour=False
+    )
+    # Bytes are not valid UTF-8 by chance, so that reading wins however untidy its text is.
+    found = min(readings, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
     if found is None:
         raise BoxwrenchError(f"Cannot tell the encoding of {path}. {remedy}")
+    if "utf_8" in found.could_be_from_charset:
+        return "utf_8"
     if not found.encoding.startswith("utf"):
         warn(f"{path} is not UTF-8, and was read as {found.encoding}. If that is wrong: {remedy}")
     return found.encoding

@@ -75,7 +75,7 @@ def _line_batches(path: Path, encoding: str | None) -> Iterator[list[Numbered]]:
         yield batch
 
 
-def read_json_lines(path: Path, encoding: str | None, columns: Columns) -> Iterator[Table]:
+def _read_lines(path: Path, encoding: str | None) -> Iterator[Table]:
     # A key may first occur on the last line, and every batch must have the same columns.
     keys = _keys(path, (row for batch in _line_batches(path, encoding) for row in batch))
     for batch in _line_batches(path, encoding):
@@ -85,8 +85,8 @@ def read_json_lines(path: Path, encoding: str | None, columns: Columns) -> Itera
 def read_json(path: Path, encoding: str | None, columns: Columns) -> Iterator[Table]:
     with open_text(path, encoding) as stream:
         opening = stream.read(1 << 20).lstrip()
-        if _is_json_lines(opening):
-            yield from read_json_lines(path, encoding, columns)
+        if _is_json_lines(path, opening):
+            yield from _read_lines(path, stream.encoding)
             return
         if path.stat().st_size > limits.MAX_JSON_BYTES:
             raise BoxwrenchError(
@@ -99,7 +99,10 @@ def read_json(path: Path, encoding: str | None, columns: Columns) -> Iterator[Ta
     yield from _tables(path, rows, _keys(path, rows))
 
 
-def _is_json_lines(opening: str) -> bool:
+def _is_json_lines(path: Path, opening: str) -> bool:
+    """Each of the two forms is often saved under the other's ending."""
+    if path.suffix.lower() != ".json":
+        return not opening.startswith("[")
     first, _, rest = opening.partition("\n")
     return first.startswith("{") and first.rstrip().endswith("}") and rest.lstrip()[:1] == "{"
 

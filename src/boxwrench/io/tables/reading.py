@@ -13,7 +13,7 @@ from boxwrench.io.tables import limits
 from boxwrench.io.tables.cells import cast_to, stack_types
 from boxwrench.io.tables.delimited import read_delimited
 from boxwrench.io.tables.frames import is_frame, read_frame
-from boxwrench.io.tables.json_rows import read_json, read_json_lines
+from boxwrench.io.tables.json_rows import read_json
 from boxwrench.io.tables.parquet import read_parquet, shards
 from boxwrench.io.tables.table import Columns, Table, TableSource
 from boxwrench.io.tables.workbooks import read_workbook
@@ -23,8 +23,8 @@ _READERS = {
     ".csv": read_delimited,
     ".tsv": read_delimited,
     ".txt": read_delimited,
-    ".jsonl": read_json_lines,
-    ".ndjson": read_json_lines,
+    ".jsonl": read_json,
+    ".ndjson": read_json,
     ".json": read_json,
     ".parquet": read_parquet,
     ".xlsx": read_workbook,

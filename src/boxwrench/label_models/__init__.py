@@ -2,14 +2,27 @@
 
 from boxwrench.label_models.base import LabelModel
 from boxwrench.label_models.checks import ClassWithoutRuleWarning
+from boxwrench.label_models.dawid_skene import DawidSkene
+from boxwrench.label_models.ebcc import EBCC
+from boxwrench.label_models.flyingsquid import FlyingSquid
+from boxwrench.label_models.ibcc import IBCC
 from boxwrench.label_models.majority import MajorityVote
 from boxwrench.label_models.registry import LABEL_MODELS, load_label_model, make_label_model
+from boxwrench.label_models.snorkel import Snorkel, SnorkelSearch
+from boxwrench.label_models.weighted import WeightedVote
 
 __all__ = [
+    "EBCC",
+    "IBCC",
     "LABEL_MODELS",
     "ClassWithoutRuleWarning",
+    "DawidSkene",
+    "FlyingSquid",
     "LabelModel",
     "MajorityVote",
+    "Snorkel",
+    "SnorkelSearch",
+    "WeightedVote",
     "load_label_model",
     "make_label_model",
 ]

@@ -7,6 +7,13 @@ from boxwrench.metrics import top_classes
 from boxwrench.votes import Floats, Ints, Votes
 
 
+def vote_shares(votes: Votes, n_classes: int) -> Floats:
+    shares = votes.tally(n_classes).toarray()
+    shares[~votes.covered] = 1
+    shares /= shares.sum(axis=1, keepdims=True)
+    return shares
+
+
 class MajorityVote(LabelModel):
     """Each class's share of a row's votes. Rows without votes are uniform.
 
@@ -21,9 +28,7 @@ class MajorityVote(LabelModel):
         pass
 
     def _predict_proba(self, votes: Votes) -> Floats:
-        shares = votes.tally(self.n_classes).toarray()
-        shares[~votes.covered] = 1
-        shares /= shares.sum(axis=1, keepdims=True)
+        shares = vote_shares(votes, self.n_classes)
         if (prior := self._given_prior()) is None:
             return shares
         top = top_classes(shares)

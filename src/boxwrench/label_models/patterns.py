@@ -55,3 +55,25 @@ class Patterns:
             np.bincount(votes.rules, right, votes.n_rules),
             np.bincount(votes.rules, self.entry_weights, votes.n_rules),
         )
+
+    def pin(self, probabilities: Floats) -> Floats:
+        """Make the rows that have a clean label certain of it, in place."""
+        labelled = np.flatnonzero(self.y >= 0)
+        probabilities[labelled] = 0
+        probabilities[labelled, self.y[labelled]] = 1
+        return probabilities
+
+    def signatures(self) -> Hashes:
+        """A hash of each pattern that no reordering of rows or rules changes.
+
+        A rule is known by the company it keeps, not by its position, and a pattern by its rules.
+        """
+        votes = self.votes
+        own = scramble(scramble(self.y) + self.counts.astype(np.uint64))
+        labels = scramble(votes.labels)
+        hashes = own
+        for _ in range(3):
+            rules = sum_hashes(votes.rules, scramble(hashes[votes.rows] + labels), votes.n_rules)
+            entries = scramble(rules[votes.rules] + labels)
+            hashes = own + sum_hashes(votes.rows, entries, votes.n_rows)
+        return scramble(hashes)

@@ -7,12 +7,25 @@ from typing import Any
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
 from boxwrench.io.files import PathLike
 from boxwrench.label_models.base import LabelModel, check_setting_names, setting_names
+from boxwrench.label_models.dawid_skene import DawidSkene
+from boxwrench.label_models.ebcc import EBCC
+from boxwrench.label_models.flyingsquid import FlyingSquid
+from boxwrench.label_models.ibcc import IBCC
 from boxwrench.label_models.majority import MajorityVote
 from boxwrench.label_models.own import OwnModel, follows_contract, import_class
+from boxwrench.label_models.snorkel import Snorkel, SnorkelSearch
 from boxwrench.label_models.storage import read_model
+from boxwrench.label_models.weighted import WeightedVote
 
 LABEL_MODELS: dict[str, type[LabelModel]] = {
     "majority": MajorityVote,
+    "weighted": WeightedVote,
+    "dawid-skene": DawidSkene,
+    "snorkel": Snorkel,
+    "snorkel-search": SnorkelSearch,
+    "flyingsquid": FlyingSquid,
+    "ibcc": IBCC,
+    "ebcc": EBCC,
 }
 
 

@@ -6,10 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from boxwrench.errors import BoxwrenchError as BoxwrenchError
     from boxwrench.errors import BoxwrenchWarning as BoxwrenchWarning
+    from boxwrench.rules import load_rules as load_rules
+    from boxwrench.rules import rule as rule
     from boxwrench.votes import Votes as Votes
+    from boxwrench.workflows.analysis import analyze as analyze
     from boxwrench.workflows.catalog import tasks as tasks
     from boxwrench.workflows.export import export as export
     from boxwrench.workflows.labelling import label as label
+    from boxwrench.workflows.project import init as init
+    from boxwrench.workflows.sampling import merge as merge
+    from boxwrench.workflows.sampling import sample as sample
     from boxwrench.workflows.tasks import load_task as load_task
 
 __version__ = "0.1.0"
@@ -19,6 +25,12 @@ _MODULE_OF = {
     "BoxwrenchError": "errors",
     "BoxwrenchWarning": "errors",
     "Votes": "votes",
+    "analyze": "workflows.analysis",
+    "init": "workflows.project",
+    "load_rules": "rules",
+    "merge": "workflows.sampling",
+    "rule": "rules",
+    "sample": "workflows.sampling",
     "export": "workflows.export",
     "label": "workflows.labelling",
     "load_task": "workflows.tasks",

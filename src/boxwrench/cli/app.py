@@ -6,8 +6,11 @@ from typing import Annotated
 import typer
 
 from boxwrench import __version__
+from boxwrench.cli.analyze import analyze
 from boxwrench.cli.export import export
+from boxwrench.cli.init import init
 from boxwrench.cli.label import label
+from boxwrench.cli.sample import sample
 from boxwrench.cli.tasks import tasks
 from boxwrench.errors import BoxwrenchError
 
@@ -36,6 +39,9 @@ def _root(
 
 
 # Command modules import the library inside their functions, which keeps --help fast.
+app.command()(init)
+app.command()(sample)
+app.command()(analyze)
 app.command()(label)
 app.command()(export)
 app.command()(tasks)

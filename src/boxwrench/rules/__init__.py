@@ -1,5 +1,6 @@
 """Rules: their kinds, their files, and the votes that they cast."""
 
+from boxwrench.rules.functions import rule
 from boxwrench.rules.loading import RulesSource, load_rules
 from boxwrench.rules.patterns import Pattern
 from boxwrench.rules.ruleset import RowRule, RuleSet
@@ -13,5 +14,6 @@ __all__ = [
     "RulesSource",
     "load_rules",
     "parse_rules",
+    "rule",
     "write_rules",
 ]

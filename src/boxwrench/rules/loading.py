@@ -1,20 +1,127 @@
-"""One door to rules of every kind."""
+"""One door to rules of every kind: TOML, keyword tables, Python files and lists."""
 
 import os
+import sys
 from collections.abc import Iterable
+from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+import polars as pl
+
+from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike
-from boxwrench.rules.ruleset import RuleSet
-from boxwrench.rules.toml_file import parse_rule, read_toml_rules
+from boxwrench.io.tables import Columns, TableSource, is_frame, is_table, read_table
+from boxwrench.rules.functions import FunctionRule, describe_failure, is_snorkel_function, rule
+from boxwrench.rules.matching import blaming
+from boxwrench.rules.patterns import Pattern
+from boxwrench.rules.ruleset import RowRule, Rule, RuleSet
+from boxwrench.rules.sources import read_text
+from boxwrench.rules.toml_file import Header, convert, parse_rule, read_toml_rules
 
 RulesSource = PathLike | RuleSet | Iterable[Any]
 
+_LABEL_HEADERS = ("label", "class", "category", "intent")
+_KEYWORD_HEADERS = ("keyword", "keywords", "words", "word", "phrase", "term", "contains")
+
 
 def load_rules(source: RulesSource) -> RuleSet:
+    """Rules from a `.toml` or `.py` file, from a table of labels and keywords, or from a list.
+
+    A list may hold functions, Snorkel labeling functions, and dicts with the keys of a TOML rule.
+    """
     if isinstance(source, RuleSet):
         return source
-    if isinstance(source, str | os.PathLike):
-        return read_toml_rules(Path(source))
-    return RuleSet(tuple(parse_rule(item) if isinstance(item, dict) else item for item in source))
+    if is_table(source):
+        return _read_keyword_table(source)
+    if not isinstance(source, str | os.PathLike):
+        is_one = callable(source) or isinstance(source, dict) or not isinstance(source, Iterable)
+        return RuleSet(_as_rules([source] if is_one else source))
+    path = Path(source)
+    if path.suffix.lower() == ".py":
+        return _read_python_file(path)
+    if path.suffix.lower() != ".toml":
+        raise BoxwrenchError(
+            f"{path} is not a rules file, which is .toml, .py, or a table of labels and keywords."
+        )
+    rules = read_toml_rules(path)
+    if not rules.rules and rules.default is None:
+        raise BoxwrenchError(f"{path} has no rules yet. Each starts with the line [[rule]].")
+    return rules
+
+
+def _as_rules(items: Iterable[Any]) -> tuple[Rule, ...]:
+    rules: list[Rule] = []
+    for number, item in enumerate(items, 1):
+        with blaming(f"rule {number}"):
+            if isinstance(item, dict):
+                rules.append(parse_rule(item, Path()))
+            elif isinstance(item, Pattern | RowRule):
+                rules.append(item)
+            elif callable(item):
+                is_lambda = getattr(item, "__name__", "") == "<lambda>"
+                rules.append(rule(item, name=f"lambda {number}" if is_lambda else None))
+            else:
+                raise BoxwrenchError(f"{repr(item)[:80]} is neither a function nor a dict.")
+    return tuple(rules)
+
+
+def _read_keyword_table(source: TableSource) -> RuleSet:
+    table = read_table(source, columns=Columns(text=("keyword",)))
+    label = next(filter(None, map(table.find, _LABEL_HEADERS)), None)
+    keyword = next(filter(None, map(table.find, _KEYWORD_HEADERS)), None)
+    if label is None or keyword is None:
+        table.require("label" if label is None else "keyword", "a header row of label, keyword")
+    assert label and keyword
+    key = "contains" if keyword == table.find("contains") else "words"
+    pairs = pl.DataFrame([table.strings(label).str.strip_chars(), table.strings(keyword)])
+    rules: dict[tuple[str, str], Rule] = {}
+    for row, (name, phrase) in enumerate(pairs.fill_null("").iter_rows()):
+        if is_frame(source) and not name and not phrase:
+            continue
+        with blaming(table.place(row)):
+            if not name or not phrase.strip():
+                raise BoxwrenchError(f"the {'keyword' if name else 'label'} is empty.")
+            phrase = phrase.strip() if key == "words" else phrase
+            rules[name, phrase] = Pattern(label=name, **{key: phrase})
+    return RuleSet(tuple(rules.values()))
+
+
+def _read_python_file(path: Path) -> RuleSet:
+    names = vars(_run(path))
+    chosen = next((names[k] for k in ("rules", "lfs") if isinstance(names.get(k), list)), None)
+    if chosen is None:
+        values = [v for x in names.values() for v in (x if isinstance(x, list | tuple) else [x])]
+        found = [v for v in values if isinstance(v, FunctionRule) or is_snorkel_function(v)]
+        wrapped = {id(value.function) for value in found if isinstance(value, FunctionRule)}
+        chosen = list({id(value): value for value in found if id(value) not in wrapped}.values())
+    with blaming(str(path)):
+        if not chosen:
+            raise BoxwrenchError("it has no rules. Put @boxwrench.rule above each function.")
+        settings = {
+            key: names[name]
+            for key in Header.__struct_fields__
+            for name in (key.upper(), key)
+            if name in names and not callable(names[name]) and key != "format"
+        }
+        constants = {name: value for name, value in names.items() if type(value) is int}
+        return replace(convert(settings, Header).with_rules(_as_rules(chosen)), constants=constants)
+
+
+def _run(path: Path) -> ModuleType:
+    """Run the file as a module that can import those beside it. No bytecode is reused."""
+    text = read_text(path)
+    module = ModuleType(f"boxwrench_rules_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    sys.path.insert(0, folder := str(path.parent.resolve()))
+    try:
+        with redirect_stdout(sys.stderr):
+            exec(compile(text, str(path), "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        raise BoxwrenchError(f"Cannot run {path}: {describe_failure(error, str(path))}") from error
+    finally:
+        sys.path.remove(folder)
+    return module

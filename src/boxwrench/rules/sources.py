@@ -2,19 +2,20 @@
 
 from pathlib import Path
 
-import charset_normalizer
-
 from boxwrench.errors import BoxwrenchError
+from boxwrench.io.text import open_text
 
 MAX_BYTES = 32_000_000
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, keep_line_ends: bool = False) -> str:
     if not path.is_file():
         raise BoxwrenchError(f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise BoxwrenchError(f"{path} is over {MAX_BYTES // 10**6} MB, the limit for rules.")
-    return str(charset_normalizer.from_path(path).best()).replace("\r\n", "\n").replace("\r", "\n")
+    with open_text(path, remedy="Save it as UTF-8.") as file:
+        text = file.read()
+    return text if keep_line_ends else text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_word_list(path: Path) -> list[str]:

@@ -20,6 +20,12 @@ FORMAT = 1
 KINDS: dict[str, type[msgspec.Struct]] = {}
 
 
+class Draw(msgspec.Struct, forbid_unknown_fields=True):
+    """A [[development]] table. Each draw appends one, so that nothing above it is rewritten."""
+
+    rows: tuple[str, ...]
+
+
 class Header(msgspec.Struct, kw_only=True, omit_defaults=True):
     """What a rules file holds beside its rules."""
 
@@ -28,11 +34,12 @@ class Header(msgspec.Struct, kw_only=True, omit_defaults=True):
     default: Vote | None = None
     group_vote: GroupVote = "spread"
     seed: int = 0
-    development: tuple[str, ...] = ()
+    development: tuple[str | Draw, ...] = ()
     groups: dict[str, tuple[str, ...]] = {}
 
     def with_rules(self, rules: Iterable[Rule]) -> RuleSet:
-        settings = (self.default, self.groups, self.group_vote, self.seed, self.development)
+        marks = [m for d in self.development for m in (d.rows if isinstance(d, Draw) else [d])]
+        settings = (self.default, self.groups, self.group_vote, self.seed, (*dict.fromkeys(marks),))
         return RuleSet(tuple(rules), self.classes, *settings)
 
 

@@ -72,3 +72,15 @@ def _first_words(text: pl.Expr, count: int) -> pl.Expr:
 
 def _last_words(text: pl.Expr, count: int) -> pl.Expr:
     return text.str.extract_all(WORD + _GAP).list.tail(count).list.join("")
+
+
+def shown_texts(rows: Rows, most: int) -> list[str]:
+    """Texts for a person to read: cut at `most` characters, with any entities in brackets."""
+    texts = rows.texts
+    if rows.form == "relation":
+        for row, spans in enumerate(rows.frame.select("span1", "span2").iter_rows()):
+            marks = [(start, f"[{n}: ") for n, (start, _) in enumerate(spans, 1)]
+            marks += [(stop, "]") for _, stop in spans]
+            for place, mark in sorted(marks, key=lambda m: (-m[0], m[1])):
+                texts[row] = texts[row][:place] + mark + texts[row][place:]
+    return [text[:most] + "..." * (len(text) > most) for text in texts]

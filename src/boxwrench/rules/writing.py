@@ -1,18 +1,26 @@
 """Rules as TOML that a person would want to read and edit."""
 
 import re
+import shutil
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from boxwrench.errors import BoxwrenchError
+from boxwrench.io.files import atomic_file
+from boxwrench.rules.loading import load_rules
 from boxwrench.rules.patterns import Pattern
 from boxwrench.rules.ruleset import Rule, RuleSet
-from boxwrench.rules.toml_file import FORMAT, Header
+from boxwrench.rules.sources import read_text
+from boxwrench.rules.toml_file import FORMAT, Header, read_toml_rules
 
 WIDTH = 100
+_DEVELOPMENT_NOTE = (
+    "Rows that were read to write these rules. They stay out of validation and test."
+)
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
@@ -28,14 +36,51 @@ def write_rules(
         default=rules.default,
         group_vote=rules.group_vote,
         seed=rules.seed,
-        development=rules.development,
     )
     settings = {"format": FORMAT, **msgspec.to_builtins(header)}
     blocks = [comment(heading), _entries(settings)]
     if rules.groups:
         blocks.append(f"[groups]\n{_entries(rules.groups)}")
     blocks += [comment((notes or {}).get(rule.name, "")) + _table(rule) for rule in rules.rules]
+    if rules.development:
+        blocks.append(_development_table(rules.development))
     return "\n".join(block for block in blocks if block)
+
+
+def _development_table(fingerprints: Sequence[str]) -> str:
+    return f"{comment(_DEVELOPMENT_NOTE)}[[development]]\n{entry('rows', fingerprints)}"
+
+
+def recorded_rows(path: Path) -> tuple[str, ...]:
+    """The development rows of a file that can record more. It may have no rules yet, or be new."""
+    if path.suffix.lower() == ".toml":
+        return read_toml_rules(path).development if path.exists() else ()
+    if path.suffix.lower() == ".py":
+        return load_rules(path).development
+    raise BoxwrenchError(
+        f"{path} has no place to record development rows; only .toml and .py rules do. "
+        "`boxwrench init TABLE --rules FILE` turns a keyword table into TOML."
+    )
+
+
+def record_rows(path: Path, fingerprints: Sequence[str]) -> None:
+    """Add development rows at the end of a rules file. All that it holds stays as it is."""
+    known = set(recorded_rows(path))
+    if not (new := [mark for mark in fingerprints if mark not in known]):
+        return
+    text = read_text(path, keep_line_ends=True) if path.exists() else ""
+    addition = _development_table(new)
+    if path.suffix.lower() == ".py":
+        listing = entry("development", new).replace("=", "+=" if known else "=", 1)
+        addition = comment(_DEVELOPMENT_NOTE) + listing
+    elif re.search(r"^development\s*=", text, re.MULTILINE):
+        raise BoxwrenchError(f"{path}: move `development` into a [[development]] table as `rows`.")
+    gap = "\n" * bool(text) if text.endswith("\n") or not text else "\n\n"
+    text += (gap + addition).replace("\n", "\r\n" if "\r\n" in text else "\n")
+    with atomic_file(path.resolve()) as temporary:
+        temporary.write_bytes(text.encode())
+        if path.exists():
+            shutil.copymode(path, temporary)
 
 
 def comment(text: str) -> str:

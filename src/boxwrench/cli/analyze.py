@@ -1,0 +1,61 @@
+"""`boxwrench analyze`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from boxwrench.cli import options
+
+
+def analyze(
+    task: options.TaskArgument,
+    rules: options.Rules = None,
+    split: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Measure on development, train, valid or test. [default: the labels of "
+            "development, else of valid, and coverage on the pool]",
+        ),
+    ] = None,
+    rule: Annotated[
+        str | None, Option(metavar="NAME", help="Show one rule's wrong rows, by name or number.")
+    ] = None,
+    overall: Annotated[
+        bool, Option("--overall", help="Print only the overall scores, and no rule or row.")
+    ] = False,
+    examples: Annotated[int, Option(metavar="N", min=0, help="Uncovered rows to show.")] = 10,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a web page.")] = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    split_column: options.SplitColumn = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Measure each rule and class, and say what to do next."""
+    from boxwrench.cli.analysis_text import print_analysis
+    from boxwrench.progress import note
+    from boxwrench.workflows.analysis import analyze as run
+
+    analysis = run(
+        task,
+        rules=rules,
+        split=split,
+        rule=rule,
+        examples=examples,
+        html=html,
+        text_column=text_column,
+        label_column=label_column,
+        split_column=split_column,
+        encoding=encoding,
+    )
+    if as_json:
+        fields = analysis.to_dict()
+        hidden = ("rules", "classes", "advice", "uncovered", "detail") if overall else ()
+        print(json.dumps({key: fields[key] for key in fields if key not in hidden}, indent=2))
+    else:
+        print_analysis(analysis, overall)
+    if html:
+        note(f"Wrote {html}.")

@@ -1,0 +1,59 @@
+"""`boxwrench sample`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from boxwrench.cli import options
+from boxwrench.errors import BoxwrenchError
+
+
+def sample(
+    task: options.TaskArgument,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="The new sheet, or the merged table. [default: development.csv]"
+        ),
+    ] = None,
+    rules: Annotated[
+        Path | None, Option(metavar="FILE", help="The rules file that records the rows.")
+    ] = None,
+    size: Annotated[int, Option("--size", "-n", metavar="N", min=1, help="Rows to draw.")] = 250,
+    seed: options.Seed = 0,
+    with_labels: Annotated[
+        bool, Option("--with-labels", help="Fill the sheet with the task's own labels.")
+    ] = False,
+    merge: Annotated[
+        list[Path] | None,
+        Option(metavar="SHEET", help="Merge a filled sheet into a copy of the table; repeatable."),
+    ] = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    split_column: options.SplitColumn = None,
+    encoding: options.Encoding = None,
+    verbatim: options.Verbatim = False,
+) -> None:
+    """Draw a development set into a sheet to label, or merge a filled sheet back."""
+    from boxwrench.cli.terminal import say
+    from boxwrench.workflows import sampling
+
+    shared: dict[str, Any] = {"rules": rules, "encoding": encoding, "text_column": text_column}
+    shared |= {"label_column": label_column, "split_column": split_column}
+    if merge:
+        if out is None:
+            raise BoxwrenchError("Name the merged copy of the table with --out.")
+        merged = sampling.merge(task, merge, out=out, verbatim=verbatim, **shared)
+        say(f"Wrote {out}: the table's {len(merged):,} rows, with the new labels.")
+        return
+    out = out or Path("development.csv")
+    sheet = sampling.sample(task, out=out, size=size, seed=seed, with_labels=with_labels, **shared)
+    say(
+        f"Wrote {len(sheet):,} rows to {out}"
+        + (f", and recorded them in {rules}." if rules else ".")
+    )
+    if sheet["label"].null_count():
+        say(f"Fill in its label column, then run this command with --merge {out} and a new --out.")
+    if rules is None:
+        say("Without --rules, nothing records these rows as read, so they may count as validation.")

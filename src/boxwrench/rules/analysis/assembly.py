@@ -1,0 +1,230 @@
+"""From a task's votes to its analysis."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from boxwrench.errors import BoxwrenchError, did_you_mean, listed
+from boxwrench.rules.analysis import statistics
+from boxwrench.rules.analysis.advice import advise
+from boxwrench.rules.analysis.records import (
+    Analysis,
+    ClassStatistics,
+    DefaultClass,
+    Example,
+    RuleDetail,
+    RuleStatistics,
+)
+from boxwrench.rules.views import shown_texts
+from boxwrench.task import UNKNOWN, Split, Task
+from boxwrench.votes import Floats, Ints, Votes
+
+SPLITS = ("development", "train", "valid", "test")
+_EXAMPLE_CHARACTERS = 600
+
+
+def choose_split(task: Task, name: str | None) -> tuple[str, Split]:
+    """The named split. Unasked: development, else validation, else the pool without its labels."""
+    if name is None:
+        name = "development" if task.development else "valid"
+        if not getattr(task, name):
+            return "train", task.train.without_labels()
+    if name not in SPLITS:
+        raise BoxwrenchError(
+            f"There is no split {name!r}.{did_you_mean(name, SPLITS)} Use {listed(SPLITS)}."
+        )
+    if not (split := getattr(task, name)):
+        hint = " Draw some with `boxwrench sample`." if name == "development" else ""
+        raise BoxwrenchError(f"{task.name} has no {name} rows.{hint}")
+    return name, split
+
+
+def analyze_task(
+    task: Task, split: str | None = None, *, rule: str | int | None = None, examples: int = 10
+) -> Analysis:
+    """Analyse one split or, unasked, the pool together with the labels that may be read."""
+    name, scored = choose_split(task, split)
+    pool = scored
+    if split is None and name != "train":
+        few = len(task.train) < max(len(task.valid), len(scored))
+        parts = [task.train, task.valid, task.development] if few else [task.train]
+        pool = Split.concat([part for part in parts if part]).without_labels()
+    return analyze_votes(scored, task.classes, pool=pool, name=name, rule=rule, examples=examples)
+
+
+def analyze_votes(
+    split: Split,
+    classes: Sequence[str],
+    *,
+    pool: Split | None = None,
+    name: str = "valid",
+    rule: str | int | None = None,
+    examples: int = 10,
+) -> Analysis:
+    """Score the votes on `split`, which is called `name`.
+
+    What needs no labels is measured on `pool`, by default the same rows. `rule`, a name or a
+    number from 1, asks for that rule's wrong rows.
+    """
+    pool = split if pool is None else pool
+    if not len(split):
+        raise BoxwrenchError("There are no rows to analyse.")
+    known = split.labelled_rows
+    labelled = split if len(known) == len(split) else split.take(known)
+    default = _default_labels(split.votes, pool.votes)
+    uncovered = np.zeros(len(classes))
+    uncovered[default or slice(None)] = 1 / max(len(default or classes), 1)
+    in_pool, judged = pool.votes.without_default(), labelled.votes.without_default()
+    missed = labelled.labels[~judged.covered]
+    analysis = Analysis(
+        split=name,
+        **_coverage(split.votes.without_default(), len(classes)),
+        **_precision(judged, labelled.labels, uncovered),
+        default=DefaultClass(
+            classes=[classes[label] for label in default],
+            accuracy=_share(uncovered[missed].sum(), len(missed)),
+        )
+        if split.votes.has_default
+        else None,
+        pool_rows=len(pool),
+        pool_coverage=float(in_pool.covered.mean()),
+        rules=_by_rule(in_pool, judged, labelled.labels, classes, uncovered),
+        classes=_by_class(in_pool, judged, labelled.labels, classes),
+        advice=[],
+        uncovered=[],
+    )
+    analysis.advice = list(advise(analysis, statistics.duplicates(in_pool, len(classes))))
+    # Development rows are there to be read, and their labels say which rule is missing.
+    if name == "development" and pool is not split:
+        analysis.uncovered = _examples(labelled, np.flatnonzero(~judged.covered), classes, examples)
+    room = examples - len(analysis.uncovered)
+    analysis.uncovered += _examples(pool, np.flatnonzero(~in_pool.covered), classes, room)
+    if rule is not None:
+        index = _find_rule(rule, judged.rule_names)
+        firings, right = statistics.judge(judged, labelled.labels)
+        wrong = firings.rows[(firings.rules == index) & ~right]
+        matches = np.unique(in_pool.rows[in_pool.rules == index])
+        analysis.detail = RuleDetail(
+            rule=analysis.rules[index],
+            wrong=_examples(labelled, wrong, classes, max(examples, 100)),
+            matches=_examples(pool, matches, classes, examples),
+        )
+    return analysis
+
+
+def _share(part: float | np.number, whole: float | np.number) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def _default_labels(*all_votes: Votes) -> list[int]:
+    cast = [votes.labels[votes.rules == votes.n_rules - 1] for votes in all_votes]
+    return np.unique(np.concatenate(cast)).tolist() if all_votes[0].has_default else []
+
+
+def _coverage(votes: Votes, n_classes: int) -> dict[str, Any]:
+    tied = np.diff(statistics.winners(votes.tally(n_classes)).indptr) > 1
+    return {"rows": len(votes), "coverage": float(votes.covered.mean()), "tied": float(tied.mean())}
+
+
+def _precision(votes: Votes, labels: Ints, uncovered: Floats) -> dict[str, Any]:
+    chosen = statistics.winners(votes.tally(len(uncovered)))
+    credit = statistics.credit(chosen, labels, uncovered)
+    decided = credit[np.diff(chosen.indptr) == 1]
+    return {
+        "labelled": len(labels),
+        "precision": _share(decided.sum(), len(decided)),
+        "precision_interval": statistics.wilson_interval(round(decided.sum()), len(decided)),
+        "precision_with_ties": _share(credit[votes.covered].sum(), votes.covered.sum()),
+        "accuracy": _share(credit.sum(), len(labels)),
+    }
+
+
+def _rule_class_pairs(n_classes: int, *all_votes: Votes) -> tuple[Ints, Ints]:
+    """Each rule with each class that it is seen to vote for."""
+    pairs = [votes.rules.astype(np.int64) * n_classes + votes.labels for votes in all_votes]
+    return np.divmod(np.unique(np.concatenate(pairs)), max(n_classes, 1))
+
+
+def _by_rule(
+    pool: Votes, judged: Votes, labels: Ints, classes: Sequence[str], uncovered: Floats
+) -> list[RuleStatistics]:
+    fires, overlaps, conflicts = statistics.count_overlaps(pool, len(classes))
+    firings, right = statistics.judge(judged, labels)
+    correct = np.bincount(firings.rules[right], minlength=pool.n_rules).tolist()
+    seen = np.bincount(firings.rules, minlength=pool.n_rules).tolist()
+    gains = statistics.gains(judged, labels, uncovered)
+    voted: list[list[str]] = [[] for _ in pool.rule_names]
+    for index, label in zip(*_rule_class_pairs(len(classes), pool, judged), strict=True):
+        voted[index].append(classes[label])
+    return [
+        RuleStatistics(
+            name=name,
+            classes=voted[i],
+            fires=int(fires[i]),
+            coverage=float(fires[i] / len(pool)),
+            overlaps=float(overlaps[i] / len(pool)),
+            conflicts=float(conflicts[i] / len(pool)),
+            conflict_ratio=_share(conflicts[i], fires[i]),
+            correct=correct[i],
+            incorrect=seen[i] - correct[i],
+            accuracy=_share(correct[i], seen[i]),
+            accuracy_interval=statistics.wilson_interval(correct[i], seen[i]),
+            gain=round(float(gains[i]), 6) + 0.0,
+        )
+        for i, name in enumerate(pool.rule_names)
+    ]
+
+
+def _by_class(
+    pool: Votes, judged: Votes, labels: Ints, classes: Sequence[str]
+) -> list[ClassStatistics]:
+    n = len(classes)
+    rules = np.bincount(_rule_class_pairs(n, pool, judged)[1], minlength=n)
+    voted = np.bincount(pool.tally(n).indices, minlength=n)
+    chosen = statistics.winners(judged.tally(n))
+    right = np.bincount(labels, statistics.credit(chosen, labels, np.zeros(n)), n)
+    gold, covered = (np.bincount(some, minlength=n) for some in (labels, labels[judged.covered]))
+    predicted = np.bincount(chosen.indices, chosen.data, n)
+    return [
+        ClassStatistics(
+            name=name,
+            rules=int(rules[i]),
+            pool_coverage=float(voted[i] / len(pool)),
+            labelled=int(gold[i]),
+            coverage=_share(covered[i], gold[i]),
+            precision=_share(right[i], predicted[i]),
+            recall=_share(right[i], gold[i]),
+        )
+        for i, name in enumerate(classes)
+    ]
+
+
+def _examples(split: Split, rows: Ints, classes: Sequence[str], most: int) -> list[Example]:
+    """A fixed random few of these rows. One stays among them until it leaves `rows`."""
+    order = np.random.default_rng(0).random(len(split))[rows].argsort()
+    some = split.take(np.sort(rows[order[: max(most, 0)]]))
+    texts = shown_texts(some.rows, _EXAMPLE_CHARACTERS)
+    return [
+        Example(
+            id=str(row_id),
+            text=text,
+            label=None if label == UNKNOWN else classes[label],
+        )
+        for row_id, text, label in zip(some.ids, texts, some.labels, strict=True)
+    ]
+
+
+def _find_rule(wanted: str | int, names: Sequence[str]) -> int:
+    if wanted in names:
+        return names.index(wanted)
+    typed = str(wanted)
+    if typed.isdecimal() and len(typed) < 10 and 1 <= int(typed) <= len(names):
+        return int(typed) - 1
+    alike = [name for name in names if typed.casefold() in name.casefold()]
+    if len(alike) == 1:
+        return names.index(alike[0])
+    hint = f" It could be {listed(alike)}." if alike else did_you_mean(typed, names)
+    raise BoxwrenchError(
+        f"No rule is named {typed!r}.{hint} Give a name, or a number from 1 to {len(names)}."
+    )

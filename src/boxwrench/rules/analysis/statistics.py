@@ -1,0 +1,115 @@
+"""Counts over sparse votes. A vote for a group of classes is right if it holds the label."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from boxwrench.metrics import TIE_TOLERANCE, ratio
+from boxwrench.votes import Floats, Ints, Mask, Votes
+
+_Z = 1.959964  # the normal quantile of a 95% interval
+_SAME_VOTES = 0.95
+_MAX_CELLS = 20_000_000
+
+
+def wilson_interval(right: int, total: int) -> tuple[float, float] | None:
+    """The 95% Wilson score interval of a share."""
+    if not total:
+        return None
+    middle = (right + _Z**2 / 2) / (total + _Z**2)
+    radius = _Z * (right * (total - right) / total + _Z**2 / 4) ** 0.5 / (total + _Z**2)
+    return 0.0 if right == 0 else middle - radius, 1.0 if right == total else middle + radius
+
+
+class Firings(NamedTuple):
+    """One item for each rule that fires on a row. Entry i of the votes is part of `of_entry[i]`."""
+
+    rows: Ints
+    rules: Ints
+    of_entry: Ints
+
+    @classmethod
+    def of(cls, votes: Votes) -> "Firings":
+        first = np.diff(votes.rows.astype(np.int64) * votes.n_rules + votes.rules, prepend=-1) != 0
+        return cls(votes.rows[first], votes.rules[first], np.cumsum(first) - 1)
+
+    def any_entry(self, entries: Mask) -> Mask:
+        return np.bincount(self.of_entry[entries], minlength=len(self.rows)) > 0
+
+
+def _row_class_pairs(votes: Votes, n_classes: int) -> Ints:
+    """A number for each entry, shared by those that give one row one class."""
+    pairs = votes.rows.astype(np.int64) * n_classes + votes.labels
+    return np.unique(pairs, return_inverse=True)[1]
+
+
+def count_overlaps(votes: Votes, n_classes: int) -> tuple[Ints, Ints, Ints]:
+    """For each rule, the rows where it fires, where another does too, and where they disagree."""
+    firings = Firings.of(votes)
+    voters = np.bincount(firings.rows, minlength=votes.n_rows)
+    pair = _row_class_pairs(votes, n_classes)
+    agreed = firings.any_entry(np.bincount(pair)[pair] == voters[votes.rows])
+    fires, overlaps, conflicts = (
+        np.bincount(firings.rules[chosen], minlength=votes.n_rules)
+        for chosen in (slice(None), voters[firings.rows] > 1, ~agreed)
+    )
+    return fires, overlaps, conflicts
+
+
+def judge(votes: Votes, labels: Ints) -> tuple[Firings, Mask]:
+    """Each firing, and whether it is right."""
+    firings = Firings.of(votes)
+    return firings, firings.any_entry(votes.labels == labels[votes.rows])
+
+
+def winners(tally: sparse.csr_array) -> sparse.csr_array:
+    """Rows × classes: 1 for a row's top class, shared equally in a tie. No vote leaves zeros."""
+    rows = np.repeat(np.arange(tally.shape[0]), np.diff(tally.indptr))
+    most = np.zeros(tally.shape[0])
+    np.maximum.at(most, rows, tally.data)
+    top = (tally.data >= most[rows] - TIE_TOLERANCE) & (tally.data > TIE_TOLERANCE)
+    shares = 1 / np.bincount(rows[top])[rows[top]]
+    return sparse.csr_array((shares, (rows[top], tally.indices[top])), shape=tally.shape)
+
+
+def credit(chosen: sparse.csr_array, labels: Ints, uncovered: Floats) -> Floats:
+    """Each row's chance of being right. `uncovered` gives that by label where nothing is chosen."""
+    rows = np.repeat(np.arange(len(labels)), np.diff(chosen.indptr))
+    right = np.bincount(rows, chosen.data * (chosen.indices == labels[rows]), len(labels))
+    return np.where(np.diff(chosen.indptr) > 0, right, uncovered[labels])
+
+
+def gains(votes: Votes, labels: Ints, uncovered: Floats) -> Floats:
+    """For each rule, the expected number of rows that majority vote would lose without it."""
+    firings, tally = Firings.of(votes), votes.tally(len(uncovered))
+    own = sparse.csr_array(
+        (votes.shares, (firings.of_entry, votes.labels)), shape=(len(firings.rows), tally.shape[1])
+    )
+    change = credit(winners(tally), labels, uncovered)[firings.rows]
+    batch = _MAX_CELLS // 10 // np.diff(tally.indptr).max(initial=1) + 1
+    for start in range(0, len(change), batch):
+        part = slice(start, start + batch)
+        rows = firings.rows[part]
+        change[part] -= credit(winners(tally[rows] - own[part]), labels[rows], uncovered)
+    return np.bincount(firings.rules, change, votes.n_rules)
+
+
+def duplicates(votes: Votes, n_classes: int) -> dict[int, list[int]]:
+    """Each rule that has later ones which cast the same votes, or nearly, with those."""
+    pair = _row_class_pairs(votes, n_classes)
+    # Comparing costs the square of the votes that agree on a row, so thin out extreme cases.
+    kept = pair % (int((np.bincount(pair) ** 2).sum()) // _MAX_CELLS + 1) == 0
+    cast = sparse.csr_array(
+        (np.ones(kept.sum()), (pair[kept], votes.rules[kept])), shape=(len(pair), votes.n_rules)
+    )
+    shared = (cast.T @ cast).tocoo()
+    sizes = shared.diagonal()
+    likeness = ratio(shared.data, sizes[shared.row] + sizes[shared.col] - shared.data)
+    alike = likeness >= _SAME_VOTES
+    original = np.arange(votes.n_rules)
+    np.minimum.at(original, shared.col[alike], shared.row[alike])
+    copies: dict[int, list[int]] = {}
+    for copy in np.flatnonzero(original != np.arange(votes.n_rules)):
+        copies.setdefault(int(original[copy]), []).append(int(copy))
+    return copies

@@ -1,0 +1,121 @@
+"""A starter project: a rules file to edit, and the commands that come next."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from boxwrench.errors import BoxwrenchError
+from boxwrench.io.files import PathLike, write_file
+from boxwrench.io.tables import Columns, is_table
+from boxwrench.rules import Pattern, RuleSet, RulesSource, load_rules, write_rules
+from boxwrench.rules.writing import comment, entry
+from boxwrench.workflows.tasks import load_task
+
+_GUIDE = """\
+A rule votes for its label where all of its conditions hold. Case does not matter.
+
+  [[rule]]
+  label = "refund"
+  contains = ["refund", "money back"]    any of these substrings
+  words = ["fee", "late charge"]         any of these whole words or phrases
+  all = ["card", ["lost", "stolen"]]     each of these; an inner list offers a choice
+  regex = 'order #?\\d+'
+  unless = ["no refund"]                 none of these substrings
+
+Above the first rule, default = "other" labels the rows that no rule covers,
+and a list of the classes makes any other name an error:
+"""
+
+_STEPS = """\
+# Next steps
+
+Run these from the folder where you ran `boxwrench init`.
+
+1. Draw rows to read while you write rules.
+
+       boxwrench sample {source} --rules {rules} --out {sheet}{fill}
+{merge}
+2. Edit `rules.toml`, and repeat until the advice runs out.
+
+       boxwrench analyze {task} --rules {rules}
+
+3. Train a classifier, and see how many hand labels the rules are worth.
+
+       boxwrench train {task} --rules {rules} --out {model}
+       boxwrench crossover {task} --rules {rules} --out {study}
+"""
+
+_MERGE = """
+   Fill in the sheet's label column, then merge it into a copy of the table.
+
+       boxwrench sample {source} --merge {sheet} --out {labelled}
+"""
+
+
+def init(
+    table: PathLike,
+    *,
+    out: PathLike = ".",
+    rules: RulesSource | None = None,
+    text_column: str | Sequence[str] | None = None,
+    label_column: str | None = None,
+    split_column: str | None = None,
+    encoding: str | None = None,
+) -> list[Path]:
+    """Write `rules.toml` and `NEXT.md` into the folder `out`, and return their paths.
+
+    The first rules are those in `rules`, such as a keyword table, or else one for each class,
+    made from its name. No row is read for them. A file that exists is never replaced.
+    """
+    paths = [Path(out) / "rules.toml", Path(out) / "NEXT.md"]
+    for path in filter(Path.exists, paths):
+        raise BoxwrenchError(f"{path} exists already. Name another folder with --out.")
+    given = None if rules is None else load_rules(rules)
+    task = load_task(
+        table,
+        rules=given,
+        text_column=text_column,
+        label_column=label_column,
+        split_column=split_column,
+        encoding=encoding,
+        hold_out=False,
+    )
+    starter = given or _from_class_names(task.classes)
+    if len(task.train) and task.kind == "tagging":
+        starter = replace(starter, rules=given.rules if given else ())
+    listing = entry("classes", task.classes or ("refund", "other"))
+    text = comment(f"{_GUIDE}\n{listing}") + "\n" + write_rules(starter)
+    columns = Columns.named(text_column, label_column, split_column)
+    has_labels = not len(task.train) or len(task.train.labelled_rows) == len(task.train)
+    write_file(paths[0], text)
+    write_file(paths[1], _steps(table, Path(out), columns, encoding, has_labels))
+    return paths
+
+
+def _from_class_names(classes: Sequence[str]) -> RuleSet:
+    rules = []
+    for name in classes:
+        words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+        if telling := tuple(word for word in words if len(word) > 2 or not word.isascii()):
+            rules.append(Pattern(label=name, all=telling))
+    return RuleSet(tuple(rules))
+
+
+def _steps(
+    table: PathLike, folder: Path, columns: Columns, encoding: str | None, has_labels: bool
+) -> str:
+    options = [("--text-column", name) for name in columns.text if columns.text != ("text",)]
+    options += [("--label-column", columns.label), ("--split-column", columns.split)]
+    chosen = [part for option, value in options if value for part in (option, value)]
+    names = {"rules": "rules.toml", "sheet": "development.xlsx", "model": "model", "study": "study"}
+    names["labelled"] = "labelled.csv"
+    fields = {key: shlex.quote(str(folder / name)) for key, name in names.items()}
+    fields["source"] = shlex.join(
+        [str(table), *chosen, *(["--encoding", encoding] if encoding else [])]
+    )
+    if has_labels or not is_table(table):
+        return _STEPS.format(**fields, task=fields["source"], fill=" --with-labels", merge="")
+    task = shlex.join([str(folder / names["labelled"]), *chosen])
+    return _STEPS.format(**fields, task=task, fill="", merge=_MERGE.format(**fields))

@@ -1,0 +1,212 @@
+"""Drawing a development set into a sheet, and merging the filled sheet back."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from boxwrench.errors import BoxwrenchError, warn
+from boxwrench.io.files import PathLike, refuse_to_replace
+from boxwrench.io.tables import (
+    Columns,
+    Table,
+    TableSource,
+    check_writable,
+    is_frame,
+    is_table,
+    read_table,
+    with_columns,
+    write_table,
+)
+from boxwrench.rules import RuleSet
+from boxwrench.rules.text import has_content
+from boxwrench.rules.views import shown_texts
+from boxwrench.rules.writing import record_rows, recorded_rows
+from boxwrench.task import UNKNOWN, Split, Task, class_key
+from boxwrench.workflows.analysis import load_for_design
+from boxwrench.workflows.tasks import TaskSource
+
+# Keeps a spreadsheet from reading a fingerprint such as 12e345678901 as a number.
+_ID_PREFIX = "r"
+_CHARACTERS_SHOWN = 15_000
+
+
+def sample(
+    task: TaskSource,
+    *,
+    out: PathLike | None = None,
+    rules: PathLike | None = None,
+    size: int = 250,
+    seed: int = 0,
+    with_labels: bool = False,
+    text_column: str | Sequence[str] | None = None,
+    label_column: str | None = None,
+    split_column: str | None = None,
+    encoding: str | None = None,
+) -> pl.DataFrame:
+    """Draw distinct rows of the pool to label and read while writing rules.
+
+    Returns the sheet, with the columns `id`, `text` and `label`.
+
+    Args:
+        out: Also write the sheet to this new file.
+        rules: A `.toml` or `.py` rules file, which records the rows, so that they stay out of
+            validation and test and are not drawn again. A missing TOML file is created.
+        with_labels: Fill the sheet with the labels that the task has for these rows.
+    """
+    if size < 1:
+        raise BoxwrenchError(f"The size must be at least 1; got {size}.")
+    if out is not None:
+        check_writable(out)
+        if Path(out).exists():
+            raise BoxwrenchError(f"{out} exists and may hold labels. Name a new sheet with --out.")
+    recorded = () if rules is None else recorded_rows(Path(rules))
+    loaded = load_for_design(
+        task,
+        rules=None if rules is None else RuleSet(()),
+        text_column=text_column,
+        label_column=label_column,
+        split_column=split_column,
+        encoding=encoding,
+    )
+    drawn = _draw(loaded, recorded, size, seed)
+    marks = drawn.rows.fingerprints()
+    sheet = pl.DataFrame(
+        {
+            "id": [_ID_PREFIX + mark for mark in marks],
+            "text": shown_texts(drawn.rows, _CHARACTERS_SHOWN),
+            "label": pl.Series(_labels(loaded, drawn, with_labels), dtype=pl.String),
+        }
+    )
+    if out is not None:
+        write_table(sheet, out)
+    if rules is not None:
+        record_rows(Path(rules), marks)
+    return sheet
+
+
+def _draw(task: Task, recorded: Sequence[str], size: int, seed: int) -> Split:
+    """Rows in the order of a hash of their content, so that their order in the table has no say."""
+    pool = task.train or task.valid
+    marks = pool.rows.fingerprints()
+    taken = set(recorded)
+    # Drawing a copy of a validation or test row would cost that split the row.
+    for split in (task.valid, task.test, task.development):
+        if split is not None and not _is_within(split, pool):
+            taken.update(split.rows.fingerprints())
+    wanted = has_content(pool.rows.frame["text"]).arg_true().reverse()
+    free = {marks[row]: row for row in wanted if marks[row] not in taken}
+    if not free:
+        raise BoxwrenchError(f"{task.name} has no rows left to draw.")
+    if len(free) < size:
+        warn(f"Only {len(free):,} distinct rows are left to draw, not {size:,}.")
+    order = sorted(free, key=lambda mark: hashlib.sha256(f"{seed} {mark}".encode()).digest())
+    return pool.take([free[mark] for mark in order[:size]])
+
+
+def _is_within(split: Split, pool: Split) -> bool:
+    rows = set(zip(split.ids, split.rows.texts, strict=True))
+    return not rows.difference(zip(pool.ids, pool.rows.texts, strict=True))
+
+
+def _labels(task: Task, drawn: Split, wanted: bool) -> list[str | None]:
+    if not wanted:
+        return [None] * len(drawn)
+    if task.kind == "tagging":
+        raise BoxwrenchError("A sheet has one label for each row, so it cannot hold tags.")
+    if (drawn.labels == UNKNOWN).all():
+        raise BoxwrenchError(f"The pool of {task.name} has no labels to fill the sheet with.")
+    return [None if label == UNKNOWN else task.classes[label] for label in drawn.labels]
+
+
+@dataclass(frozen=True)
+class _Answer:
+    label: str
+    place: str
+
+
+def merge(
+    table: TableSource,
+    sheets: TableSource | Sequence[TableSource],
+    *,
+    out: PathLike | None = None,
+    rules: PathLike | None = None,
+    text_column: str | Sequence[str] | None = None,
+    label_column: str | None = None,
+    split_column: str | None = None,
+    encoding: str | None = None,
+    verbatim: bool = False,
+) -> Any:
+    """A copy of the table with the labels of one or more sheets that `sample` drew.
+
+    Returns a frame of the kind that was given, or a Polars frame for a file.
+
+    Args:
+        out: Also write the copy to this file, which cannot be one of the inputs.
+        rules: A rules file that records the labelled rows as its development rows.
+        verbatim: In CSV, do not guard cells that would run as formulas.
+    """
+    sources = list(sheets) if isinstance(sheets, list | tuple) else [sheets]
+    if not is_table(table):
+        raise BoxwrenchError(f"Labels merge into a table, and {table} is not one.")
+    if out is not None:
+        check_writable(out)
+        refuse_to_replace(out, table, rules, *sources)
+    if rules is not None:
+        recorded_rows(Path(rules))
+    answers = _read_sheets(sources)
+    columns = Columns.named(text_column, label_column, split_column)
+    read = read_table(table, encoding, columns)
+    header = read.find(label_column or "label")
+    labels = _merged_labels(read, columns if header else Columns(columns.text), answers)
+    added = labels.alias(header or label_column or "label").to_frame()
+    if out is not None:
+        write_table(read.frame.with_columns(added), out, verbatim=verbatim)
+    if rules is not None:
+        record_rows(Path(rules), list(answers))
+    return with_columns(table if is_frame(table) else read.frame, added)
+
+
+def _read_sheets(sources: Sequence[TableSource]) -> dict[str, _Answer]:
+    answers: dict[str, _Answer] = {}
+    for source in sources:
+        sheet = read_table(source)
+        if not (sheet.find("id") and sheet.find("label")):
+            raise BoxwrenchError(f"{sheet.name} needs the columns id and label that it came with.")
+        ids = sheet.strings(sheet.require("id", "")).fill_null("").str.strip_chars()
+        labels = sheet.labels(Columns())
+        if not labels.count():
+            raise BoxwrenchError(f"{sheet.name} has no labels yet. Fill in its label column.")
+        for row in labels.is_not_null().arg_true():
+            answer = _Answer(labels[row], sheet.place(row))
+            mark = ids[row].lower().removeprefix(_ID_PREFIX)
+            _check_agreement(answer, answers.setdefault(mark, answer))
+    return answers
+
+
+def _check_agreement(new: _Answer, old: _Answer) -> None:
+    if class_key(new.label) != class_key(old.label):
+        raise BoxwrenchError(
+            f"{new.place} says {new.label!r}, but {old.place} says {old.label!r} for the same "
+            "text. Change one of them."
+        )
+
+
+def _merged_labels(table: Table, columns: Columns, answers: dict[str, _Answer]) -> pl.Series:
+    """The label column, in which each answer goes to the first row with its text."""
+    marks = table.rows(columns).fingerprints()
+    known = table.labels(columns)
+    waiting, labels = dict(answers), known.to_list()
+    for row in table.splits(columns).ne_missing("test").arg_true():
+        if answer := waiting.pop(marks[row], None):
+            _check_agreement(answer, _Answer(labels[row] or answer.label, table.place(row)))
+            labels[row] = labels[row] or answer.label
+    for answer in waiting.values():
+        raise BoxwrenchError(
+            f"{answer.place} matches no row of {table.name} ({len(waiting):,} in all). Merge into "
+            "the table that the sheet was drawn from, with the same --text-column."
+        )
+    return pl.Series(labels, dtype=pl.String)

@@ -33,6 +33,8 @@ def label(
     prefix: options.Prefix = "",
     verbatim: options.Verbatim = False,
     seed: options.Seed = 0,
+    jobs: options.Jobs = 1,
+    cluster: options.Cluster = None,
 ) -> None:
     """Label a table of any size with rules.
 
@@ -52,6 +54,8 @@ def label(
         prefix=prefix,
         verbatim=verbatim,
         seed=seed,
+        jobs=jobs,
+        cluster=cluster,
     )
     _print_summary(summary, out)
 

@@ -1,5 +1,6 @@
 """Adding columns to a table, a batch at a time."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -20,6 +21,7 @@ from boxwrench.io.tables import (
     with_columns,
     write_table,
 )
+from boxwrench.study.executors import spread
 
 
 def check_output(out: PathLike | None, *inputs: object) -> None:
@@ -30,7 +32,7 @@ def check_output(out: PathLike | None, *inputs: object) -> None:
 
 def add_columns(
     source: TableSource,
-    annotate: Callable[[Table], pl.DataFrame],
+    annotate: Callable[[Table], Any],
     *,
     columns: Columns,
     out: PathLike | None = None,
@@ -38,15 +40,31 @@ def add_columns(
     encoding: str | None = None,
     verbatim: bool = False,
     description: str = "Labelling",
+    collect: Callable[[Any], pl.DataFrame] = lambda added: added,
+    jobs: int = 1,
+    cluster: str | None = None,
 ) -> Any:
     """Put the columns that `annotate` makes of each batch to the right of the table's own.
 
     With `out`, only one batch is in memory at a time, and the result is a `Written`. Without, it
     is a frame: of the source's kind and with its index, or a Polars frame for a file.
+
+    `annotate` may run in another process. `collect` runs here, and takes the columns from each of
+    its results.
     """
     check_output(out, source)
-    batches = _annotated(read_batches(source, encoding, columns), annotate, prefix)
-    with progress.step(description) as advance:
+    sent: deque[Table] = deque()
+
+    def sending() -> Iterator[Table]:
+        for table in read_batches(source, encoding, columns):
+            sent.append(table)
+            yield table
+
+    with (
+        spread(annotate, sending(), jobs=jobs, cluster=cluster) as results,
+        progress.step(description) as advance,
+    ):
+        batches = _prefixed(((sent.popleft(), collect(result)) for result in results), prefix)
         if out is None and is_frame(source):
             return with_columns(source, pl.concat([added for _, added in batches]))
 
@@ -60,11 +78,11 @@ def add_columns(
         return write_table((table.frame for table in widened()), out, verbatim=verbatim)
 
 
-def _annotated(
-    batches: Iterable[Table], annotate: Callable[[Table], pl.DataFrame], prefix: str
+def _prefixed(
+    batches: Iterable[tuple[Table, pl.DataFrame]], prefix: str
 ) -> Iterator[tuple[Table, pl.DataFrame]]:
-    for table in batches:
-        added = annotate(table).rename(lambda name: prefix + name)
+    for table, columns in batches:
+        added = columns.rename(lambda name: prefix + name)
         for name in added.columns:
             if (taken := table.find(name)) is not None:
                 raise BoxwrenchError(

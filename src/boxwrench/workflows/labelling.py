@@ -103,12 +103,15 @@ def label(
     prefix: str = "",
     verbatim: bool = False,
     seed: int = 0,
+    jobs: int = 1,
+    cluster: str | None = None,
 ) -> Any:
     """Add `weak_label`, `weak_confidence`, `tied` and `rules_fired` to a table or frame.
 
     Without `out`, returns a frame of the same kind, in the same order and with the same index (a
     Polars frame for a file). With `out`, streams the table to that file and returns counts, as a
-    `LabelSummary`.
+    `LabelSummary`. `jobs` spreads the batches over local processes, and `cluster` over the workers
+    of the Dask scheduler at that address.
     """
     check_output(out, table, rules)
     columns = Columns.named(text_column, label_column, split_column)
@@ -117,19 +120,22 @@ def label(
     batches.close()
     summary = LabelSummary()
 
-    def annotate(batch: Table) -> pl.DataFrame:
-        added, counts = labeller(batch)
+    def collect(labelled: tuple[pl.DataFrame, LabelSummary]) -> pl.DataFrame:
+        added, counts = labelled
         summary.add(counts)
         return added
 
     result = add_columns(
         table,
-        annotate,
+        labeller,
         columns=columns,
         out=out,
         prefix=prefix,
         encoding=encoding,
         verbatim=verbatim,
+        collect=collect,
+        jobs=jobs,
+        cluster=cluster,
     )
     warn_of_gaps(summary, labeller.rules)
     if out is None:

@@ -1,8 +1,10 @@
 """Adding columns to a table, a batch at a time."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -21,6 +23,7 @@ from boxwrench.io.tables import (
     with_columns,
     write_table,
 )
+from boxwrench.io.tables.parquet import shards
 from boxwrench.study.executors import spread
 
 
@@ -28,6 +31,9 @@ def check_output(out: PathLike | None, *inputs: object) -> None:
     if out is not None:
         check_writable(out)
         refuse_to_replace(out, *inputs)
+        for folder in inputs:
+            if isinstance(folder, str | os.PathLike) and Path(folder).is_dir():
+                refuse_to_replace(out, *shards(Path(folder)))
 
 
 def add_columns(

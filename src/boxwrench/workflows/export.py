@@ -12,6 +12,7 @@ from boxwrench.io.wrench_export import FILES, write_wrench
 from boxwrench.progress import note
 from boxwrench.rules import RulesSource
 from boxwrench.task import UNKNOWN, Split, Task
+from boxwrench.workflows.table_task import halves
 from boxwrench.workflows.tasks import TaskSource, load_task
 
 
@@ -63,7 +64,7 @@ def _require_replaceable(folder: Path) -> None:
 def _in_three_splits(task: Task) -> Task:
     """WRENCH knows neither folds nor development rows."""
     if task.folds is not None:
-        valid, test = (task.valid.take(np.flatnonzero(task.folds % 2 == odd)) for odd in (0, 1))
+        valid, test = map(task.valid.take, halves(task.valid.rows, np.arange(len(task.valid))))
         note("WRENCH does not cross-validate, so the labelled rows are divided in two.")
         task = replace(task, valid=valid, test=test, folds=None)
     if task.development is not None:

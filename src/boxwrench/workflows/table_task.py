@@ -109,13 +109,17 @@ def _hold_out(parts: _Parts, rows: Rows, gold: Ints) -> None:
         )
     if parts.test.size or not parts.valid.size:
         return
-    places = _places(rows, parts.valid)
     if len(parts.valid) < CROSS_VALIDATE_BELOW:
+        places = _places(rows, parts.valid)
         parts.test = parts.valid
         parts.folds = np.unique(places * FOLDS // len(places), return_inverse=True)[1]
     else:
-        first_half = 2 * places < len(places)
-        parts.valid, parts.test = parts.valid[first_half], parts.valid[~first_half]
+        parts.valid, parts.test = halves(rows, parts.valid)
+
+
+def halves(rows: Rows, among: Ints) -> tuple[Ints, Ints]:
+    first = 2 * _places(rows, among) < len(among)
+    return among[first], among[~first]
 
 
 def _draw(rows: Rows, among: Ints, share: float) -> Ints:

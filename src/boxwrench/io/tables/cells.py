@@ -9,10 +9,12 @@ import msgspec
 import polars as pl
 
 # A column whose cells share no type holds each as JSON, so that it can be written back as it was.
-MIXED = pl.Struct({"boxwrench.json": pl.String})
+# JSON has no dates, so the second field names the type of those.
+MIXED = pl.Struct({"boxwrench.json": pl.String, "type": pl.String})
 
 _SCALARS = {str, int, float, bool, bytes, Decimal}
 _TIMES = {datetime.date, datetime.datetime, datetime.time, datetime.timedelta}
+_TIME_NAMED = {kind.__name__: kind for kind in _TIMES}
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 _HARMLESS = r"^ *[+-]?(?:(?:[0-9][0-9.,]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?%?)? *$"
 
@@ -31,8 +33,8 @@ def _typed(name: str, values: Sequence[Any]) -> pl.Series | None:
         if len(types) <= 1 and types <= _SCALARS | _TIMES:
             return pl.Series(name, values)
         if types == {int, float}:
-            numbers = pl.Series(name, values, dtype=pl.Float64)
-            return numbers if numbers.to_list() == list(values) else None
+            exact = all(abs(value) <= 2**53 for value in values if type(value) is int)
+            return pl.Series(name, values, dtype=pl.Float64) if exact else None
         if types in ({list}, {dict}) and _has_one_shape(values):
             nested = pl.Series(name, values)
             return nested if to_json(nested.to_list()) == to_json(values) else None
@@ -60,15 +62,19 @@ def column_of(name: str, values: Sequence[Any]) -> pl.Series:
     if (typed := _typed(name, values)) is not None:
         return typed
     encoded = [None if value is None else to_json(value).decode() for value in values]
-    cell = pl.col("boxwrench.json")
-    frame = pl.DataFrame({"boxwrench.json": encoded}, schema=MIXED.to_schema())
-    return frame.select(pl.when(cell.is_not_null()).then(pl.struct(cell)).alias(name)).to_series()
+    types = [type(value).__name__ for value in values]
+    frame = pl.DataFrame([encoded, types], schema=MIXED.to_schema(), orient="col")
+    cells = pl.when(pl.first().is_not_null()).then(pl.struct(pl.all()))
+    return frame.select(cells.alias(name)).to_series()
 
 
 def values_of(column: pl.Series) -> list[Any]:
     if column.dtype != MIXED:
         return column.to_list()
-    return [cell and msgspec.json.decode(cell) for cell in column.struct[0]]
+    return [
+        cell and msgspec.json.decode(cell, type=_TIME_NAMED.get(kind, Any))
+        for cell, kind in column.struct.unnest().iter_rows()
+    ]
 
 
 def _text_of(value: Any) -> str | None:
@@ -89,6 +95,9 @@ def as_names(column: pl.Series) -> pl.Series:
     """Like `as_text`, but 1.0 is "1" and NaN is null: pandas stores integers with gaps that way."""
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if column.dtype == MIXED:
+        texts = as_text(column)
+        return texts.str.strip_suffix(".0").zip_with(column.struct[1].eq_missing("float"), texts)
     return as_text(column)
 
 
@@ -106,17 +115,24 @@ def unguarded(texts: pl.Series) -> pl.Series:
 
 
 def stack_types(schemas: Sequence[pl.Schema]) -> pl.Schema:
-    """For each column, a type that holds what all of the batches have in it."""
-    types = {}
-    for name in schemas[0]:
-        found = {schema[name] for schema in schemas} - {pl.Null()}
-        if len(found) <= 1:
-            types[name] = found.pop() if found else pl.Null()
-        elif all(dtype.is_integer() for dtype in found):
-            types[name] = pl.Int128() if found & {pl.Int128(), pl.UInt64()} else pl.Int64()
-        else:
-            types[name] = pl.Float64() if all(t.is_numeric() for t in found) else pl.String()
-    return pl.Schema(types)
+    """For each column, a type that holds what all of the batches have in it, or else text."""
+    return pl.Schema(
+        {name: _common({schema[name] for schema in schemas}) or pl.String for name in schemas[0]}
+    )
+
+
+def _common(types: set[Any]) -> Any:
+    found = types - {pl.Null()}
+    if len(found) <= 1:
+        return found.pop() if found else pl.Null()
+    if all(dtype.is_integer() for dtype in found):
+        return pl.Int128() if found & {pl.Int128(), pl.UInt64()} else pl.Int64()
+    if all(dtype.is_numeric() for dtype in found):
+        return pl.Float64()
+    if all(isinstance(dtype, pl.List) for dtype in found):
+        inner = _common({dtype.inner for dtype in found})
+        return inner and pl.List(inner)
+    return None
 
 
 def cast_to(frame: pl.DataFrame, types: pl.Schema) -> pl.DataFrame:

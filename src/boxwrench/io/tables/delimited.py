@@ -48,12 +48,12 @@ class Lines:
 
 
 def read_delimited(path: Path, encoding: str | None, columns: Columns) -> Iterator[Table]:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_ROW_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.MAX_ROW_CHARACTERS))
     name = str(path)
     with open_text(path, encoding) as stream:
         lines = Lines(stream, name)
         rest = iter(lines)
-        head = list(islice(rest, 4 * header.HEAD_ROWS))
+        head = _opening_lines(rest)
         if not any(map(str.strip, head)):
             return
         if "\0" in head[0]:
@@ -65,7 +65,16 @@ def read_delimited(path: Path, encoding: str | None, columns: Columns) -> Iterat
         records = _records(chain(head, rest), layout, name)
         *above, titles = list(islice(records, layout.header_row + 1)) or [[]]
         header.note_titles(name, above)
-        yield from _tables(name, titles, _batches(records, lines, len(titles)), len(above) + 2)
+        yield from _tables(name, titles, records, lines, len(above) + 2)
+
+
+def _opening_lines(lines: Iterator[str]) -> list[str]:
+    head, size = [], 0
+    for line in islice(lines, 4 * header.HEAD_ROWS):
+        head.append(line)
+        if (size := size + len(line)) > limits.MAX_ROW_CHARACTERS:
+            break
+    return head
 
 
 def _find_layout(head: list[str], separators: str, columns: Columns) -> Layout:
@@ -134,56 +143,41 @@ def _split_as_typed(line: str, separator: str) -> list[str]:
     ]
 
 
-def _batches(records: Iterator[list[str]], lines: Lines, width: int) -> Iterator[list[list[str]]]:
-    most = min(limits.BATCH_ROWS, limits.BATCH_CELLS // max(width, 1))
-    while True:
-        batch, stop = [], lines.characters + limits.BATCH_CHARACTERS
-        for record in islice(records, most):
-            batch.append(record)
-            if lines.characters > stop:
-                break
-        if not batch:
-            return
-        yield batch
-
-
 def _tables(
-    name: str, titles: list[str], batches: Iterator[list[list[str]]], first: int
+    name: str, titles: list[str], records: Iterator[list[str]], lines: Lines, first: int
 ) -> Iterator[Table]:
-    opening = next(batches, [])
-    # Spreadsheets save columns that once held something as a run of separators.
-    while titles and not titles[-1].strip() and not _holds_anything(opening, len(titles) - 1):
-        titles.pop()
     names, repeated = header.column_names(name, titles)
-    for batch in chain([opening], batches):
-        _even_out(batch, len(names), name, first)
-        cells = zip(*batch, strict=True) if batch else [[]] * len(names)
-        frame = pl.DataFrame(
-            [
-                pl.Series(title, column, dtype=pl.String).replace("", None)
-                for title, column in zip(names, cells, strict=True)
-            ]
-        )
-        numbers = np.arange(first, first + len(batch))
-        table = Table(name, frame, numbers, repeated=repeated, may_be_guarded=True)
+    is_opening = True
+    while cells := _next_cells(records, lines, len(names), name, first):
+        flat = pl.Series(cells, dtype=pl.String).replace("", None)
+        columns = [flat.gather_every(len(names), at).alias(title) for at, title in enumerate(names)]
+        # Spreadsheets save columns that once held something as a run of separators.
+        while is_opening and len(names) > 1 and not (titles[-1].strip() or columns[-1].count()):
+            del titles[-1], names[-1], columns[-1]
+        numbers = np.arange(first, first + len(columns[0]))
+        table = Table(name, pl.DataFrame(columns), numbers, repeated=repeated, may_be_guarded=True)
         yield _without_repeated_header(table, titles)
-        first += len(batch)
+        first, is_opening = first + len(table), False
 
 
-def _holds_anything(batch: list[list[str]], position: int) -> bool:
-    return any(len(record) > position and record[position].strip() for record in batch)
-
-
-def _even_out(batch: list[list[str]], width: int, name: str, first: int) -> None:
-    for number, record in enumerate(batch, first):
-        if len(record) == width:
-            continue
-        if header.filled(record[width:]):
-            raise BoxwrenchError(
-                f"{name}, row {number}: {len(record):,} cells under {width:,} headers. "
-                "A cell that holds the separator must be in quotes."
-            )
-        record[:] = record[:width] + [""] * (width - len(record))
+def _next_cells(
+    records: Iterator[list[str]], lines: Lines, width: int, name: str, first: int
+) -> list[str]:
+    """A batch as one flat list, which is several times faster to collect than a list of rows."""
+    cells: list[str] = []
+    stop = lines.characters + limits.BATCH_CHARACTERS
+    for record in islice(records, min(limits.BATCH_ROWS, limits.BATCH_CELLS // max(width, 1))):
+        if len(record) != width:
+            if header.filled(record[width:]):
+                raise BoxwrenchError(
+                    f"{name}, row {first + len(cells) // max(width, 1)}: {len(record):,} cells "
+                    f"under {width:,} headers. A cell that holds the separator must be in quotes."
+                )
+            record = record[:width] + [""] * (width - len(record))
+        cells += record
+        if lines.characters > stop:
+            break
+    return cells
 
 
 def _without_repeated_header(table: Table, titles: Sequence[str]) -> Table:

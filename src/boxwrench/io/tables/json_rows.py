@@ -1,6 +1,7 @@
 """JSON Lines and JSON: one object a row."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -40,9 +41,17 @@ _decoder = json.JSONDecoder(
 )
 
 
+_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
+
+
+def _whole_character(escape: re.Match[str]) -> str:
+    """A text that was cut inside an emoji ends in half a surrogate pair, which UTF-8 lacks."""
+    return r"\ufffd" if escape[1] else escape[0]
+
+
 def _decode(text: str, path: Path, line: int | None = None) -> Any:
     try:
-        return _decoder.decode(text)
+        return _decoder.decode(_ESCAPE.sub(_whole_character, text) if "\\u" in text else text)
     except json.JSONDecodeError as error:
         place = f"{path}, line {line or error.lineno}, character {error.colno}"
         raise BoxwrenchError(f"{place}: not valid JSON ({error.msg}).") from error
@@ -118,9 +127,24 @@ def _row_values(document: Any, path: Path) -> list[Any]:
             return [dict(zip(document, cells, strict=True)) for cells in zip(*lists, strict=True)]
         if len(wrapped) == 1:
             return wrapped[0]
+        if _is_by_index(document):
+            ids = next(iter(document.values()))
+            return [{name: cells[row] for name, cells in document.items()} for row in ids]
     raise BoxwrenchError(
         f'{path} must hold one list of rows, such as [{{"text": "..."}}]. '
         'In pandas, save it with orient="records".'
+    )
+
+
+def _is_by_index(document: dict[str, Any]) -> bool:
+    """Whether this is pandas' default, {"text": {"0": "..."}}."""
+    ids = next(iter(document.values()), None)
+    return (
+        isinstance(ids, dict)
+        and all(map(str.isdecimal, ids))
+        and all(
+            isinstance(cells, dict) and cells.keys() == ids.keys() for cells in document.values()
+        )
     )
 
 
@@ -160,10 +184,4 @@ def _column(path: Path, batch: list[Numbered], key: str) -> pl.Series:
     if _is_too_deep(values):
         number = next(number for number, row in batch if _is_too_deep([row.get(key)]))
         raise BoxwrenchError(f"{path}, row {number}: {_TOO_DEEP}")
-    try:
-        return column_of(key, values)
-    except UnicodeEncodeError as error:
-        raise BoxwrenchError(
-            f"{path}, key {key!r}: half of a surrogate pair, which is not a character, "
-            f"in {error.object[max(error.start - 30, 0) : error.end]!a}."
-        ) from error
+    return column_of(key, values)

@@ -11,7 +11,7 @@ from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike, atomic_file
 from boxwrench.io.tables.cells import as_text, runs_as_formula, to_json, values_of
 from boxwrench.io.tables.parquet import write_parquet
-from boxwrench.io.tables.workbooks import write_workbook
+from boxwrench.io.tables.workbook_writing import write_workbook
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 

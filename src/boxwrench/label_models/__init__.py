@@ -1,5 +1,6 @@
 """Label models: from the votes of rules to a probability for each class."""
 
+from boxwrench.label_models.auto import AutoLabelModel
 from boxwrench.label_models.base import LabelModel
 from boxwrench.label_models.checks import ClassWithoutRuleWarning
 from boxwrench.label_models.dawid_skene import DawidSkene
@@ -15,6 +16,7 @@ __all__ = [
     "EBCC",
     "IBCC",
     "LABEL_MODELS",
+    "AutoLabelModel",
     "ClassWithoutRuleWarning",
     "DawidSkene",
     "FlyingSquid",

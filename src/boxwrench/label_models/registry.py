@@ -6,6 +6,7 @@ from typing import Any
 
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
 from boxwrench.io.files import PathLike
+from boxwrench.label_models.auto import AutoLabelModel
 from boxwrench.label_models.base import LabelModel, check_setting_names, setting_names
 from boxwrench.label_models.dawid_skene import DawidSkene
 from boxwrench.label_models.ebcc import EBCC
@@ -19,6 +20,7 @@ from boxwrench.label_models.weighted import WeightedVote
 
 LABEL_MODELS: dict[str, type[LabelModel]] = {
     "majority": MajorityVote,
+    "auto": AutoLabelModel,
     "weighted": WeightedVote,
     "dawid-skene": DawidSkene,
     "snorkel": Snorkel,

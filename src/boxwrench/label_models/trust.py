@@ -1,0 +1,166 @@
+"""Learning from a few clean labels how far to depart from the majority vote.
+
+A row's score for each class is
+
+    scales[0] × reach + scales[1] × lead + inputs @ weights
+
+which with scales of 1 and no weights is the majority vote. The weights are a sum of effects, some
+shared by all rules and some particular to one, each with a Gaussian prior centred on zero. So a
+few labels move the shared effects, and a rule departs from them only as its own evidence grows.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from boxwrench.label_models.additive import normalize_scores
+from boxwrench.votes import Floats, Ints, Mask
+
+# Prior standard deviations, in units of log-odds.
+_SCALE_SPREAD = 0.5
+_TRAIT_SPREAD = 0.3
+_CLASS_SPREAD = 0.5
+_VOICE_SPREAD = 0.7
+_PAIR_SPREAD = 0.7
+_LEAST_SCALE = 0.05  # above zero, so that the scales alone never change a row's winner
+_CAP_MARGIN = 0.05
+_SIGN_TEST = 1.645  # one-sided, at 5%
+
+
+class Trust(NamedTuple):
+    scales: Floats
+    weights: Floats  # inputs × classes
+    justified: Mask  # inputs × classes: where labels allow a class to win without a vote
+
+
+@dataclass(frozen=True, eq=False)
+class Ballots:
+    """Rows as the model reads them.
+
+    `reach` is what a class gains by having any vote, and `lead` is its count of votes; both are
+    rows × classes. `inputs` has a column for each voice, then one each for covered and uncovered.
+    """
+
+    reach: sparse.csr_array
+    lead: sparse.csr_array
+    inputs: sparse.csr_array
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(self.reach[rows], self.lead[rows], self.inputs[rows])
+
+    def scores(self, scales: Floats, weights: Floats) -> Floats:
+        scores = self.inputs @ weights
+        scores[self.voted] += scales[0] * self.reach.data + scales[1] * self.lead.data
+        return scores
+
+    @cached_property
+    def voted(self) -> tuple[Ints, Ints]:
+        """The rows and classes of the entries in `reach`, which are also those of `lead`."""
+        return self.lead.tocoo().coords
+
+    def probabilities(self, trust: Trust) -> Floats:
+        """The scores' softmax, once no class is ahead that has neither a vote nor a justification."""
+        scores = self.scores(trust.scales, trust.weights)
+        best_voted = np.full(len(scores), -np.inf)
+        np.maximum.at(best_voted, self.voted[0], scores[self.voted])
+        capped = ~(self.inputs.astype(bool) @ trust.justified)
+        capped[self.voted] = False
+        np.minimum(scores, best_voted[:, None] - _CAP_MARGIN, out=scores, where=capped)
+        return normalize_scores(scores)
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """Where the weights start, and the ways in which they may depart from there."""
+
+    labels: Ints  # each voice's class
+    voice_traits: Floats  # voices × traits
+    class_traits: Floats  # classes × traits
+    prior: Floats  # for uncovered rows
+
+    @property
+    def start(self) -> Floats:
+        """The weights before any label."""
+        weights = np.zeros((len(self.labels) + 2, len(self.prior)))
+        weights[-1] = np.log(self.prior)
+        return weights
+
+    def justified(self, seen: Floats) -> Mask:
+        """Where a voice's labelled rows are of another class significantly more than of its own."""
+        own = seen[np.arange(len(self.labels)), self.labels][:, None]
+        justified = np.zeros(seen.shape, dtype=bool)
+        justified[:-2] = seen[:-2] - own > _SIGN_TEST * np.sqrt(seen[:-2] + own)
+        justified[-1] = True
+        return justified
+
+    def design(self, seen: Floats) -> sparse.csr_array:
+        """Flattened weights × effects, scaled so that each effect has a standard normal prior.
+
+        `seen` is inputs × classes, positive where some labelled row has that input and class.
+        """
+        n_voices, n_classes = len(self.labels), len(self.class_traits)
+        classes = np.arange(n_classes)
+        own = np.arange(n_voices) * n_classes + self.labels
+        covered, uncovered = n_voices * n_classes + classes, (n_voices + 1) * n_classes + classes
+        pairs = np.flatnonzero(seen[:n_voices])
+
+        def effect(cells: Ints, groups: Ints | int, spread: Floats | float) -> sparse.coo_array:
+            values, rows, columns = np.broadcast_arrays(spread, cells, groups)
+            shape = (seen.size, columns.max(initial=0) + 1)
+            return sparse.coo_array((values, (rows, columns)), shape=shape)
+
+        return sparse.hstack(
+            [
+                *(effect(own, 0, _TRAIT_SPREAD * trait) for trait in self.voice_traits.T),
+                *(effect(uncovered, 0, _TRAIT_SPREAD * trait) for trait in self.class_traits.T),
+                effect(own, self.labels, _CLASS_SPREAD),
+                effect(own, np.arange(n_voices), _VOICE_SPREAD),
+                effect(pairs, np.arange(len(pairs)), _PAIR_SPREAD),
+                effect(np.r_[covered, uncovered], np.r_[classes, classes], _CLASS_SPREAD),
+                effect(uncovered, classes, _PAIR_SPREAD),
+            ],
+            format="csr",
+        )
+
+
+def learn(ballots: Ballots, gold: Floats, effects: Effects, freedom: float) -> Trust:
+    """The most probable trust, given `gold`: rows × classes, how many of each label a row has.
+
+    `freedom` multiplies the spread of every effect. At 0 only the scales, and so only the
+    confidence of predictions, can change.
+    """
+    seen = ballots.inputs.T @ gold
+    design = effects.design(seen) * freedom if freedom else sparse.csr_array((seen.size, 0))
+    scales, weights = _maximize(ballots, gold, design, effects.start)
+    return Trust(scales, weights, effects.justified(seen))
+
+
+def _maximize(
+    ballots: Ballots, gold: Floats, design: sparse.csr_array, centre: Floats
+) -> tuple[Floats, Floats]:
+    from scipy.optimize import Bounds, minimize
+
+    n_labels = gold.sum(axis=1, keepdims=True)
+    labelled = np.nonzero(gold)
+    scaled = np.array([ballots.reach.data, ballots.lead.data])
+    from_scores, from_weights = ballots.inputs.T, design.T
+
+    def unpack(effects: Floats) -> tuple[Floats, Floats]:
+        departures = (design @ effects[2:]).reshape(centre.shape)
+        return 1 + _SCALE_SPREAD * effects[:2], centre + departures
+
+    def loss(effects: Floats) -> tuple[float, Floats]:
+        probabilities = normalize_scores(ballots.scores(*unpack(effects)))
+        surprise = -gold[labelled] @ np.log(probabilities[labelled])
+        errors = n_labels * probabilities - gold
+        of_scales = _SCALE_SPREAD * (scaled @ errors[ballots.voted])
+        of_weights = from_weights @ (from_scores @ errors).ravel()
+        return surprise + effects @ effects / 2, np.concatenate([of_scales, of_weights]) + effects
+
+    start = np.zeros(2 + design.shape[1])
+    lower = np.r_[[(_LEAST_SCALE - 1) / _SCALE_SPREAD] * 2, np.full(design.shape[1], -np.inf)]
+    best = minimize(loss, start, jac=True, bounds=Bounds(lower), method="L-BFGS-B", tol=1e-7)
+    return unpack(best.x)

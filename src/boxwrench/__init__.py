@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from boxwrench.workflows.project import init as init
     from boxwrench.workflows.sampling import merge as merge
     from boxwrench.workflows.sampling import sample as sample
+    from boxwrench.workflows.suggesting import suggest as suggest
     from boxwrench.workflows.tasks import load_task as load_task
+    from boxwrench.workflows.transfer import Transfer as Transfer
 
 __version__ = "0.1.0"
 
@@ -24,6 +26,7 @@ __version__ = "0.1.0"
 _MODULE_OF = {
     "BoxwrenchError": "errors",
     "BoxwrenchWarning": "errors",
+    "Transfer": "workflows.transfer",
     "Votes": "votes",
     "analyze": "workflows.analysis",
     "init": "workflows.project",
@@ -31,6 +34,7 @@ _MODULE_OF = {
     "merge": "workflows.sampling",
     "rule": "rules",
     "sample": "workflows.sampling",
+    "suggest": "workflows.suggesting",
     "export": "workflows.export",
     "label": "workflows.labelling",
     "load_task": "workflows.tasks",

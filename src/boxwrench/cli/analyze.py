@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from boxwrench.cli import options
+from boxwrench.cli import options, transfer
 
 
 def analyze(
@@ -33,6 +33,10 @@ def analyze(
     label_column: options.LabelColumn = None,
     split_column: options.SplitColumn = None,
     encoding: options.Encoding = None,
+    route: transfer.Route = None,
+    translator: transfer.Translator = None,
+    language: transfer.Language = None,
+    other: transfer.Other = None,
 ) -> None:
     """Measure each rule and class, and say what to do next."""
     from boxwrench.cli.analysis_text import print_analysis
@@ -50,6 +54,7 @@ def analyze(
         label_column=label_column,
         split_column=split_column,
         encoding=encoding,
+        transfer=transfer.transfer_from(route, translator, language, other),
     )
     if as_json:
         fields = analysis.to_dict()

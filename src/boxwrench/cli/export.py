@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from boxwrench.cli import options
+from boxwrench.cli import options, transfer
 
 
 def export(
@@ -16,6 +16,10 @@ def export(
     label_column: options.LabelColumn = None,
     split_column: options.SplitColumn = None,
     encoding: options.Encoding = None,
+    route: transfer.Route = None,
+    translator: transfer.Translator = None,
+    language: transfer.Language = None,
+    other: transfer.Other = None,
 ) -> None:
     """Write a task and its votes in the WRENCH format."""
     from boxwrench.cli.terminal import say
@@ -29,6 +33,7 @@ def export(
         label_column=label_column,
         split_column=split_column,
         encoding=encoding,
+        transfer=transfer.transfer_from(route, translator, language, other),
     )
     say(
         f"Wrote {out}: {len(written.train):,} train, {len(written.valid):,} valid and "

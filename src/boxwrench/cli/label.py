@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from boxwrench.cli import options
+from boxwrench.cli import options, transfer
 
 if TYPE_CHECKING:
     from boxwrench.workflows.labelling import LabelSummary
@@ -30,6 +30,10 @@ def label(
     label_column: options.LabelColumn = None,
     split_column: options.SplitColumn = None,
     encoding: options.Encoding = None,
+    route: transfer.Route = None,
+    translator: transfer.Translator = None,
+    language: transfer.Language = None,
+    other: transfer.Other = None,
     prefix: options.Prefix = "",
     verbatim: options.Verbatim = False,
     seed: options.Seed = 0,
@@ -51,6 +55,7 @@ def label(
         label_column=label_column,
         split_column=split_column,
         encoding=encoding,
+        transfer=transfer.transfer_from(route, translator, language, other),
         prefix=prefix,
         verbatim=verbatim,
         seed=seed,

@@ -12,6 +12,7 @@ from boxwrench.rules import RulesSource
 from boxwrench.rules.analysis import Analysis, analyze_task
 from boxwrench.task import Task
 from boxwrench.workflows.tasks import TaskSource, load_task
+from boxwrench.workflows.transfer import Transfer, inputs_of
 
 
 def analyze(
@@ -26,12 +27,13 @@ def analyze(
     label_column: str | None = None,
     split_column: str | None = None,
     encoding: str | None = None,
+    transfer: Transfer | str | None = None,
 ) -> Analysis:
     """Measure each rule, each class and the majority vote, and say what to do next.
 
     Args:
         task: A catalog name, a WRENCH folder or zip, a table, or a frame. See `load_task`, also
-            for `rules` and the last four arguments.
+            for `rules` and the last five arguments.
         split: Measure everything on "development", "train", "valid" or "test". By default,
             labels come from the development rows if there are any, else from validation, and
             what needs no labels is measured on the pool.
@@ -40,7 +42,7 @@ def analyze(
         html: Also write the analysis as a page to this file.
     """
     if html is not None:
-        refuse_to_replace(html, task, rules)
+        refuse_to_replace(html, task, rules, *inputs_of(transfer))
     loaded = load_for_design(
         task,
         rules=rules,
@@ -48,6 +50,7 @@ def analyze(
         label_column=label_column,
         split_column=split_column,
         encoding=encoding,
+        transfer=transfer,
     )
     if not loaded.train.votes.n_rules:
         raise BoxwrenchError(f"{loaded.name} has no rules to analyse. Give some with --rules.")

@@ -14,6 +14,7 @@ from boxwrench.rules import RulesSource
 from boxwrench.task import UNKNOWN, Split, Task
 from boxwrench.workflows.table_task import halves
 from boxwrench.workflows.tasks import TaskSource, load_task
+from boxwrench.workflows.transfer import Transfer, inputs_of
 
 
 def export(
@@ -25,12 +26,13 @@ def export(
     label_column: str | None = None,
     split_column: str | None = None,
     encoding: str | None = None,
+    transfer: Transfer | str | None = None,
 ) -> Task:
     """Write a task and its votes to the folder `out` in the WRENCH format; return it as written.
 
     The folder must be new, empty, or hold only an earlier export.
     """
-    refuse_to_replace(out, task, rules)
+    refuse_to_replace(out, task, rules, *inputs_of(transfer))
     _require_replaceable(Path(out))
     loaded = load_task(
         task,
@@ -39,6 +41,7 @@ def export(
         label_column=label_column,
         split_column=split_column,
         encoding=encoding,
+        transfer=transfer,
     )
     if len(loaded.classes) < 2:
         raise BoxwrenchError(

@@ -26,6 +26,8 @@ from boxwrench.workflows.table_classes import (
     merged,
     warn_of_near_matches,
 )
+from boxwrench.workflows.tasks import loader
+from boxwrench.workflows.transfer import Transfer, inputs_of, transferred_rules
 
 SAMPLE_ROWS = 100_000
 _PROBABILITIES_AT_ONCE = 2_000_000
@@ -100,6 +102,7 @@ def label(
     label_column: str | None = None,
     split_column: str | None = None,
     encoding: str | None = None,
+    transfer: Transfer | str | None = None,
     prefix: str = "",
     verbatim: bool = False,
     seed: int = 0,
@@ -113,8 +116,10 @@ def label(
     `LabelSummary`. `jobs` spreads the batches over local processes, and `cluster` over the workers
     of the Dask scheduler at that address.
     """
-    check_output(out, table, rules)
+    check_output(out, table, rules, *inputs_of(transfer))
     columns = Columns.named(text_column, label_column, split_column)
+    if transfer is not None:
+        rules = transferred_rules(table, rules, transfer, loader(columns, encoding))
     batches = read_batches(table, encoding, columns)
     labeller = make_labeller(batches, load_rules(rules), label_model, columns, seed)
     batches.close()

@@ -4,14 +4,17 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import astuple
+
 from boxwrench.benchmark.catalog import is_catalog_name, load_catalog_task
 from boxwrench.benchmark.entries import catalog
 from boxwrench.errors import BoxwrenchError, did_you_mean
-from boxwrench.io.tables import Columns, TableSource, is_table, read_table
+from boxwrench.io.tables import Columns, TableSource, read_table
 from boxwrench.io.wrench import read_wrench
 from boxwrench.rules import RulesSource, load_rules
 from boxwrench.task import Task
 from boxwrench.workflows.table_task import task_from_table
+from boxwrench.workflows.transfer import Load, Transfer, is_own_table, transferred_task
 
 TaskSource = Task | TableSource
 
@@ -25,6 +28,7 @@ def load_task(
     split_column: str | None = None,
     encoding: str | None = None,
     hold_out: bool = True,
+    transfer: Transfer | str | None = None,
 ) -> Task:
     """Load a catalog name, a WRENCH folder or zip, a table, or a pandas or Polars frame.
 
@@ -36,9 +40,12 @@ def load_task(
         encoding: A table's text encoding. By default it is detected.
         hold_out: Whether to set a table's rows aside for a study. If not, `valid` has every
             labelled row that is neither marked `test` nor a development row.
+        transfer: How the rules reach another language: a `Transfer`, or the name of its route.
     """
     columns = Columns.named(text_column, label_column, split_column)
-    if is_table(source) and not is_catalog_name(source):
+    if transfer is not None:
+        return transferred_task(source, rules, transfer, loader(columns, encoding), hold_out)
+    if is_own_table(source):
         rule_set = None if rules is None else load_rules(rules)
         name = Path(source).resolve().stem if isinstance(source, str | os.PathLike) else "frame"
         table = read_table(source, encoding, columns).without_empty_rows()
@@ -53,6 +60,17 @@ def load_task(
         if rules is None
         else load_rules(rules).apply_to(task, fixed_classes=task is not source)
     )
+
+
+def loader(columns: Columns, encoding: str | None) -> Load:
+    """`load_task` for several sources, with these settings for those that are tables."""
+
+    def load(source: TaskSource, rules: RulesSource | None, hold_out: bool) -> Task:
+        text, label, split = astuple(columns if is_own_table(source) else Columns())
+        named = {"text_column": text, "label_column": label, "split_column": split}
+        return load_task(source, rules=rules, encoding=encoding, hold_out=hold_out, **named)
+
+    return load
 
 
 def _refuse_columns(name: object, columns: Columns) -> None:

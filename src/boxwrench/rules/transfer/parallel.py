@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +11,16 @@ from boxwrench.task import UNKNOWN, Split, Task, class_key
 from boxwrench.votes import Votes
 
 
-def map_splits(task: Task, change: Callable[[Split], Split]) -> Task:
-    train, valid = change(task.train), change(task.valid)
-    test = valid if task.test is task.valid else change(task.test)
-    development = change(task.development) if task.development else None
-    return replace(task, train=train, valid=valid, test=test, development=development)
+def _splits(task: Task) -> dict[str, Split]:
+    named = {"train": task.train, "valid": task.valid, "test": task.test}
+    return named | ({"development": task.development} if task.development else {})
+
+
+def _map_splits(task: Task, change: Callable[[str, Split], Split]) -> Task:
+    changed: dict[str, Any] = {name: change(name, split) for name, split in _splits(task).items()}
+    if task.test is task.valid:
+        changed["test"] = changed["valid"]
+    return replace(task, **changed)
 
 
 def with_same_classes(task: Task, other: Task) -> tuple[Task, Task]:
@@ -25,25 +31,27 @@ def with_same_classes(task: Task, other: Task) -> tuple[Task, Task]:
     # The last entry serves the index -1, so that an unknown label stays unknown.
     moved = np.array([*(place[class_key(name)] for name in other.classes), UNKNOWN])
 
-    def renumbered(split: Split) -> Split:
+    def renumbered(name: str, split: Split) -> Split:
         old = split.votes
         new = Votes.from_entries(old.rows, old.rules, moved[old.labels], len(old), old.rule_names)
         votes = replace(new, has_default=old.has_default)
         return replace(split, labels=moved[split.labels], votes=votes)
 
     classes = tuple(names.values())
-    return replace(task, classes=classes), replace(map_splits(other, renumbered), classes=classes)
+    return replace(task, classes=classes), replace(_map_splits(other, renumbered), classes=classes)
 
 
 def oracle(task: Task, source: Task) -> Task:
     """`source`'s splits, labels and votes, on the rows of `task` that have the same ids."""
     task, source = with_same_classes(task, source)
-    splits = [task.train, task.valid, task.test, *filter(None, [task.development])]
-    everything = Split.concat(splits)
-    place = {row_id: index for index, row_id in enumerate(everything.ids)}
+    everything = Split.concat(list(_splits(task).values()))
+    homes = [name for name, split in _splits(task).items() for _ in split.ids]
     problem = f"{task.name} is not parallel to {source.name}"
 
-    def parallel(split: Split) -> Split:
+    def parallel(name: str, split: Split) -> Split:
+        # A table's ids are unique, while WRENCH's start again in each split: its own comes last.
+        order = sorted(range(len(homes)), key=lambda index: homes[index] == name)
+        place = {everything.ids[index]: index for index in order}
         if missing := [row_id for row_id in split.ids if row_id not in place]:
             raise BoxwrenchError(f"{problem}: it has no row {missing[0]}.")
         found = everything.take([place[row_id] for row_id in split.ids])
@@ -52,7 +60,7 @@ def oracle(task: Task, source: Task) -> Task:
             raise BoxwrenchError(f"{problem}: row {split.ids[differing[0]]} has another label.")
         return replace(split, rows=found.rows)
 
-    return replace(map_splits(source, parallel), name=task.name)
+    return replace(_map_splits(source, parallel), name=task.name)
 
 
 def divide_pool(task: Task, source: Task, share: float) -> tuple[Task, Task]:

@@ -1,0 +1,53 @@
+"""The options that carry rules over to another language, which several commands share."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from boxwrench.errors import BoxwrenchError
+
+if TYPE_CHECKING:
+    from boxwrench.workflows.transfer import Transfer
+
+Route = Annotated[
+    str | None,
+    Option(
+        "--transfer",
+        metavar="ROUTE",
+        help="Use the rules on another language: translate, encoder[:MODEL], oracle, "
+        "translate-test, augment or borrow.",
+    ),
+]
+Translator = Annotated[
+    str | None,
+    Option(metavar="NAME", help="deepl, local[:MODEL], chat:MODEL, or a table of translations."),
+]
+Language = Annotated[
+    str | None,
+    Option(metavar="CODE", help="The foreign language, such as de; de:fr if the rules are French."),
+]
+Other = Annotated[
+    list[str] | None,
+    Option(metavar="TASK", help="Rows in the other language, for the routes that need them."),
+]
+
+
+def transfer_from(
+    route: str | None, translator: str | None, language: str | None, other: list[str] | None
+) -> "Transfer | None":
+    if route is None and translator is None:
+        if language or other:
+            raise BoxwrenchError("--language and --other go with --transfer ROUTE.")
+        return None
+    from boxwrench.workflows.transfer import Transfer
+
+    name, _, encoder = (route or "translate").partition(":")
+    foreign, _, of_rules = (language or "").partition(":")
+    return Transfer(
+        name,
+        translator=translator,
+        other=other,
+        language=foreign or None,
+        rules_language=of_rules or "en",
+        encoder=encoder or None,
+    )

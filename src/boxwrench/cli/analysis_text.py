@@ -37,23 +37,24 @@ def _cut(text: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 3] + "..."
 
 
-def _rule_title(number: int, rule: RuleStatistics) -> str:
+def _rule_title(rule: RuleStatistics) -> str:
     """Names that the user chose do not say the class, so it is added."""
     unsaid = len(rule.classes) == 1 and not rule.name.startswith(rule.classes[0])
     label, separator, rest = rule.name.partition(": ")
     title = f"{rule.classes[0]}: {rule.name}" if unsaid and not separator else rule.name
     if separator and len(title) > _NAME_WIDTH:
         title = f"{_cut(label, max(_NAME_WIDTH - len(rest) - 2, 20))}: {rest}"
-    return f"{number:>3} {_cut(title, _NAME_WIDTH)}"
+    return _cut(title, _NAME_WIDTH)
 
 
 def _print_rules(analysis: Analysis, rules: list[RuleStatistics]) -> None:
     numbers = {rule.name: number for number, rule in enumerate(analysis.rules, 1)}
-    header = ["rule", "coverage", "overlaps", "conflicts", "ratio"]
+    header = ["#", "rule", "coverage", "overlaps", "conflicts", "ratio"]
     header += ["right", "accuracy", "95% range", "gain"] if analysis.labelled else []
     lines = [
         [
-            _rule_title(numbers[rule.name], rule),
+            str(numbers[rule.name]),
+            _rule_title(rule),
             *map(_percent, (rule.coverage, rule.overlaps, rule.conflicts, rule.conflict_ratio)),
             f"{rule.correct}/{rule.correct + rule.incorrect}",
             _percent(rule.accuracy),
@@ -62,7 +63,7 @@ def _print_rules(analysis: Analysis, rules: list[RuleStatistics]) -> None:
         ][: len(header)]
         for rule in rules
     ]
-    print_table(header, lines)
+    print_table(header, lines, text_columns=2)
 
 
 def _print_classes(analysis: Analysis) -> None:

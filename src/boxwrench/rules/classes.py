@@ -10,7 +10,7 @@ MAX_FOUND_CLASSES = 10_000
 
 
 class ClassIndex:
-    """Resolves votes. While `growing`, a name that is not yet a class becomes the next one."""
+    """Resolves votes. `names` starts as the given classes, and may grow."""
 
     def __init__(
         self,
@@ -20,20 +20,19 @@ class ClassIndex:
         constants: Mapping[str, int],
     ) -> None:
         self.names = list(classes)
-        self.growing = False
         self._indices = {class_key(name): index for index, name in enumerate(classes)}
         self._declared = declared
         self._declared_keys = {class_key(name) for name in declared or ()}
         self._groups = {class_key(name): members for name, members in groups.items()}
         self._constants = constants
 
-    def resolve(self, label: Label) -> list[int]:
+    def resolve(self, label: Label, may_add: bool) -> list[int]:
         """The classes that share this vote, in an order that depends on their names alone."""
         names = [self._name(vote) for vote in as_tuple(label)]
         members = [member for name in names for member in self._groups.get(class_key(name), [name])]
         if not members:
             raise BoxwrenchError("its label is an empty list.")
-        indices = {self._index(member) for member in members}
+        indices = {self._index(member, may_add) for member in members}
         return sorted(indices, key=lambda index: class_key(self.names[index]))
 
     def _name(self, vote: Vote) -> str:
@@ -51,20 +50,21 @@ class ClassIndex:
             n for n, v in self._constants.items() if v == vote and class_key(n) in self._indices
         ]
         if len(named) != 1:
+            example = listed(self.names)
             raise BoxwrenchError(
                 f"it votes {vote}, but nothing says which class has that index. Vote by name, or "
-                f"list the classes in order at the top of the file: classes = [{listed(self.names)}]"
+                f"list the classes in order at the top of the file: classes = [{example}]"
             )
         return named[0]
 
-    def _index(self, name: str) -> int:
+    def _index(self, name: str, may_add: bool) -> int:
         key = class_key(name)
         if not key:
             raise BoxwrenchError("it votes for a class with an empty name.")
         if self._declared is not None and key not in self._declared_keys:
             raise _unknown(name, self._declared, "declared classes")
         if key not in self._indices:
-            if not self.growing:
+            if not may_add:
                 raise _unknown(name, self.names, "classes")
             if len(self.names) >= MAX_FOUND_CLASSES:
                 raise BoxwrenchError(f"its votes make over {MAX_FOUND_CLASSES:,} classes.")

@@ -64,7 +64,7 @@ class FunctionRule:
         if key and (stored := Store("votes", "functions").get([key])):
             return dict(msgspec.json.decode(stored[key]))
         started = time.perf_counter()
-        votes = defaultdict(list)
+        votes: dict[Vote, list[int]] = defaultdict(list)
         for index, result in self.results(rows):
             if isinstance(result, bool) or not isinstance(result, str | int | np.integer):
                 raise BoxwrenchError(
@@ -75,10 +75,12 @@ class FunctionRule:
             if isinstance(result, str):
                 votes[str.__str__(result)].append(index)
             elif result != ABSTAIN:
-                votes[int(result)].append(index)  # type: ignore[index]
-        if key and time.perf_counter() - started > SECONDS_WORTH_CACHING:
+                votes[int(result)].append(index)
+        slow = time.perf_counter() - started > SECONDS_WORTH_CACHING
+        # A function that changed its own state has a new key, and must run each time to do so.
+        if key and slow and (self.cache or key == self._cache_key(rows)):
             Store("votes", "functions").put({key: msgspec.json.encode(list(votes.items()))})
-        return dict(votes)  # type: ignore[arg-type]
+        return dict(votes)
 
     def results(self, rows: Rows) -> list[tuple[int, Any]]:
         """The rows for which the function returns anything but None. Empty texts are skipped."""

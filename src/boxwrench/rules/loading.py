@@ -9,12 +9,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import polars as pl
-
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike
-from boxwrench.io.tables import Columns, TableSource, is_frame, is_table, read_table
+from boxwrench.io.tables import is_table
 from boxwrench.rules.functions import FunctionRule, describe_failure, is_snorkel_function, rule
+from boxwrench.rules.keyword_table import read_keyword_table
 from boxwrench.rules.matching import blaming
 from boxwrench.rules.patterns import Pattern
 from boxwrench.rules.ruleset import RowRule, Rule, RuleSet
@@ -23,8 +22,7 @@ from boxwrench.rules.toml_file import Header, convert, parse_rule, read_toml_rul
 
 RulesSource = PathLike | RuleSet | Iterable[Any]
 
-_LABEL_HEADERS = ("label", "class", "category", "intent")
-_KEYWORD_HEADERS = ("keyword", "keywords", "words", "word", "phrase", "term", "contains")
+_SETTINGS = ("classes", "default", "groups", "group_vote", "seed", "development")
 
 
 def load_rules(source: RulesSource) -> RuleSet:
@@ -35,7 +33,7 @@ def load_rules(source: RulesSource) -> RuleSet:
     if isinstance(source, RuleSet):
         return source
     if is_table(source):
-        return _read_keyword_table(source)
+        return read_keyword_table(source)
     if not isinstance(source, str | os.PathLike):
         is_one = callable(source) or isinstance(source, dict) or not isinstance(source, Iterable)
         return RuleSet(_as_rules([source] if is_one else source))
@@ -68,27 +66,6 @@ def _as_rules(items: Iterable[Any]) -> tuple[Rule, ...]:
     return tuple(rules)
 
 
-def _read_keyword_table(source: TableSource) -> RuleSet:
-    table = read_table(source, columns=Columns(text=("keyword",)))
-    label = next(filter(None, map(table.find, _LABEL_HEADERS)), None)
-    keyword = next(filter(None, map(table.find, _KEYWORD_HEADERS)), None)
-    if label is None or keyword is None:
-        table.require("label" if label is None else "keyword", "a header row of label, keyword")
-    assert label and keyword
-    key = "contains" if keyword == table.find("contains") else "words"
-    pairs = pl.DataFrame([table.strings(label).str.strip_chars(), table.strings(keyword)])
-    rules: dict[tuple[str, str], Rule] = {}
-    for row, (name, phrase) in enumerate(pairs.fill_null("").iter_rows()):
-        if is_frame(source) and not name and not phrase:
-            continue
-        with blaming(table.place(row)):
-            if not name or not phrase.strip():
-                raise BoxwrenchError(f"the {'keyword' if name else 'label'} is empty.")
-            phrase = phrase.strip() if key == "words" else phrase
-            rules[name, phrase] = Pattern(label=name, **{key: phrase})
-    return RuleSet(tuple(rules.values()))
-
-
 def _read_python_file(path: Path) -> RuleSet:
     names = vars(_run(path))
     chosen = next((names[k] for k in ("rules", "lfs") if isinstance(names.get(k), list)), None)
@@ -100,12 +77,8 @@ def _read_python_file(path: Path) -> RuleSet:
     with blaming(str(path)):
         if not chosen:
             raise BoxwrenchError("it has no rules. Put @boxwrench.rule above each function.")
-        settings = {
-            key: names[name]
-            for key in Header.__struct_fields__
-            for name in (key.upper(), key)
-            if name in names and not callable(names[name]) and key != "format"
-        }
+        settings = {"classes": names["CLASSES"]} if "CLASSES" in names else {}
+        settings |= {key: names[key] for key in _SETTINGS if key in names}
         constants = {name: value for name, value in names.items() if type(value) is int}
         return replace(convert(settings, Header).with_rules(_as_rules(chosen)), constants=constants)
 

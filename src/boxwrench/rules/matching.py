@@ -18,7 +18,7 @@ from boxwrench.rules.views import WORD, View, read_view
 from boxwrench.task import Rows
 from boxwrench.votes import Ints
 
-_BYTES_A_CHUNK = 8_000_000
+_BYTES_A_CHUNK = 4_000_000
 
 
 @contextmanager

@@ -17,6 +17,7 @@ Vote = str | int
 """The name of a class or of a group, or the index of a class."""
 
 Label = Vote | tuple[Vote, ...]
+Cell = str | bool | int | float
 Phrases = str | tuple[str, ...] | None
 
 
@@ -28,7 +29,7 @@ class Conditions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     words: Phrases = None
     all: str | tuple[str | tuple[str, ...], ...] | None = None
     regex: Phrases = None
-    equals: str | bool | float | tuple[str | bool | float, ...] | None = None
+    equals: Cell | tuple[Cell, ...] | None = None
     at_least: float | None = None
     at_most: float | None = None
     between: Phrases = None

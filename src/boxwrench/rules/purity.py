@@ -10,9 +10,9 @@ from typing import Any
 
 _PURE_MODULES = {"re", "math", "string", "unicodedata", "collections", "itertools", "statistics"}
 _PURE_BUILTINS = {
-    *["abs", "all", "any", "bool", "chr", "dict", "divmod", "enumerate", "filter", "float", "frozenset", "int", "isinstance"],
-    *["iter", "len", "list", "map", "max", "min", "next", "ord", "print", "range", "reversed", "round", "set", "sorted", "str", "sum"],
-    *["tuple", "zip"],
+    *("abs", "all", "any", "bool", "chr", "dict", "divmod", "enumerate", "filter", "float"),
+    *("frozenset", "int", "isinstance", "iter", "len", "list", "map", "max", "min", "next", "ord"),
+    *("print", "range", "reversed", "round", "set", "sorted", "str", "sum", "tuple", "zip"),
 }
 _SNORKEL_WRAPPERS = {"LabelingFunction", "LambdaMapper", "LambdaPreprocessor"}
 _IMPURE_OPERATIONS = {"IMPORT_NAME", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
@@ -30,7 +30,7 @@ def describe(function: object, trusted: bool = False) -> Any:
     """
     try:
         return _Describer(trusted).value(function)
-    except (_Opaque, RecursionError):
+    except (_Opaque, RecursionError, ValueError):
         return None
 
 
@@ -61,8 +61,6 @@ class _Describer:
             return self.value((*parts, *counts, value.co_varnames, value.co_freevars))
         if kind.__module__.startswith("snorkel.") and kind.__name__ in _SNORKEL_WRAPPERS:
             return self.value([getattr(value, key, None) for key in ("_f", "_resources", "_pre")])
-        if kind.__name__ == "FunctionRule" and kind.__module__.startswith("boxwrench."):
-            return self.value(value.function)
         if name := _pure_name(value):
             return ["pure", name]
         if kind is FunctionType:

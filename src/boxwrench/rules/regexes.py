@@ -9,13 +9,13 @@ import polars as pl
 from boxwrench.errors import BoxwrenchError
 from boxwrench.rules.text import normalise
 
-MAX_LENGTH = 20_000
+MAX_LENGTH = 10_000
 MAX_REPEATS = 1_000
 _WIDEST_FOLDED_RANGE = 256
 
 _ESCAPE = r"\\[pPxuUb]\{[^}]*\}|\\."
 _TOKEN = re.compile(
-    rf"{_ESCAPE}|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*+\]|\(\?P?<\w+>|\{{[\d,\s]+\}}|.[ﾞﾟ]?", re.DOTALL
+    rf"{_ESCAPE}|\[\^?\]?(?:\[[^\[\]]*\]|\\.|[^\]])*+\]|\(\?P?<\w+>|\{{[\d,\s]+\}}|.[ﾞﾟ]?", re.DOTALL
 )
 _CLASS_MEMBER = re.compile(rf"{_ESCAPE}|([^\\])-([^\\\]])|(.)", re.DOTALL)
 
@@ -42,7 +42,7 @@ def compile_regex(regex: str, case_sensitive: bool = False) -> str:
 def _limit_broken(tokens: list[str], case_sensitive: bool) -> str | None:
     if "\b" in tokens:
         return "holds a backspace, which is what \\b means in double quotes. Use single quotes."
-    if not case_sensitive and "\0".join("(?-i") in "\0".join(tokens):
+    if not case_sensitive and "(?-i" in "".join(tokens):
         return "cannot turn case back on with (?-i). Set case_sensitive = true."
     if _most_repeats(tokens) > MAX_REPEATS:
         return f"repeats something over {MAX_REPEATS:,} times. Use + or * instead."

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, Protocol, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 import msgspec
 import numpy as np
@@ -37,6 +37,13 @@ class RowRule(Protocol):
 
 
 Rule = Pattern | RowRule
+
+
+class _Ballot(NamedTuple):
+    """A rule's position, with the classes that share one of its votes."""
+
+    rule: int
+    labels: list[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,11 +85,10 @@ class RuleSet:
     def class_names(self) -> tuple[str, ...]:
         """Every class that the file names. A Python function may vote for more when it runs."""
         index = self._class_index(self.declared_classes or ())
-        index.growing = True
         for place, label in self._known_labels():
             with blaming(place):
                 if self.declared_classes is not None or not isinstance(label, int):
-                    index.resolve(label)
+                    index.resolve(label, may_add=True)
         return tuple(index.names)
 
     def refined(
@@ -115,12 +121,14 @@ class RuleSet:
             rules = replace(self, declared_classes=task.classes)
         splits = {"train": task.train, "valid": task.valid, "test": task.test}
         splits |= {"development": task.development} if task.development is not None else {}
-        classes, votes = task.classes, {}
+        classes = task.classes
+        votes: dict[int, Votes] = {}
+        changed: dict[str, Any] = {}
         for name, split in splits.items():
             if id(split.rows) not in votes:  # cross-validation shares its rows
                 votes[id(split.rows)], classes = rules.apply_open(split.rows, classes)
-            task = replace(task, **{name: replace(split, votes=votes[id(split.rows)])})  # type: ignore[arg-type]
-        return set_development_aside(replace(task, classes=classes), self.development)
+            changed[name] = replace(split, votes=votes[id(split.rows)])
+        return set_development_aside(replace(task, classes=classes, **changed), self.development)
 
     def _class_index(self, classes: Sequence[str]) -> ClassIndex:
         return ClassIndex(classes, self.declared_classes, self.groups, self.constants)
@@ -139,32 +147,29 @@ class RuleSet:
         return Matcher([rule for rule in self.rules if isinstance(rule, Pattern)])
 
     def _cast(self, rows: Rows, index: ClassIndex, may_add: bool) -> Votes:
-        # A ballot is a rule with the classes that share one of its votes.
-        ballots: list[tuple[int, list[int]]] = []
-
-        def add_ballot(position: int, label: Label, place: str) -> None:
-            with blaming(place):
-                index.growing = may_add and (index.growing or isinstance(label, int))
-                ballots.append((position, index.resolve(label)))
-
+        ballots = []
         for position, rule in enumerate(self.rules):
             if isinstance(rule, Pattern):
-                add_ballot(position, rule.label, f"Rule {rule.name!r}")
+                with blaming(f"Rule {rule.name!r}"):
+                    numbered = may_add and isinstance(rule.label, int)
+                    ballots.append(_Ballot(position, index.resolve(rule.label, numbered)))
         fired, cast = ([part] for part in self._matcher.fire(rows))
-        index.growing = may_add
+
+        def add(position: int, vote: Vote, where: Sequence[int] | Ints) -> None:
+            fired.append(np.asarray(where, dtype=np.int32))
+            cast.append(np.full(len(where), len(ballots)))
+            ballots.append(_Ballot(position, index.resolve(vote, may_add)))
+
         for position, rule in enumerate(self.rules):
             if not isinstance(rule, Pattern):
                 for vote, where in rule.vote(rows, tuple(index.names)).items():
-                    fired.append(np.asarray(where, dtype=np.int32))
-                    cast.append(np.full(len(where), len(ballots)))
-                    add_ballot(position, vote, f"Rule {rule.name!r}, on {rows_place(rows, where)}")
+                    with blaming(f"Rule {rule.name!r}, on {rows_place(rows, where)}"):
+                        add(position, vote, where)
         names = self.names
         if self.default is not None:
-            fired.append(
-                np.flatnonzero(np.bincount(np.concatenate(fired), minlength=len(rows)) == 0)
-            )
-            cast.append(np.full(len(fired[-1]), len(ballots)))
-            add_ballot(len(names), self.default, "The default class")
+            silent = np.bincount(np.concatenate(fired), minlength=len(rows)) == 0
+            with blaming("The default class"):
+                add(len(names), self.default, np.flatnonzero(silent))
             names = (*names, "default")
         votes = self._count(rows, np.concatenate(fired), np.concatenate(cast), ballots, names)
         return replace(votes, has_default=self.default is not None)
@@ -174,7 +179,7 @@ class RuleSet:
         rows: Rows,
         fired: Ints,
         cast: Ints,
-        ballots: list[tuple[int, list[int]]],
+        ballots: list[_Ballot],
         names: tuple[str, ...],
     ) -> Votes:
         """The entries that result when each row in `fired` gets its ballot in `cast`."""

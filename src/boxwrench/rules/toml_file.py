@@ -11,13 +11,14 @@ import msgspec
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
 from boxwrench.rules.matching import blaming
 from boxwrench.rules.patterns import Conditions, Pattern, Vote, as_tuple
+from boxwrench.rules.prompted import PromptRule
 from boxwrench.rules.ruleset import GroupVote, Rule, RuleSet
 from boxwrench.rules.sources import read_text, read_word_list
 
 FORMAT = 1
 
 # Other kinds of rule, by the key that marks them. Each is a msgspec Struct and a `RowRule`.
-KINDS: dict[str, type[msgspec.Struct]] = {}
+KINDS: dict[str, type[msgspec.Struct]] = {"prompt": PromptRule}
 
 
 class Draw(msgspec.Struct, forbid_unknown_fields=True):

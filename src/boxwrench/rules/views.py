@@ -5,8 +5,9 @@ from typing import NamedTuple
 import polars as pl
 
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
+from boxwrench.io.tables.table import column_key
 from boxwrench.rules.text import UNSPACED
-from boxwrench.task import Rows, class_key
+from boxwrench.task import Rows
 
 RELATION_VIEWS = ("between", "masked", "near")
 
@@ -35,7 +36,7 @@ def read_view(rows: Rows, view: View) -> pl.Series:
 
 
 def _find_column(name: str, columns: list[str]) -> str:
-    alike = [column for column in columns if class_key(column) == class_key(name)]
+    alike = [column for column in columns if column_key(column) == column_key(name)]
     if name not in columns and len(alike) != 1:
         raise BoxwrenchError(
             f"there is no column {name!r}.{did_you_mean(name, columns)} "

@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from boxwrench.errors import BoxwrenchError
@@ -82,9 +81,7 @@ def init(
         encoding=encoding,
         hold_out=False,
     )
-    starter = given or _from_class_names(task.classes)
-    if len(task.train) and task.kind == "tagging":
-        starter = replace(starter, rules=given.rules if given else ())
+    starter = given or _from_class_names(() if task.kind == "tagging" else task.classes)
     listing = entry("classes", task.classes or ("refund", "other"))
     text = comment(f"{_GUIDE}\n{listing}") + "\n" + write_rules(starter)
     columns = Columns.named(text_column, label_column, split_column)

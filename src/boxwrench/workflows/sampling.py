@@ -72,7 +72,7 @@ def sample(
         split_column=split_column,
         encoding=encoding,
     )
-    drawn = _draw(loaded, recorded, size, seed)
+    drawn = draw_rows(loaded, recorded, size, seed)
     marks = drawn.rows.fingerprints()
     sheet = pl.DataFrame(
         {
@@ -88,7 +88,7 @@ def sample(
     return sheet
 
 
-def _draw(task: Task, recorded: Sequence[str], size: int, seed: int) -> Split:
+def draw_rows(task: Task, recorded: Sequence[str], size: int, seed: int) -> Split:
     """Rows in the order of a hash of their content, so that their order in the table has no say."""
     pool = task.train or task.valid
     marks = pool.rows.fingerprints()

@@ -23,7 +23,7 @@ def advise(analysis: Analysis, copies: dict[int, list[int]]) -> Iterator[Advice]
     if silent := [r.name for r in rules if not r.fires and not r.correct + r.incorrect]:
         yield Advice(
             "silent",
-            f"{_counted(silent, 'rule never fires', 'rules never fire')}: {listed(silent)}. "
+            f"{_counted(silent, 'rule never fires', 'rules never fire')}: {listed(silent, 5)}. "
             "Check the spelling, or loosen the conditions.",
             silent,
         )

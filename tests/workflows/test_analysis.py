@@ -1,0 +1,113 @@
+import json
+
+import polars as pl
+import pytest
+
+import boxwrench
+from boxwrench.rules import write_rules
+
+RULES = '[[rule]]\nlabel = "wet"\nwords = "rain"\n'
+TABLE = """text,label,split
+rain one,dry,train
+rain two,,train
+sun,,train
+<script>\x1b[31m,,train
+rain three,wet,valid
+purple rain,dry,valid
+rain four,wet,valid
+snow,wet,valid
+rain five,dry,test
+"""
+
+
+@pytest.fixture
+def files(tmp_path):
+    (tmp_path / "t.csv").write_text(TABLE)
+    (tmp_path / "r.toml").write_text(RULES)
+    return tmp_path / "t.csv", "--rules", tmp_path / "r.toml"
+
+
+def published(data, name):
+    return json.loads((data / "published-lfs" / f"{name}.json").read_text())
+
+
+def scores(analysis):
+    names = ("coverage", "precision", "precision_with_ties", "accuracy")
+    return [round(analysis[name], 3) for name in names]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("banking77-inferred", [0.490, 0.787, 0.728, 0.364]),
+        ("banking77-gpt4o", [0.977, 0.625, 0.350, 0.342]),
+    ],
+)
+def test_published_banking77_keywords_give_the_check_values(cli, data, tmp_path, name, expected):
+    rules = tmp_path / "rules.toml"
+    rules.write_text(write_rules(boxwrench.load_rules(published(data, name))))
+    table = data / "banking77" / "test.csv"
+    printed = cli("analyze", table, "--label-column", "category", "--rules", rules, "--json")
+    assert scores(json.loads(printed.out)) == expected
+
+
+def test_published_massive_keywords_give_the_check_values(data):
+    frame = pl.read_ndjson(data / "massive" / "en-US.jsonl")
+    frame = frame.select(text="utt", label="scenario", split="partition")
+    analysis = boxwrench.analyze(frame, rules=published(data, "massive18"), split="test")
+    assert scores(analysis.to_dict()) == [0.611, 0.911, 0.872, 0.555]
+
+
+def test_a_wrench_task_needs_no_rules(data):
+    analysis = boxwrench.analyze(data / "wrench" / "youtube", split="test")
+    assert scores(analysis.to_dict()) == [0.928, 0.883, 0.841, 0.816]
+
+
+def test_labels_come_from_validation_and_coverage_from_the_pool(cli, files):
+    analysis = json.loads(cli("analyze", *files, "--json").out)
+    assert (analysis["split"], analysis["coverage"], analysis["pool_coverage"]) == (
+        "valid",
+        0.75,
+        0.5,
+    )
+    rule = analysis["rules"][0]
+    assert (rule["coverage"], rule["correct"], rule["incorrect"]) == (0.5, 2, 1)
+
+
+def test_test_labels_are_read_only_when_asked(cli, files):
+    before = cli("analyze", *files, "--json").out
+    files[0].write_text(TABLE.replace("dry,test", "wet,test"))
+    assert cli("analyze", *files, "--json").out == before
+    assert json.loads(cli("analyze", *files, "--json", "--split", "test").out)["precision"] == 1
+
+
+def test_the_terminal_shows_texts_safely_and_only_what_was_asked(cli, files):
+    whole = cli("analyze", *files).out
+    assert "\\x1b[31m" in whole and "\x1b" not in whole
+    assert "1 class has no rule that fires: 'dry'" in whole
+    assert "[dry]  purple rain" in cli("analyze", *files, "--rule", "1").out
+    for overall in (cli("analyze", *files, "--overall", *more).out for more in ([], ["--json"])):
+        assert "precision" in overall and "rain" not in overall
+
+
+def test_the_page_escapes_texts(cli, files, tmp_path):
+    cli("analyze", *files, "--html", tmp_path / "a.html", "--rule", "1")
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert "&lt;script&gt;" in page and "purple rain" in page and "66.7%" in page
+
+
+def test_a_rule_that_prints_leaves_the_json_whole(cli, files, tmp_path):
+    (tmp_path / "r.py").write_text("print(1)\nrules = [lambda row: print(2)]")
+    assert json.loads(cli("analyze", *files[:2], tmp_path / "r.py", "--json").out)["coverage"] == 0
+
+
+def test_mistakes_exit_with_a_message(cli, files):
+    for arguments, message in [
+        (files[:1], "--rules"),
+        ((*files, "--split", "development"), "boxwrench sample"),
+        ((*files, "--split", "tset"), "Did you mean 'test'"),
+        ((*files, "--html", files[0]), "would replace the input"),
+    ]:
+        finished = cli("analyze", *arguments)
+        assert (finished.status, finished.out) == (2, "")
+        assert message in finished.err

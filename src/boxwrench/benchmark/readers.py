@@ -21,7 +21,11 @@ def _wrench(corpus: Corpus, folder: Path) -> Task:
 def _records(corpus: Corpus, folder: Path) -> Task:
     """CSV or JSON Lines: one file for each split, named after it, or one file with a split column."""
     frames = [_read_frame(folder / name, corpus.fields) for name in corpus.files]
-    return _task_of(pl.concat(frames), corpus)
+    task = _task_of(pl.concat(frames), corpus)
+    if not (len(task.train) and len(task.valid) and len(task.test)):
+        names = " and ".join(corpus.files)
+        raise BoxwrenchError(f"{folder / names}: rows are missing from the data as published.")
+    return task
 
 
 def _read_frame(path: Path, fields: dict[str, str]) -> pl.DataFrame:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from scipy import sparse
 
@@ -11,6 +12,29 @@ from boxwrench.errors import BoxwrenchError, did_you_mean, listed
 from boxwrench.votes import Floats, Ints, Mask
 
 TIE_TOLERANCE = 1e-9
+
+
+class Predictions(msgspec.Struct, omit_defaults=True):
+    """A class for each target. `ties` lists the classes of those that tie; [] means all of them."""
+
+    labels: list[int]
+    ties: dict[int, list[int]] = {}
+
+    @classmethod
+    def of(cls, probabilities: Floats) -> "Predictions":
+        top = top_classes(probabilities)
+        ties = {
+            int(row): [] if top[row].all() else np.flatnonzero(top[row]).tolist()
+            for row in np.flatnonzero(top.sum(axis=1) > 1)
+        }
+        return cls(top.argmax(axis=1).tolist(), ties)
+
+    def chosen(self, n_classes: int) -> Mask:
+        top = np.zeros((len(self.labels), n_classes), dtype=bool)
+        top[np.arange(len(top)), self.labels] = True
+        for row, classes in self.ties.items():
+            top[row, classes or slice(None)] = True
+        return top
 
 
 class Totals(NamedTuple):

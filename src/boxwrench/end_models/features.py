@@ -1,0 +1,199 @@
+"""The linear model's features: a sentence embedding, and n-grams of each view of a row."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from boxwrench.end_models.encoders import load_encoder
+from boxwrench.end_models.ngrams import FactoredMatrix, Vocabulary
+from boxwrench.errors import warn
+from boxwrench.io.cache import digest
+from boxwrench.task import Rows
+from boxwrench.votes import Floats, Ints, Mask
+
+NO_ENCODER = "none"
+
+# What each block adds to the similarity of two rows, before they are scaled to sum to 1: the
+# embedding's part, then each view's (words, characters). Chosen on rows set aside from training.
+_EMBEDDING_PART = {"text": 1.0, "relation": 0.3}
+_VIEW_PARTS = {
+    "text": {"text": (0.3, 0.5)},
+    "relation": {
+        "text": (0.5, 1.0),
+        "around": (0.5, 1.0),
+        "between": (0.3, 0.5),
+        "entity1": (0.1, 0.15),
+        "entity2": (0.1, 0.15),
+    },
+}
+_WORDS_OUTSIDE = 4
+_WORDS_INSIDE = 5
+
+
+@dataclass(frozen=True)
+class Features:
+    """A rows × features matrix, held as dense, sparse and factored blocks side by side."""
+
+    dense: Floats
+    words: sparse.csr_array
+    characters: FactoredMatrix
+    cut: Mask
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    @property
+    def width(self) -> int:
+        return self.dense.shape[1] + self.words.shape[1] + self.characters.right.shape[1]
+
+    def take(self, rows: Ints) -> "Features":
+        characters = FactoredMatrix(self.characters.left[rows], self.characters.right)
+        return Features(self.dense[rows], self.words[rows], characters, self.cut[rows])
+
+    def times(self, weights: Floats) -> Floats:
+        """X @ weights."""
+        edges = np.cumsum([self.dense.shape[1], self.words.shape[1]])
+        dense, words, characters = np.split(weights, edges)
+        left, right = self.characters.left, self.characters.right
+        return self.dense @ dense + self.words @ words + left @ (right @ characters)
+
+    def transposed_times(self, values: Floats) -> Floats:
+        """X.T @ values."""
+        left, right = self.characters.left, self.characters.right
+        return np.vstack(
+            [self.dense.T @ values, self.words.T @ values, right.T @ (left.T @ values)]
+        )
+
+    def kernel(self, values: Floats) -> Floats:
+        """X @ X.T @ values."""
+        return self.times(self.transposed_times(values))
+
+    def digest(self) -> str:
+        blocks = (self.words, self.characters.left, self.characters.right)
+        parts = [part for block in blocks for part in (block.data, block.indices, block.indptr)]
+        return digest(self.dense, self.width, *parts)
+
+    def similarities(self) -> Floats:
+        """X @ X.T."""
+        terms = sparse.hstack([self.words, self.characters.left @ self.characters.right], "csr")
+        # Multiplying the frequent terms' columns as dense ones is several times faster.
+        is_frequent = np.bincount(terms.indices, minlength=terms.shape[1]) > len(self) / 25
+        dense = np.hstack([self.dense, terms[:, is_frequent].toarray()])
+        rare = terms[:, ~is_frequent]
+        return dense @ dense.T + (rare @ rare.T).toarray()
+
+
+class _Embedding(msgspec.Struct, frozen=True):
+    """An encoder, and the centre and spread of its vectors on the training texts."""
+
+    encoder: str
+    identity: str
+    token_limit: int
+    centre: list[float]
+    spread: float
+
+
+@dataclass(frozen=True)
+class TextFeaturizer:
+    embedding: _Embedding | None
+    vocabularies: dict[str, Vocabulary]
+
+    @classmethod
+    def fit(cls, rows: Rows, encoder_name: str | None) -> "TextFeaturizer":
+        embedding = None
+        if encoder_name != NO_ENCODER:
+            encoder = load_encoder(encoder_name)
+            vectors = encoder.encode(rows.texts).vectors
+            centre = vectors.mean(axis=0, dtype=np.float64)
+            spread = float(np.sqrt(max(1 - centre @ centre, 0.1)))
+            embedding = _Embedding(
+                encoder.name, encoder.identity, encoder.token_limit, centre.tolist(), spread
+            )
+        return cls(embedding, {view: Vocabulary.fit(texts) for view, texts in _views(rows).items()})
+
+    def transform(self, rows: Rows) -> Features:
+        parts = _VIEW_PARTS[rows.form]
+        embedding_part = _EMBEDDING_PART[rows.form] if self.embedding else 0.0
+        whole = embedding_part + sum(map(sum, parts.values()))
+        words, lefts, rights = [], [], []
+        for view, texts in _views(rows).items():
+            by_word, by_character = self.vocabularies[view].transform(texts)
+            word_scale, character_scale = ((part / whole) ** 0.5 for part in parts[view])
+            words.append(by_word * word_scale)
+            lefts.append(by_character.left)
+            rights.append(by_character.right * character_scale)
+        vectors, cut = self._embed(rows)
+        return Features(
+            vectors * (embedding_part / whole) ** 0.5,
+            sparse.hstack(words, "csr"),
+            FactoredMatrix(sparse.hstack(lefts, "csr"), sparse.block_diag(rights, "csr")),
+            cut,
+        )
+
+    def _embed(self, rows: Rows) -> tuple[Floats, Mask]:
+        if self.embedding is None:
+            return np.zeros((len(rows), 0), dtype=np.float32), np.zeros(len(rows), dtype=bool)
+        encoder = load_encoder(self.embedding.encoder)
+        if encoder.identity != self.embedding.identity:
+            warn(f"The encoder {encoder.name} has changed since this model was trained.")
+        vectors, cut = encoder.encode(rows.texts)
+        centre = np.array(self.embedding.centre, dtype=np.float32)
+        return (vectors - centre) / self.embedding.spread, cut
+
+    def describe(self, inputs: Features) -> dict[str, Any]:
+        if self.embedding is None:
+            return {"encoder": NO_ENCODER}
+        return {
+            "encoder": self.embedding.encoder,
+            "encoder_hash": self.embedding.identity,
+            "token_limit": self.embedding.token_limit,
+            "share_cut": float(inputs.cut.mean()),
+        }
+
+    def save(self, folder: Path) -> None:
+        views = {
+            view: [frame.to_dict(as_series=False) for frame in (terms.words, terms.ngrams)]
+            for view, terms in self.vocabularies.items()
+        }
+        (folder / "features.json").write_bytes(msgspec.json.encode((self.embedding, views)))
+
+    @classmethod
+    def load(cls, folder: Path) -> "TextFeaturizer":
+        embedding, views = msgspec.json.decode(
+            (folder / "features.json").read_bytes(),
+            type=tuple[_Embedding | None, dict[str, tuple[dict[str, Any], dict[str, Any]]]],
+        )
+        schema = pl.Schema({"term": pl.String, "idf": pl.Float32})
+        vocabularies = {
+            view: Vocabulary(pl.DataFrame(words, schema), pl.DataFrame(ngrams, schema))
+            for view, (words, ngrams) in views.items()
+        }
+        return cls(embedding, vocabularies)
+
+
+def _views(rows: Rows) -> dict[str, pl.Series]:
+    views = {"text": rows.frame["text"]}
+    if rows.form == "relation":
+        contexts = [_context(*row) for row in rows.frame.select("text", "span1", "span2").rows()]
+        views["around"] = pl.Series([around for around, _ in contexts], dtype=pl.String)
+        views["between"] = pl.Series([between for _, between in contexts], dtype=pl.String)
+        views |= {name: rows.frame[name].fill_null("") for name in ("entity1", "entity2")}
+    return views
+
+
+def _context(text: str, span1: list[int], span2: list[int]) -> tuple[str, str]:
+    """The words near the entities, and those between them, with markers in the entities' place."""
+    (first, opening), (second, closing) = sorted([(span1, "ent1"), (span2, "ent2")])
+    before = text[: first[0]].split()[-_WORDS_OUTSIDE:]
+    between = text[first[1] : second[0]].split()
+    after = text[second[1] :].split()[:_WORDS_OUTSIDE]
+    near = between[:_WORDS_INSIDE] + between[_WORDS_INSIDE:][-_WORDS_INSIDE:]
+    return (
+        " ".join([*before, opening, *near, closing, *after]),
+        " ".join([opening, *between, closing]),
+    )

@@ -1,0 +1,134 @@
+"""TF-IDF over words, word pairs and the character n-grams inside words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from boxwrench.metrics import ratio
+from boxwrench.votes import Floats
+
+MAX_TERMS = 60_000  # of each kind
+MAX_CHARACTERS = 20_000  # read of each text
+_MAX_FIT_CHARACTERS = 30_000_000
+_ROWS_THAT_MAKE_ONCE_RARE = 2_000
+_ROWS_A_BATCH = 2_000
+_NGRAM_LENGTHS = (2, 3, 4, 5)
+
+# In scripts written without spaces, each character is a token, so word pairs are character pairs.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_TOKEN = rf"[\w--[{_UNSPACED}]]{{1,30}}|[^\s\p{{Cf}}]"
+
+
+@dataclass(frozen=True)
+class FactoredMatrix:
+    """The product `left @ right`, left unmultiplied.
+
+    A text has ten times more character n-grams than words. As (texts × words) @ (words ×
+    n-grams), the matrix takes a tenth of the memory and of the time to multiply.
+    """
+
+    left: sparse.csr_array
+    right: sparse.csr_array
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Frames of `term` and `idf`. A term's row number is its feature's column."""
+
+    words: pl.DataFrame
+    ngrams: pl.DataFrame
+
+    @classmethod
+    def fit(cls, texts: pl.Series) -> "Vocabulary":
+        size = int(texts.str.len_chars().clip(0, MAX_CHARACTERS).sum())
+        texts = texts.gather_every(1 + size // _MAX_FIT_CHARACTERS)
+        counts = pl.concat(
+            _terms(_tokens(batch)).unique().group_by("term").len("rows")
+            for batch in _batches(texts)
+        )
+        terms = counts.group_by("term").agg(pl.sum("rows"))
+        words = terms.filter(~pl.col("term").str.contains(" ", literal=True))
+        # Summing over words counts a text twice if two of its words share an n-gram: near enough.
+        ngrams = _ngrams(words["term"]).unique()
+        ngrams = ngrams.with_columns(rows=words["rows"].gather(ngrams["row"]))
+        ngrams = ngrams.group_by("term").agg(pl.sum("rows"))
+        return cls(_most_frequent(terms, len(texts)), _most_frequent(ngrams, len(texts)))
+
+    def transform(self, texts: pl.Series) -> tuple[sparse.csr_array, FactoredMatrix]:
+        """The word and the character features. A row of either has length 1, or is empty."""
+        by_term, by_word = [], []
+        for number, batch in enumerate(_batches(texts)):
+            tokens = _tokens(batch)
+            terms = _tf_idf(_terms(tokens), self.words, len(batch))
+            by_term.append(_scaled(terms, _lengths(terms)))
+            counts = tokens.group_by("row", "term").len()
+            by_word.append(counts.with_columns(pl.col("row") + number * _ROWS_A_BATCH))
+        counts = pl.concat(by_word)
+        words = counts.select(pl.col("term").unique().sort()).with_columns(idf=1.0)
+        left = _matrix(counts, words, len(texts))
+        right = _tf_idf(_ngrams(words["term"]), self.ngrams, len(words))
+        starts = range(0, max(len(texts), 1), _ROWS_A_BATCH)
+        lengths = [_lengths(left[start : start + _ROWS_A_BATCH] @ right) for start in starts]
+        return (
+            sparse.vstack(by_term, format="csr"),
+            FactoredMatrix(_scaled(left, np.concatenate(lengths)), right),
+        )
+
+
+def _batches(texts: pl.Series) -> list[pl.Series]:
+    starts = range(0, max(len(texts), 1), _ROWS_A_BATCH)
+    return [texts.slice(start, _ROWS_A_BATCH) for start in starts]
+
+
+def _tokens(texts: pl.Series) -> pl.DataFrame:
+    folded = texts.str.slice(0, MAX_CHARACTERS).str.normalize("NFKC").str.to_lowercase()
+    tokens = pl.DataFrame({"term": folded.str.extract_all(_TOKEN)}).with_row_index("row")
+    return tokens.explode("term").drop_nulls()
+
+
+def _terms(tokens: pl.DataFrame) -> pl.DataFrame:
+    pairs = tokens.with_columns(term=pl.col("term") + " " + pl.col("term").shift(-1))
+    return pl.concat([tokens, pairs.filter(pl.col("row") == pl.col("row").shift(-1))])
+
+
+def _ngrams(words: pl.Series) -> pl.DataFrame:
+    """Each word's n-grams, with a space marking its edges. `row` is the word's index."""
+    padded = pl.DataFrame({"word": " " + words + " "}).with_row_index("row")
+    starts = padded.with_columns(start=pl.int_ranges(pl.col("word").str.len_chars()))
+    starts = starts.explode("start")
+    return pl.concat(
+        starts.filter(pl.col("start") + length <= pl.col("word").str.len_chars()).select(
+            "row", term=pl.col("word").str.slice(pl.col("start"), length)
+        )
+        for length in _NGRAM_LENGTHS
+    )
+
+
+def _most_frequent(counts: pl.DataFrame, n_texts: int) -> pl.DataFrame:
+    kept = counts.filter(pl.col("rows") >= (2 if n_texts >= _ROWS_THAT_MAKE_ONCE_RARE else 1))
+    kept = kept.sort("rows", "term", descending=[True, False]).head(MAX_TERMS)
+    idf = 1 + ((1 + n_texts) / (1 + pl.col("rows").clip(0, n_texts))).log()
+    return kept.select("term", idf=idf.cast(pl.Float32))
+
+
+def _tf_idf(occurrences: pl.DataFrame, terms: pl.DataFrame, n_rows: int) -> sparse.csr_array:
+    return _matrix(occurrences.group_by("row", "term").len(), terms, n_rows)
+
+
+def _matrix(counts: pl.DataFrame, terms: pl.DataFrame, n_rows: int) -> sparse.csr_array:
+    known = counts.join(terms.with_row_index("column"), on="term")
+    values = ((1 + known["len"].log()) * known["idf"]).cast(pl.Float32).to_numpy()
+    places = tuple(known[name].cast(pl.Int32).to_numpy() for name in ("row", "column"))
+    return sparse.csr_array((values, places), shape=(n_rows, len(terms)))
+
+
+def _lengths(matrix: sparse.csr_array) -> Floats:
+    return np.sqrt(matrix.astype(np.float64).power(2).sum(axis=1))
+
+
+def _scaled(matrix: sparse.csr_array, lengths: Floats) -> sparse.csr_array:
+    factors = ratio(np.ones(len(lengths)), lengths).astype(np.float32)
+    matrix.data *= np.repeat(factors, np.diff(matrix.indptr))
+    return matrix

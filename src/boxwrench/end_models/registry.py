@@ -1,0 +1,36 @@
+"""End models by name."""
+
+from boxwrench.end_models.base import EndModelSettings, Learner
+from boxwrench.end_models.schedule import read_schedule
+from boxwrench.errors import BoxwrenchError, did_you_mean, listed, require
+from boxwrench.task import Form
+
+END_MODELS = ("linear", "transformer")
+
+
+def check_settings(settings: EndModelSettings) -> None:
+    """Refuse wrong settings before anything slow is loaded."""
+    if settings.name not in END_MODELS:
+        hint = did_you_mean(settings.name, END_MODELS)
+        raise BoxwrenchError(
+            f"There is no end model {settings.name!r}.{hint} Choose from {listed(END_MODELS)}."
+        )
+    if settings.name == "transformer":
+        read_schedule(settings)
+        require("torch", "torch")
+        require("transformers", "torch")
+    elif settings.options:
+        raise BoxwrenchError(f"Only --end-model transformer takes {listed(settings.options)}.")
+    if settings.max_steps is not None and settings.max_steps < 1:
+        raise BoxwrenchError(f"The step limit must be at least 1, not {settings.max_steps}.")
+
+
+def make_learner(settings: EndModelSettings, n_classes: int, form: Form = "text") -> Learner:
+    check_settings(settings)
+    if settings.name == "transformer":
+        from boxwrench.end_models.neural import TransformerLearner
+
+        return TransformerLearner(settings, n_classes, form)
+    from boxwrench.end_models.linear import LinearLearner
+
+    return LinearLearner(settings, n_classes)

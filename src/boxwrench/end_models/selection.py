@@ -1,0 +1,59 @@
+"""What a few clean labels can tell: the class balance, a temperature, and which model is better."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import gammaln, logsumexp
+
+from boxwrench.metrics import METRICS, Outcomes, top_classes
+from boxwrench.votes import Floats, Ints
+
+_REPLICATES = 200
+_SURE_ENOUGH = 0.9
+_MOST_ROWS = 5_000
+
+
+def class_balance(counts: Floats) -> Floats:
+    """The classes' shares, pulled towards equal as far as chance explains their differences.
+
+    62 labels in 77 even classes look uneven. The pseudo-count is the one that makes the counts
+    most likely under a symmetric Dirichlet prior.
+    """
+    pseudo = np.geomspace(0.1, 100, 30)
+    whole = pseudo * len(counts)
+    by_class = gammaln(counts + pseudo[:, None]) - gammaln(pseudo[:, None])
+    best = (gammaln(whole) - gammaln(whole + counts.sum()) + by_class.sum(axis=1)).argmax()
+    return (counts + pseudo[best]) / (counts.sum() + whole[best])
+
+
+def choose(candidates: Sequence[Floats], labels: Ints, metric: str) -> int:
+    """The index of the best held-out scores. The first stands unless another is clearly better."""
+    if not len(labels):
+        return 0
+    every = slice(None, None, 1 + len(labels) // _MOST_ROWS)
+    labels = labels[every]
+    weights = np.random.default_rng(0).exponential(size=(len(labels), _REPLICATES)).T
+    scores = np.array(
+        [
+            METRICS[metric](Outcomes.of_choices(labels, top_classes(c[every])).totals(weights))
+            for c in candidates
+        ]
+    )
+    # One row's worth of margin, so that a single lucky row decides nothing.
+    clearly_better = (scores > scores[0] + 0.5 / len(labels)).mean(axis=1) >= _SURE_ENOUGH
+    return int(np.where(clearly_better, scores.mean(axis=1), -1).argmax())
+
+
+def sharpness(logits: Floats, labels: Ints) -> float:
+    """The factor on held-out logits that best calibrates them; near 1 when labels are few."""
+    factors = np.geomspace(1 / 4, 8, 31)
+    right = logits[np.arange(len(labels)), labels].sum()
+    losses = [logsumexp(factor * logits, axis=1).sum() - factor * right for factor in factors]
+    return float(factors[(losses + 2 * np.log(factors) ** 2).argmin()])
+
+
+def stratified_folds(labels: Ints, n_folds: int) -> Ints:
+    """Each row's fold, with every class dealt out evenly."""
+    folds = np.empty(len(labels), dtype=np.int64)
+    folds[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % n_folds
+    return folds

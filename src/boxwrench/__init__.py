@@ -11,9 +11,12 @@ if TYPE_CHECKING:
     from boxwrench.votes import Votes as Votes
     from boxwrench.workflows.analysis import analyze as analyze
     from boxwrench.workflows.catalog import tasks as tasks
+    from boxwrench.workflows.crossover import crossover as crossover
     from boxwrench.workflows.export import export as export
     from boxwrench.workflows.labelling import label as label
     from boxwrench.workflows.project import init as init
+    from boxwrench.workflows.reporting import load_results as load_results
+    from boxwrench.workflows.reporting import report as report
     from boxwrench.workflows.sampling import merge as merge
     from boxwrench.workflows.sampling import sample as sample
     from boxwrench.workflows.suggesting import suggest as suggest
@@ -35,6 +38,9 @@ _MODULE_OF = {
     "rule": "rules",
     "sample": "workflows.sampling",
     "suggest": "workflows.suggesting",
+    "crossover": "workflows.crossover",
+    "load_results": "workflows.reporting",
+    "report": "workflows.reporting",
     "export": "workflows.export",
     "label": "workflows.labelling",
     "load_task": "workflows.tasks",

@@ -7,10 +7,13 @@ import typer
 
 from boxwrench import __version__
 from boxwrench.cli.analyze import analyze
+from boxwrench.cli.crossover import crossover
 from boxwrench.cli.export import export
 from boxwrench.cli.init import init
 from boxwrench.cli.label import label
+from boxwrench.cli.report import report
 from boxwrench.cli.sample import sample
+from boxwrench.cli.suggest import suggest
 from boxwrench.cli.tasks import tasks
 from boxwrench.errors import BoxwrenchError
 
@@ -39,8 +42,11 @@ def _root(
 
 
 # Command modules import the library inside their functions, which keeps --help fast.
+app.command()(crossover)
+app.command()(report)
 app.command()(init)
 app.command()(sample)
+app.command()(suggest)
 app.command()(analyze)
 app.command()(label)
 app.command()(export)

@@ -43,3 +43,18 @@ Verbatim = Annotated[
 ]
 Jobs = Annotated[int, Option(metavar="N", min=1, help="Local processes to use.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
+MaxRequests = Annotated[
+    int | None, Option(metavar="N", min=0, help="The most requests to send to a chat model.")
+]
+EndModel = Annotated[str, Option(metavar="NAME", help="linear or transformer.")]
+Metric = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="accuracy, macro_f1, micro_f1, weighted_f1, binary_f1 or entity_f1. "
+        "[default: the task's own, else accuracy]",
+    ),
+]
+MaxSteps = Annotated[
+    int | None, Option(metavar="N", min=1, help="The most steps of any one training stage.")
+]

@@ -1,0 +1,86 @@
+"""`boxwrench crossover`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from boxwrench.cli import options, transfer
+
+
+def crossover(
+    task: options.TaskArgument,
+    rules: options.Rules = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Where results go, and a study resumes. [default: runs/TASK]"),
+    ] = None,
+    budgets: Annotated[
+        str | None,
+        Option(
+            metavar="LIST",
+            help="Numbers of clean labels, such as 62,125, or shares of the validation split. "
+            "[default: 1/16,1/8,1/4,1/2,all]",
+        ),
+    ] = None,
+    per_class: Annotated[
+        str | None, Option(metavar="LIST", help="Budgets as labels for each class, such as 5,50.")
+    ] = None,
+    budgets_from: Annotated[
+        str,
+        Option(metavar="SPLIT", help="valid; both, to go on into gold training rows; or train."),
+    ] = "valid",
+    seeds: Annotated[int, Option(metavar="N", help="Draws of the clean labels.")] = 5,
+    metric: options.Metric = None,
+    margin: Annotated[float, Option(metavar="X", help="The lead that counts as caught up.")] = 0.01,
+    oracle: Annotated[
+        bool, Option("--oracle", help="Also train on all gold training labels.")
+    ] = False,
+    label_model: options.LabelModel = "majority",
+    end_model: options.EndModel = "linear",
+    encoder: options.Encoder = None,
+    max_steps: options.MaxSteps = None,
+    jobs: options.Jobs = 1,
+    cluster: options.Cluster = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    split_column: options.SplitColumn = None,
+    encoding: options.Encoding = None,
+    route: transfer.Route = None,
+    translator: transfer.Translator = None,
+    language: transfer.Language = None,
+    other: transfer.Other = None,
+) -> None:
+    """Find how many clean labels your rules are worth.
+
+    To compare label models on the same budgets and seeds, join their names with commas.
+    """
+    from boxwrench.cli.report import print_results
+    from boxwrench.workflows.crossover import crossover as run
+
+    out = out or Path("runs", re.sub(r"[^\w.-]+", "-", Path(task).resolve().stem))
+    results = run(
+        task,
+        rules=rules,
+        out=out,
+        budgets=budgets,
+        per_class=per_class,
+        budgets_from=budgets_from,
+        seeds=seeds,
+        metric=metric,
+        margin=margin,
+        oracle=oracle,
+        label_model=label_model,
+        end_model=end_model,
+        encoder=encoder,
+        max_steps=max_steps,
+        jobs=jobs,
+        cluster=cluster,
+        text_column=text_column,
+        label_column=label_column,
+        split_column=split_column,
+        encoding=encoding,
+        transfer=transfer.transfer_from(route, translator, language, other),
+    )
+    print_results(results, out / "report.html")

@@ -1,0 +1,58 @@
+"""`boxwrench report`, and a study's results in the terminal."""
+
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from boxwrench.study.results import Results
+
+
+def report(
+    studies: Annotated[list[Path], Argument(metavar="DIR...", help="Folders of finished studies.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where to write. [default: the first DIR]")
+    ] = None,
+) -> None:
+    """Redraw a study, or overlay several with their paired differences."""
+    from boxwrench.cli.terminal import print_table, say
+    from boxwrench.workflows.reporting import compare, redraw
+
+    if len(studies) == 1:
+        print_results(*redraw(studies[0], out))
+        return
+    comparison = compare(*studies, out=out)
+    for name, headline in comparison.headlines.items():
+        say(f"{name}: {headline}")
+    for title, (header, *rows) in comparison.differences.items():
+        say(f"\n{title}, with 95% intervals")
+        print_table(header, rows, text_columns=0)
+    for reason in comparison.unpaired:
+        say(reason)
+    say(f"\nReport: {comparison.page}")
+
+
+def print_results(results: "Results", page: Path) -> None:
+    from boxwrench.cli.terminal import print_table, say
+    from boxwrench.study import verdict
+
+    seeds = f"{results.settings.seeds} seed{'s' * (results.settings.seeds > 1)}"
+    say(
+        f"{results.task.name}: test {verdict.METRIC_NAMES[results.metric]}, mean ± std of {seeds}\n"
+    )
+    header, *rows = verdict.curve_table(results)
+    print_table(header, rows, text_columns=0)
+    say()
+    for name, score, note in verdict.reference_lines(results):
+        say(f"{name}: {score}. {note}".rstrip(". "))
+    if "share_cut" in results.features:
+        limit, share = results.features["token_limit"], results.features["share_cut"]
+        say(f"The encoder's limit of {limit} tokens cuts {share:.1%} of the texts.")
+    if results.variants:
+        say()
+        header, *rows = verdict.label_model_table(results)
+        print_table(header, rows)
+    headline, *details = verdict.verdict(results)
+    say(f"\n{headline}\n{textwrap.fill(' '.join(details), 96)}\n\nReport: {page}")

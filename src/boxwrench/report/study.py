@@ -1,0 +1,106 @@
+"""The report of one study."""
+
+from pathlib import Path
+
+from boxwrench.io.files import write_file
+from boxwrench.report.figures import draw_study
+from boxwrench.report.pages import render
+from boxwrench.study import verdict
+from boxwrench.study.results import Results
+from boxwrench.study.verdict import CURVE_NAMES, METRIC_NAMES
+
+REPORT_FILES = ("report.html", "curves.svg", "curves.png")
+
+_MEANINGS = {
+    "supervised": "trained on the clean labels alone.",
+    "weak": "trained on the rules' labels; the clean ones only stop or select.",
+    "cft": "the weak model, trained further on the clean labels.",
+    "supervised_equal_cost": "also trained on the labels that were read to write the rules.",
+    "auto": "learns from the rules, the clean labels and the unlabelled text together.",
+    "semi_supervised": "the auto recipe with the rules taken away.",
+}
+
+Rows = list[list[str]]
+
+
+def write_report(results: Results, folder: Path) -> None:
+    drawing = draw_study(results)
+    page = render(
+        "study.html.j2",
+        results=results,
+        verdict=verdict.verdict(results),
+        figure=drawing.inline,
+        metric=METRIC_NAMES[results.metric],
+        curves=verdict.curve_table(results),
+        meanings={CURVE_NAMES[name]: _MEANINGS[name] for name in results.curves},
+        references=_references(results),
+        metrics=_metrics(results),
+        label_models=verdict.label_model_table(results) if results.variants else None,
+        published=_published(results),
+        classes=_classes(results),
+        method=_method(results),
+    )
+    for name, content in zip(REPORT_FILES, (page, drawing.svg, drawing.png), strict=True):
+        write_file(folder / name, content)
+
+
+def _references(results: Results) -> Rows:
+    return [["Reference", METRIC_NAMES[results.metric].capitalize().replace("f1", "F1")]] + [
+        [f"{name}. {note}" if note else name, score]
+        for name, score, note in verdict.reference_lines(results)
+    ]
+
+
+def _metrics(results: Results) -> Rows:
+    names = list(results.curves["supervised"][0].metrics)
+    return [["Curve", "Budget", *(METRIC_NAMES[name] for name in names)]] + [
+        [CURVE_NAMES[curve], f"{point.labels:,}"]
+        + [f"{sum(scores) / len(scores):.3f}" for scores in point.metrics.values()]
+        for curve, points in results.curves.items()
+        for point in points
+    ]
+
+
+def _published(results: Results) -> Rows | None:
+    if not results.published:
+        return None
+    curves = results.published["curves"]
+    return [["Labels", *(CURVE_NAMES[name] for name in curves)]] + [
+        [f"{points[0]['labels']:,}", *(f"{p['mean']:.3f} ± {p['std']:.3f}" for p in points)]
+        for points in zip(*curves.values(), strict=True)
+    ]
+
+
+def _classes(results: Results) -> Rows:
+    shown = [name for name in ("supervised", "weak", "cft", "auto") if name in results.curves]
+    ends = [0, -1] if len(results.budgets) > 1 else [0]
+    points = [(CURVE_NAMES[name], results.curves[name][end]) for end in ends for name in shown]
+    return [["Class", "In test", *(f"{name}, {point.labels:,}" for name, point in points)]] + [
+        [name, f"{count:,}", *(f"{p.class_f1[index]:.2f}" if count else "–" for _, p in points)]
+        for index, (name, count) in enumerate(results.class_support.items())
+    ]
+
+
+def _method(results: Results) -> Rows:
+    task, settings, features = results.task, results.settings, results.features
+    rows = f"{task.rows['train']:,} in the pool, {task.rows['valid']:,} with clean labels, "
+    rows += f"scored in {task.folds} folds" if task.folds else f"{task.rows['test']:,} for test"
+    encoder = str(features.get("encoder", "none"))
+    if "token_limit" in features:
+        encoder += f"; reads {features['token_limit']} tokens"
+    if "share_cut" in features:
+        encoder += f", which cuts {features['share_cut']:.1%} of the texts"
+    options = settings.end_model.options | {"max_steps": settings.end_model.max_steps}
+    chosen = [f"{name} = {value}" for name, value in options.items() if value is not None]
+    sources = {"valid": "validation", "both": "validation, then gold training", "train": "training"}
+    return [
+        ["Setting", "Value"],
+        ["Rows", rows],
+        ["Rules", f"{task.rules:,}, which cover {task.coverage:.1%} of the pool"],
+        ["Label model", ", ".join(settings.label_models)],
+        ["End model", ", ".join([settings.end_model.name, *chosen])],
+        ["Encoder", encoder],
+        ["Budgets", f"from {sources[settings.budgets_from]} rows; seeds 1 to {settings.seeds}"],
+        ["Data hash", results.data_hash],
+        ["Versions", ", ".join(f"{name} {number}" for name, number in results.versions.items())],
+    ]

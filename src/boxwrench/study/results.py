@@ -1,0 +1,118 @@
+"""The contents of results.json. docs/results-format.md describes each field."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from boxwrench.study.settings import StudySettings
+
+FORMAT = 1
+
+Status = Literal["crossed", "beyond", "never_ahead", "inconclusive"]
+
+
+class Point(msgspec.Struct, kw_only=True):
+    """One curve at one budget. `scores` has an entry for each seed, as has each of `metrics`."""
+
+    labels: int
+    mean: float
+    std: float
+    scores: list[float]
+    metrics: dict[str, list[float]] = {}
+    class_f1: list[float] = []
+
+
+class Lead(msgspec.Struct, kw_only=True):
+    """A paired difference at one budget, with its 95% interval."""
+
+    labels: int
+    mean: float
+    low: float | None = None
+    high: float | None = None
+
+
+class Crossover(msgspec.Struct, kw_only=True):
+    """The budget from which a lead stays within `margin`, with its 95% interval."""
+
+    status: Status
+    labels: int | None
+    low: int | None
+    high: int | None
+    margin: float = 0.0
+    significant_up_to: int | None = None
+    leads: list[Lead] = []
+    more_test_labels: int | None = None
+
+
+class Reference(msgspec.Struct, kw_only=True):
+    """A score that does not depend on the budget, drawn as a level line."""
+
+    score: float
+    low: float | None = None
+    high: float | None = None
+    note: str = ""
+
+
+class Variant(msgspec.Struct, kw_only=True):
+    """The curves of a further label model, on the same budgets and seeds."""
+
+    curves: dict[str, list[Point]]
+    crossover: Crossover
+    label_model: Reference
+
+
+class TaskFacts(msgspec.Struct, kw_only=True):
+    name: str
+    kind: str
+    classes: list[str]
+    rows: dict[str, int]
+    folds: int | None
+    rules: int
+    coverage: float
+
+
+class Context(msgspec.Struct, kw_only=True):
+    """What is known of a study before any run is scored."""
+
+    format: int = FORMAT
+    task: TaskFacts
+    settings: StudySettings
+    data_hash: str
+    versions: dict[str, str]
+    features: dict[str, Any]
+    development_labels: int = 0
+    budget_units: dict[int, dict[str, int]] = {}
+    references: dict[str, Reference] = {}
+    warnings: list[str] = []
+    analysis: dict[str, Any] | None = None
+    published: dict[str, Any] | None = None
+
+
+class Results(Context, kw_only=True):
+    """A finished study. `print(results)` gives the verdict."""
+
+    metric: str
+    curves: dict[str, list[Point]]
+    crossover: Crossover
+    weak_worth: Crossover
+    crossover_equal_cost: Crossover | None = None
+    variants: dict[str, Variant] = {}
+    class_support: dict[str, int] = {}
+    seconds: float = 0.0
+
+    @property
+    def budgets(self) -> list[int]:
+        return [point.labels for point in self.curves["supervised"]]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What results.json holds."""
+        return msgspec.json.decode(msgspec.json.encode(self))
+
+    def __str__(self) -> str:
+        from boxwrench.study.verdict import verdict
+
+        return "\n".join(verdict(self))
+
+    def __repr__(self) -> str:
+        found = self.crossover
+        return f"Results({self.task.name!r}, status={found.status!r}, labels={found.labels})"

@@ -1,0 +1,200 @@
+"""Running a study: the shared work once, then whichever jobs have no record yet."""
+
+import inspect
+import platform
+from collections.abc import Mapping, Sequence
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+from warnings import catch_warnings
+
+import numpy as np
+
+from boxwrench import __version__, progress
+from boxwrench.errors import warn
+from boxwrench.io.cache import digest
+from boxwrench.metrics import check_metric
+from boxwrench.study import checks
+from boxwrench.study.executors import spread
+from boxwrench.study.jobs import Job, Shared, Unlabelled, run_job, weakly_label
+from boxwrench.study.kinds import kind_named
+from boxwrench.study.plan import Layout, plan_jobs
+from boxwrench.study.records import Manifest, Record, RecordFolder
+from boxwrench.study.results import Context, TaskFacts
+from boxwrench.study.settings import StudySettings
+from boxwrench.task import Rows, Task
+
+_PACKAGES = ("numpy", "scipy", "polars", "onnxruntime", "tokenizers")
+_MODEL_FIELDS = ("text", "span1", "span2", "entity1", "entity2", "tokens")
+
+
+class Study:
+    """Making one checks the task and the settings, and plans the jobs. Nothing slow runs yet."""
+
+    def __init__(
+        self, task: Task, settings: StudySettings, label_models: Mapping[str, Any]
+    ) -> None:
+        checks.require_study(task)
+        self.task, self.settings = task, settings
+        self._kind, self._label_models = kind_named(task.kind), dict(label_models)
+        check_metric(settings.metric, self._kind.metrics(task.classes))
+        made = {
+            name: self._kind.make_label_model(choice, len(task.classes), 0)
+            for name, choice in label_models.items()
+        }
+        self._model_hashes = {name: _hash_label_model(model) for name, model in made.items()}
+        self.layout = Layout.of(task)
+        uses_labels = {name: model.uses_labels for name, model in made.items()}
+        self.jobs = plan_jobs(self.layout, settings, uses_labels)
+
+    def run(
+        self, folder: Path, jobs: int = 1, cluster: str | None = None
+    ) -> tuple[Manifest, list[Record]]:
+        shared, features = self._share()
+        inputs_hash = self._inputs_hash()
+        common = digest(__version__, inputs_hash, self.settings.end_model, features)
+        keyed = {
+            digest(common, job, self._model_hashes.get(job.label_model or "")): job
+            for job in self.jobs
+        }
+        warnings = list(checks.weaknesses(self.task, self.settings, features))
+        for message in warnings:
+            warn(message)
+        records = _run_missing(shared, keyed, RecordFolder(folder), jobs, cluster)
+        for message in _first_warnings(records):
+            warnings.append(message)
+            warn(message)
+        test = self.layout.whole.take(self.layout.test)
+        context = Context(
+            task=self._facts(),
+            settings=self.settings,
+            data_hash=digest(inputs_hash, self.layout.whole.labels, self.task.classes),
+            versions=_versions(self.settings),
+            features=features,
+            development_labels=len(self.layout.development),
+            budget_units=self._budget_units(),
+            warnings=warnings,
+        )
+        manifest = Manifest(
+            context=context,
+            keys=list(keyed),
+            gold=test.labels.tolist(),
+            offsets=test.rows.offsets.tolist(),
+            test_hash=digest(_hash_rows(test.rows), [self.task.classes[i] for i in test.labels]),
+        )
+        return manifest, records
+
+    def _share(self) -> tuple[Shared, dict[str, Any]]:
+        rows, n_classes = self.layout.whole.rows, len(self.task.classes)
+        learner = self._kind.make_learner(self.settings.end_model, n_classes, rows.form)
+        featurizer = learner.fit_featurizer(rows.take(self.layout.never_tested))
+        inputs = featurizer.transform(rows)
+        shared = Shared(
+            self._kind,
+            n_classes,
+            learner,
+            self._label_models,
+            Unlabelled(inputs, self.layout.whole.votes, rows.offsets),
+            self.layout.pool,
+            self.layout.test_by_fold,
+        )
+        return shared, featurizer.describe(inputs)
+
+    def _inputs_hash(self) -> str:
+        layout, votes = self.layout, self.layout.whole.votes
+        return digest(
+            _hash_rows(layout.whole.rows),
+            (len(self.task.classes), votes.n_rules, votes.has_default),
+            *(votes.rows, votes.rules, votes.labels, layout.pool, *layout.test_by_fold),
+        )
+
+    def _facts(self) -> TaskFacts:
+        task, votes = self.task, self.task.train.votes.without_default()
+        rows_of_targets = np.repeat(np.arange(len(task.train)), np.diff(task.train.rows.offsets))
+        return TaskFacts(
+            name=task.name,
+            kind=task.kind,
+            classes=list(task.classes),
+            rows={"train": len(task.train), "valid": len(task.valid), "test": len(task.test)},
+            folds=None if task.folds is None else len(self.layout.test_by_fold),
+            rules=votes.n_rules,
+            coverage=len(np.unique(rows_of_targets[votes.rows])) / len(task.train),
+        )
+
+    def _budget_units(self) -> dict[int, dict[str, int]]:
+        """Each budget's cost in the kind's other units, as a mean over seeds."""
+        costs: dict[int, list[dict[str, int]]] = {}
+        for [budget] in (job.budgets for job in self.jobs if job.curve == "supervised"):
+            offsets = self.layout.whole.rows.take(budget.rows).offsets
+            if units := self._kind.units(np.array(budget.labels), offsets):
+                costs.setdefault(budget.size, []).append(units)
+        return {
+            size: {unit: round(sum(cost[unit] for cost in each) / len(each)) for unit in each[0]}
+            for size, each in costs.items()
+        }
+
+
+def _run_missing(
+    shared: Shared, keyed: dict[str, Job], folder: RecordFolder, jobs: int, cluster: str | None
+) -> list[Record]:
+    records = {key: record for key in keyed if (record := folder.find(key))}
+    missing = [(key, job) for key, job in keyed.items() if key not in records]
+    if missing:
+        if records:
+            progress.note(f"Resuming: {len(records)} of {len(keyed)} jobs are already done.")
+        _announce_duration(shared, [job for _, job in missing])
+        work = partial(run_job, shared)
+        with (
+            progress.step("Training", sum(len(job.budgets) for _, job in missing)) as advance,
+            spread(work, missing, jobs=jobs, cluster=cluster, ordered=False) as finished,
+        ):
+            for record in finished:
+                folder.add(record)
+                records[record.key] = record
+                advance(len(keyed[record.key].budgets))
+    return [records[key] for key in keyed]
+
+
+def _announce_duration(shared: Shared, jobs: Sequence[Job]) -> None:
+    budget = max((job.budgets[-1] for job in jobs), key=lambda budget: budget.size)
+    model = shared.kind.make_label_model("majority", shared.n_classes, 0)
+    with catch_warnings(action="ignore"):
+        pool = weakly_label(shared.kind, model, shared.rows.take(shared.pool), [])
+    clean = budget.labelled(shared.rows).examples(shared.n_classes)
+    if estimate := shared.learner.estimate_seconds(pool, clean):
+        weak, supervised = estimate
+        seconds = sum(
+            weak * (j.label_model is not None) + supervised * len(j.budgets) for j in jobs
+        )
+        duration = (
+            f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"
+        )
+        progress.note(f"Estimated duration on one machine like this: {duration}, at most.")
+
+
+def _first_warnings(records: Sequence[Record]) -> list[str]:
+    """Jobs repeat a warning with other counts in it. Keep one of each wording."""
+    by_wording: dict[str, str] = {}
+    for message in (message for record in records for message in record.warnings):
+        by_wording.setdefault("".join(filter(str.isalpha, message)), message)
+    return list(by_wording.values())
+
+
+def _hash_rows(rows: Rows) -> str:
+    fields = ["text"] if rows.form == "text" else [f for f in _MODEL_FIELDS if f in rows.frame]
+    return digest(rows.frame.select(fields).rows())
+
+
+def _hash_label_model(model: Any) -> str:
+    """Its settings and, so that an edit to a researcher's own model is noticed, its source."""
+    inner = getattr(model, "model", model)
+    file = getattr(inspect.getmodule(type(inner)), "__file__", None)
+    source = Path(file).read_bytes() if file and Path(file).is_file() else id(type(inner))
+    return digest(type(inner).__qualname__, repr(getattr(inner, "__dict__", inner)), source)
+
+
+def _versions(settings: StudySettings) -> dict[str, str]:
+    neural = ("torch", "transformers") if settings.end_model.name == "transformer" else ()
+    ours = {"boxwrench": __version__, "python": platform.python_version()}
+    return ours | {name: metadata.version(name) for name in (*_PACKAGES, *neural)}

@@ -1,0 +1,144 @@
+"""From a study's records to its results."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from boxwrench.metrics import Outcomes, Predictions, f1_by_class
+from boxwrench.study.bootstrap import Resampled, lead_over, resample
+from boxwrench.study.crossover import estimate_crossover
+from boxwrench.study.kinds import kind_named
+from boxwrench.study.records import Manifest, Record, Run
+from boxwrench.study.results import Crossover, Point, Reference, Results, Variant
+
+CurveKey = tuple[str, str | None]  # the scenario, and its label model if it has one
+
+_REFERENCES = ("label_model", "oracle")
+
+
+class Scoreboard:
+    """The outcome of every run on every test row, by curve, budget and seed."""
+
+    def __init__(self, manifest: Manifest, records: Sequence[Record]) -> None:
+        self.context = manifest.context
+        self._kind = kind_named(self.context.task.kind)
+        self._gold, self._offsets = np.array(manifest.gold), np.array(manifest.offsets)
+        self._runs: dict[CurveKey, dict[int, dict[int, list[Run]]]] = defaultdict(dict)
+        runs = [run for record in records for run in record.runs]
+        for run in sorted(runs, key=lambda run: (run.labels, run.seed, run.fold)):
+            by_budget = self._runs[run.curve, run.label_model]
+            by_budget.setdefault(run.labels, {}).setdefault(run.seed, []).append(run)
+
+    @property
+    def n_test(self) -> int:
+        return len(self._offsets) - 1
+
+    def keys_of(self, label_model: str) -> dict[str, CurveKey]:
+        """The curves that are drawn with this label model, by name."""
+        return {key[0]: key for key in self._runs if key[1] in (None, label_model)}
+
+    def outcomes(self, key: CurveKey, budget: int) -> list[Outcomes]:
+        return [self.judge(_joined(folds)) for folds in self._runs[key][budget].values()]
+
+    def judge(self, predictions: Predictions) -> Outcomes:
+        n_classes = len(self.context.task.classes)
+        return self._kind.outcomes(self._gold, predictions, self._offsets, n_classes)
+
+    def budgets(self, key: CurveKey) -> list[int]:
+        return list(self._runs[key])
+
+    def points(self, key: CurveKey) -> list[Point]:
+        return [self._point(budget, self.outcomes(key, budget)) for budget in self._runs[key]]
+
+    def reference(self, key: CurveKey) -> Reference:
+        top = self.budgets(key)[-1]
+        return Reference(score=self._point(top, self.outcomes(key, top)).mean)
+
+    def class_support(self) -> dict[str, int]:
+        counts = self.judge(Predictions(self._gold.tolist())).totals().gold
+        names = self._kind.scored_classes(self.context.task.classes)
+        return dict(zip(names, map(round, counts), strict=True))
+
+    def _point(self, budget: int, seeds: list[Outcomes]) -> Point:
+        names = self._kind.metrics(self.context.task.classes)
+        by_metric = {name: [outcomes.score(name) for outcomes in seeds] for name in names}
+        scores = by_metric[self.context.settings.metric]
+        class_f1 = np.mean([f1_by_class(outcomes.totals()) for outcomes in seeds], axis=0)
+        return Point(
+            labels=budget,
+            mean=float(np.mean(scores)),
+            std=float(np.std(scores)),
+            scores=scores,
+            metrics=by_metric,
+            class_f1=class_f1.round(4).tolist(),
+        )
+
+
+def _joined(folds: list[Run]) -> Predictions:
+    whole = Predictions([], {})
+    for run in folds:
+        whole.ties |= {len(whole.labels) + row: tied for row, tied in run.predictions.ties.items()}
+        whole.labels += run.predictions.labels
+    return whole
+
+
+class _Comparisons:
+    """The curves of one label model, resampled together."""
+
+    def __init__(self, board: Scoreboard, label_model: str) -> None:
+        self._board, self.keys = board, board.keys_of(label_model)
+        self.names = sorted(set(self.keys) - set(_REFERENCES), key=_curve_order)
+        self._budgets = board.budgets(self.keys["supervised"])
+        curves = [
+            [board.outcomes(self.keys[name], b) for b in self._budgets] for name in self.names
+        ]
+        resampled = resample(curves, board.context.settings.metric)
+        self._curves: dict[str, Resampled] = dict(zip(self.names, resampled, strict=True))
+
+    def crossover(self, opponent: str, *rivals: str, margin: float | None = None) -> Crossover:
+        lead = lead_over(self._curves[opponent], *(self._curves[name] for name in rivals))
+        margin = self._board.context.settings.margin if margin is None else margin
+        return estimate_crossover(
+            self._budgets, lead.means, margin, lead.replicates, self._board.n_test
+        )
+
+    def variant(self) -> Variant:
+        return Variant(
+            curves={name: self._board.points(self.keys[name]) for name in self.names},
+            crossover=self.crossover("supervised", "weak", "cft"),
+            label_model=self._board.reference(self.keys["label_model"]),
+        )
+
+
+def _curve_order(name: str) -> tuple[int, str]:
+    return {"supervised": 0, "weak": 1, "cft": 2}.get(name, 3), name
+
+
+def score_study(manifest: Manifest, records: Sequence[Record]) -> Results:
+    board, context = Scoreboard(manifest, records), manifest.context
+    first, *others = context.settings.label_models
+    compared = _Comparisons(board, first)
+    main = compared.variant()
+    references = {"label_model": main.label_model}
+    if context.task.kind == "classification":
+        largest = Predictions([int(np.bincount(manifest.gold).argmax())] * len(manifest.gold))
+        references["largest_class"] = Reference(
+            score=board.judge(largest).score(context.settings.metric)
+        )
+    if "oracle" in compared.keys:
+        references["oracle"] = board.reference(compared.keys["oracle"])
+    results = Results(
+        **msgspec.structs.asdict(context) | {"references": references | context.references},
+        metric=context.settings.metric,
+        curves=main.curves,
+        crossover=main.crossover,
+        weak_worth=compared.crossover("supervised", "weak", margin=0),
+        variants={name: _Comparisons(board, name).variant() for name in others},
+        class_support=board.class_support(),
+        seconds=round(sum(record.seconds for record in records), 1),
+    )
+    if "supervised_equal_cost" in compared.keys:
+        results.crossover_equal_cost = compared.crossover("supervised_equal_cost", "weak", "cft")
+    return results

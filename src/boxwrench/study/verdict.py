@@ -1,0 +1,140 @@
+"""A study's results in plain words, and as a small table."""
+
+from boxwrench.study.results import Crossover, Results
+
+CURVE_NAMES = {
+    "supervised": "Supervised",
+    "weak": "Weak",
+    "cft": "CFT",
+    "supervised_equal_cost": "Supervised, equal cost",
+    "auto": "Auto",
+    "semi_supervised": "Semi-supervised",
+}
+REFERENCE_NAMES = {
+    "label_model": "Label model alone",
+    "largest_class": "Largest class",
+    "oracle": "Oracle (all gold labels)",
+}
+METRIC_NAMES = {
+    "accuracy": "accuracy",
+    "micro_f1": "micro-F1",
+    "macro_f1": "macro-F1",
+    "weighted_f1": "weighted F1",
+    "binary_f1": "binary F1",
+    "entity_f1": "entity F1",
+}
+
+
+def unit_of(results: Results) -> str:
+    return "labelled documents" if results.task.kind == "tagging" else "clean labels"
+
+
+def verdict(results: Results) -> list[str]:
+    """The answer first, then what qualifies it."""
+    sentences = [_headline(results), _explanation(results)]
+    if up_to := results.crossover.significant_up_to:
+        sentences.append(f"The rules' lead is significant up to a budget of {up_to:,}.")
+    else:
+        sentences.append("The rules' lead is significant at no budget.")
+    sentences.append(f"The weak model alone is worth {_worth(results.weak_worth, results)}.")
+    if equal_cost := results.crossover_equal_cost:
+        sentences.append(
+            f"Writing the rules took {results.development_labels:,} labels. If supervised learning "
+            f"gets those too, the rules are worth {_worth(equal_cost, results)}."
+        )
+    if results.budgets[-1] == results.task.rows["valid"] and results.settings.seeds > 1:
+        sentences.append(
+            f"At {results.budgets[-1]:,} all seeds share their rows, so the spread there is "
+            "understated."
+        )
+    return sentences
+
+
+def _headline(results: Results) -> str:
+    found, unit = results.crossover, unit_of(results)
+    if found.status == "inconclusive":
+        return f"Inconclusive: these data cannot tell how many {unit} the rules are worth."
+    if found.status == "never_ahead":
+        return f"The rules are never ahead, even of {results.budgets[0]:,} {unit}."
+    return f"The rules are worth {_worth(found, results)}."
+
+
+def _explanation(results: Results) -> str:
+    found = results.crossover
+    metric = METRIC_NAMES[results.metric]
+    within = f"within {found.margin:g} {metric} of" if found.margin else "level with"
+    rival = "the better of weak and CFT"
+    if found.status == "crossed":
+        return f"From there on, supervised learning stays {within} {rival}."
+    if found.status == "never_ahead":
+        return f"At every budget, supervised learning is {within} {rival}, or above it."
+    if found.status == "beyond":
+        return (
+            f"The crossover is beyond the largest budget: there, {rival} still leads supervised "
+            f"learning by {found.leads[-1].mean:.3f} {metric}."
+        )
+    more = found.more_test_labels
+    settle = f" About {more:,} more labelled rows to score on would settle it." if more else ""
+    return f"The lead of {rival} over supervised learning is lost in the noise.{settle}"
+
+
+def _worth(found: Crossover, results: Results) -> str:
+    first, last, unit = results.budgets[0], results.budgets[-1], unit_of(results)
+    if found.status == "inconclusive":
+        bound = f" (at most {found.high:,}, with 95% confidence)" if found.high else ""
+        return f"a number of {unit} that these data cannot tell{bound}"
+    low = f"{found.low:,}" if found.low else f"under {first:,}"
+    high = f"{found.high:,}" if found.high else f"beyond {last:,}"
+    if found.status == "crossed":
+        return f"about {found.labels:,} {unit} (95% interval: {low} to {high})"
+    if found.status == "beyond":
+        bound = "" if found.low in (last, None) else f" (at least {low}, with 95% confidence)"
+        return f"more than {last:,} {unit}{bound}"
+    bound = "" if found.high in (first, None) else f" (at most {high}, with 95% confidence)"
+    return f"fewer than {first:,} {unit}{bound}"
+
+
+def curve_table(results: Results) -> list[list[str]]:
+    """A header, then a row for each budget: mean ± standard deviation over seeds."""
+    units = list(next(iter(results.budget_units.values()), {}))
+    names = [CURVE_NAMES.get(name, name) for name in results.curves]
+    first = "Documents" if results.task.kind == "tagging" else "Labels"
+    rows = [[first, *map(str.capitalize, units), *names, "Lead (95% interval)"]]
+    for index, lead in enumerate(results.crossover.leads):
+        points = [curve[index] for curve in results.curves.values()]
+        rows.append(
+            [
+                f"{lead.labels:,}",
+                *(f"{results.budget_units[lead.labels][unit]:,}" for unit in units),
+                *(f"{point.mean:.3f} ± {point.std:.3f}" for point in points),
+                f"{lead.mean:+.3f} ({lead.low:+.3f}, {lead.high:+.3f})",
+            ]
+        )
+    return rows
+
+
+def label_model_table(results: Results) -> list[list[str]]:
+    """The paper's Table 2: CFT under each label model, and supervised only, at each budget."""
+    first = results.settings.label_models[0]
+    models = {first: (results.curves, results.references["label_model"], results.crossover)}
+    models |= {name: (v.curves, v.label_model, v.crossover) for name, v in results.variants.items()}
+    rows = [["CFT with", *(f"{b:,}" for b in results.budgets), "Label model alone", "Crossover"]]
+    for name, (curves, alone, found) in models.items():
+        scores = [f"{point.mean:.3f} ± {point.std:.3f}" for point in curves["cft"]]
+        crossover = f"{found.labels:,}" if found.labels else found.status.replace("_", " ")
+        rows.append([name, *scores, f"{alone.score:.3f}", crossover])
+    scores = [f"{point.mean:.3f} ± {point.std:.3f}" for point in results.curves["supervised"]]
+    return [*rows, ["supervised only", *scores, "", ""]]
+
+
+def reference_lines(results: Results) -> list[tuple[str, str, str]]:
+    """Each reference's name, its score with any interval, and its note."""
+    return [
+        (
+            REFERENCE_NAMES.get(name, name),
+            f"{line.score:.3f}"
+            + ("" if line.low is None else f" ({line.low:.3f}, {line.high:.3f})"),
+            line.note,
+        )
+        for name, line in results.references.items()
+    ]

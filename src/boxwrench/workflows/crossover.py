@@ -1,0 +1,162 @@
+"""The crossover study, from a task to its results and report."""
+
+import inspect
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from boxwrench import progress
+from boxwrench.benchmark.published import published_curves
+from boxwrench.end_models.base import EndModelSettings
+from boxwrench.end_models.registry import check_settings
+from boxwrench.errors import BoxwrenchError
+from boxwrench.io.files import PathLike, refuse_to_replace
+from boxwrench.report.study import REPORT_FILES, write_report
+from boxwrench.rules import RulesSource
+from boxwrench.rules.analysis import analyze_task
+from boxwrench.study.budgets import BudgetsSource, parse_budgets
+from boxwrench.study.executors import check_placement
+from boxwrench.study.records import RecordFolder
+from boxwrench.study.results import Context, Results
+from boxwrench.study.runner import Study
+from boxwrench.study.scoring import score_study
+from boxwrench.study.settings import DEFAULT_MARGIN, StudySettings
+from boxwrench.task import Task
+from boxwrench.workflows.reporting import RESULTS_FILE, write_results
+from boxwrench.workflows.tasks import TaskSource, load_task
+from boxwrench.workflows.transfer import Transfer, inputs_of
+
+
+def crossover(
+    task: TaskSource,
+    *,
+    rules: RulesSource | None = None,
+    out: PathLike | None = None,
+    budgets: BudgetsSource = None,
+    per_class: BudgetsSource = None,
+    budgets_from: str = "valid",
+    seeds: int = 5,
+    metric: str | None = None,
+    margin: float = DEFAULT_MARGIN,
+    oracle: bool = False,
+    label_model: Any = "majority",
+    end_model: str = "linear",
+    encoder: str | None = None,
+    max_steps: int | None = None,
+    end_model_options: Mapping[str, Any] | None = None,
+    jobs: int = 1,
+    cluster: str | None = None,
+    text_column: str | Sequence[str] | None = None,
+    label_column: str | None = None,
+    split_column: str | None = None,
+    encoding: str | None = None,
+    transfer: Transfer | str | None = None,
+) -> Results:
+    """Find how many clean labels supervised learning needs to catch up with the rules.
+
+    Args:
+        task: A catalog name, a WRENCH folder or zip, a table, or a frame. See `load_task`, also
+            for `rules` and the last five arguments.
+        out: A folder for results.json, the report, and the records from which a study resumes.
+        budgets: Numbers of clean labels, as counts (62) or shares of the validation split (0.25).
+            By default 1/16, 1/8, 1/4, 1/2 and all of it.
+        per_class: Budgets as numbers of labels for each class, in place of `budgets`.
+        budgets_from: "valid"; "both", which goes on into gold training rows; or "train".
+        metric: By default the task's own, or accuracy.
+        margin: The lead that counts as caught up.
+        oracle: Also train on all gold training labels.
+        label_model: A name, class or instance. A list of them, or a mapping from your own names
+            to them, compares them on the same budgets and seeds.
+        end_model: "linear" or "transformer".
+        encoder: A Hugging Face model or a folder; "none" for n-grams alone.
+        max_steps: The most steps of any one training stage.
+        end_model_options: The transformer's settings.
+        jobs: Local processes to run in.
+        cluster: The address of a Dask scheduler to run on.
+    """
+    check_placement(jobs, cluster)
+    label_models = _named(label_model)
+    model = EndModelSettings(
+        name=end_model, encoder=encoder, max_steps=max_steps, options=dict(end_model_options or {})
+    )
+    check_settings(model)
+    settings = StudySettings(
+        end_model=model,
+        label_models=tuple(label_models),
+        budgets=parse_budgets(budgets),
+        per_class=_counts(per_class),
+        budgets_from=budgets_from,
+        seeds=seeds,
+        margin=margin,
+        oracle=oracle,
+    )
+    if out is not None:
+        _check_folder(Path(out), task, rules, *inputs_of(transfer))
+    loaded = load_task(
+        task,
+        rules=rules,
+        text_column=text_column,
+        label_column=label_column,
+        split_column=split_column,
+        encoding=encoding,
+        transfer=transfer,
+    )
+    model = msgspec.structs.replace(model, metric=metric or loaded.metric)
+    study = Study(loaded, msgspec.structs.replace(settings, end_model=model), label_models)
+    with tempfile.TemporaryDirectory(prefix="boxwrench-") as scratch:
+        manifest, records = study.run(Path(out or scratch), jobs, cluster)
+    _add_background(manifest.context, loaded)
+    with progress.step("Estimating the crossover"):
+        results = score_study(manifest, records)
+    if out is not None:
+        RecordFolder(Path(out)).finish(manifest)
+        write_results(results, Path(out))
+        write_report(results, Path(out))
+    return results
+
+
+def _named(label_model: Any) -> dict[str, Any]:
+    if isinstance(label_model, Mapping):
+        named = dict(label_model)
+    else:
+        choices = label_model.split(",") if isinstance(label_model, str) else label_model
+        choices = choices if isinstance(choices, list | tuple) else [choices]
+        named = {_name_of(choice): choice for choice in choices}
+        if len(named) < len(choices):
+            raise BoxwrenchError("Two label models have the same name, so one would be lost.")
+    if not named:
+        raise BoxwrenchError("A study needs at least one label model.")
+    return named
+
+
+def _name_of(choice: Any) -> str:
+    if isinstance(choice, str):
+        return choice.strip()
+    if inspect.isclass(choice):
+        return choice.__name__
+    return type(choice).__name__ if type(choice).__repr__ is object.__repr__ else repr(choice)
+
+
+def _counts(given: BudgetsSource) -> tuple[int, ...]:
+    parsed = parse_budgets(given)
+    if any(isinstance(count, float) for count in parsed):
+        raise BoxwrenchError("--per-class takes whole numbers of labels, as in 5,50.")
+    return tuple(map(int, parsed))
+
+
+def _check_folder(out: Path, *inputs: object) -> None:
+    if out.exists() and not out.is_dir():
+        raise BoxwrenchError(f"{out} is a file. A study is written to a folder.")
+    for name in (RESULTS_FILE, *REPORT_FILES):
+        refuse_to_replace(out / name, *inputs)
+
+
+def _add_background(context: Context, task: Task) -> None:
+    """What the report shows beside the runs: the rules' analysis, and the paper's curves."""
+    if task.kind == "classification":
+        context.analysis = analyze_task(task).to_dict()
+    if published := published_curves(task.name, context.settings.metric):
+        context.published = msgspec.to_builtins(published)

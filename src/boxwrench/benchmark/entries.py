@@ -13,7 +13,7 @@ class _Data(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     pass
 
 
-class Archive(_Data):
+class Archive(_Data, frozen=True):
     """A tar file that is published in place of the files, which lie in its `folder`."""
 
     name: str
@@ -21,14 +21,14 @@ class Archive(_Data):
     folder: str
 
 
-class Validation(_Data):
+class Validation(_Data, frozen=True):
     """How a corpus that has no validation split gets one from its training rows."""
 
     rows: int
     seed: int
 
 
-class Corpus(_Data):
+class Corpus(_Data, frozen=True):
     reader: str
     licence: str
     citation: str
@@ -50,7 +50,7 @@ class Corpus(_Data):
         return msgspec.structs.replace(self, files=files)
 
 
-class Coarse(_Data):
+class Coarse(_Data, frozen=True):
     """Rules from another task, whose classes are this one's up to the first `separator`."""
 
     task: str
@@ -58,7 +58,7 @@ class Coarse(_Data):
     vote: Literal["spread", "random"]
 
 
-class Entry(_Data):
+class Entry(_Data, frozen=True):
     about: str
     corpus: str
     classes: int
@@ -70,7 +70,7 @@ class Entry(_Data):
     coarse: Coarse | None = None
 
 
-class Catalog(_Data):
+class Catalog(_Data, frozen=True):
     tasks: dict[str, Entry] = msgspec.field(name="task")
     corpora: dict[str, Corpus] = msgspec.field(name="corpus")
 

@@ -26,6 +26,7 @@ _ROWS_A_BATCH = 1_000
 _SHARPNESS = 7.0  # a neighbour's weight is exp(this × its cosine)
 _PENALTY = 0.3
 _STEPS = 40
+_DEFAULT_GROUP = "(the default classes)"
 
 
 class EncoderRule:
@@ -130,8 +131,12 @@ def carry_over(
         )
     share = coverage or n_voted / len(proper)
     rule = EncoderRule(source.classes, encoder).fit(source.train.rows, proper, pool, share)
-    defaults = np.unique(votes.labels[votes.rules == proper.n_rules])
-    return RuleSet((rule,), default=tuple(source.classes[index] for index in defaults) or None)
+    by_default = tuple(
+        source.classes[i] for i in np.unique(votes.labels[votes.rules == proper.n_rules])
+    )
+    if not by_default:
+        return RuleSet((rule,))
+    return RuleSet((rule,), default=_DEFAULT_GROUP, groups={_DEFAULT_GROUP: by_default})
 
 
 def _sample(rows: Rows) -> Ints:

@@ -11,6 +11,7 @@ from boxwrench.benchmark.readers import READERS
 from boxwrench.errors import BoxwrenchError, did_you_mean, warn
 from boxwrench.rules import RuleSet, RulesSource, load_rules
 from boxwrench.rules.transfer.parallel import oracle
+from boxwrench.tagging.rules import rules_for
 from boxwrench.task import Task
 
 
@@ -28,7 +29,7 @@ def load_catalog_task(name: str, rules: RulesSource | None = None) -> Task:
     if rules is None and (original := original_of(name)):
         return oracle(task, load_catalog_task(original))
     found = catalog_rules(name, task.classes, rules)
-    return task if found is None else found.apply_to(task, fixed_classes=True)
+    return task if found is None else rules_for(task, found).apply_to(task, fixed_classes=True)
 
 
 def read_catalog_task(name: str) -> Task:

@@ -23,7 +23,8 @@ def locate(corpus: Corpus) -> Path:
     if own and all((own / name).is_file() for name in corpus.files):
         return own
     if corpus.url is None:
-        raise BoxwrenchError(f"This dataset is no longer public. {_where_to_put(corpus)}")
+        why = "is no longer public" if corpus.licence == "withdrawn" else "needs a licence"
+        raise BoxwrenchError(f"This dataset {why}. {_where_to_put(corpus)}")
     folder = cache_folder("data") / digest(corpus.url_of(""), corpus.revision)[:12]
     for name, sha256 in corpus.files.items():
         if corpus.archive is None:

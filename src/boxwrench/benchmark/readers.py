@@ -9,6 +9,7 @@ import polars as pl
 from boxwrench.benchmark.entries import Corpus
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.wrench import SPLITS, read_wrench
+from boxwrench.tagging.io.wrench import read_wrench_tagging
 from boxwrench.task import Rows, Split, Task
 from boxwrench.votes import Votes
 
@@ -60,4 +61,8 @@ def _split_of(frame: pl.DataFrame, classes: tuple[str, ...]) -> Split:
     return Split(Rows(frame.select("text")), labels, no_votes, frame["id"].to_list())
 
 
-READERS: dict[str, Callable[[Corpus, Path], Task]] = {"wrench": _wrench, "records": _records}
+READERS: dict[str, Callable[[Corpus, Path], Task]] = {
+    "wrench": _wrench,
+    "records": _records,
+    "wrench-tagging": lambda corpus, folder: read_wrench_tagging(folder),
+}

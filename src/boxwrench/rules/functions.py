@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
+from inspect import isgenerator
 from types import SimpleNamespace
 from typing import Any, overload
 
@@ -91,7 +92,7 @@ class FunctionRule:
             with redirect_stdout(sys.stderr), _watchdog(lambda: index):
                 for index, record in zip(wanted.arg_true(), records, strict=True):
                     if (result := self.function(Row(**record))) is not None:
-                        results.append((index, result))
+                        results.append((index, list(result) if isgenerator(result) else result))
         except (Exception, SystemExit, _Stuck) as error:
             code = getattr(getattr(self.function, "_f", self.function), "__code__", None)
             missing = isinstance(error, KeyError) or "'Row' object" in str(error)

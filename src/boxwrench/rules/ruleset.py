@@ -19,6 +19,7 @@ from boxwrench.task import Rows, Task, class_key
 from boxwrench.votes import Ints, Votes, ranges
 
 GroupVote = Literal["spread", "random"]
+TaskKind = Literal["classification", "tagging"]
 
 
 @runtime_checkable
@@ -63,6 +64,7 @@ class RuleSet:
     seed: int = 0
     development: tuple[str, ...] = ()
     constants: Mapping[str, int] = field(default_factory=dict, repr=False)
+    kind: TaskKind | None = None  # None: whichever the task is
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rules", _with_distinct_names(self.rules))
@@ -171,8 +173,7 @@ class RuleSet:
             with blaming("The default class"):
                 add(len(names), self.default, np.flatnonzero(silent))
             names = (*names, "default")
-        votes = self._count(rows, np.concatenate(fired), np.concatenate(cast), ballots, names)
-        return replace(votes, has_default=self.default is not None)
+        return self._count(rows, np.concatenate(fired), np.concatenate(cast), ballots, names)
 
     def _count(
         self,
@@ -184,8 +185,12 @@ class RuleSet:
     ) -> Votes:
         """The entries that result when each row in `fired` gets its ballot in `cast`."""
         rules = np.array([rule for rule, _ in ballots], dtype=np.int32)[cast]
-        members = np.array([label for _, labels in ballots for label in labels], dtype=np.int32)
-        lengths = np.array([len(labels) for _, labels in ballots], dtype=np.int64)
+        # The pairs come in a few sorted runs, which a stable sort merges in linear time.
+        order = np.argsort(fired.astype(np.int64) * len(names) + rules, kind="stable")
+        fired, rules, cast = fired[order], rules[order], cast[order]
+        groups = [labels if self.group_vote == "random" else sorted(labels) for _, labels in ballots]
+        members = np.array([label for group in groups for label in group], dtype=np.int32)
+        lengths = np.array([len(group) for group in groups], dtype=np.int64)
         places = (np.cumsum(lengths) - lengths)[cast]
         if len(members) > len(ballots):
             sizes = lengths[cast]
@@ -194,7 +199,7 @@ class RuleSet:
             else:
                 places = ranges(places, places + sizes)
                 fired, rules = fired.repeat(sizes), rules.repeat(sizes)
-        return Votes.from_entries(fired, rules, members[places], len(rows), names)
+        return Votes(fired, rules, members[places], len(rows), names, self.default is not None)
 
 
 def rows_place(rows: Rows, where: Sequence[int]) -> str:

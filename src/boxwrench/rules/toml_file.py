@@ -12,7 +12,7 @@ from boxwrench.errors import BoxwrenchError, did_you_mean, listed
 from boxwrench.rules.matching import blaming
 from boxwrench.rules.patterns import Conditions, Pattern, Vote, as_tuple
 from boxwrench.rules.prompted import PromptRule
-from boxwrench.rules.ruleset import GroupVote, Rule, RuleSet
+from boxwrench.rules.ruleset import GroupVote, Rule, RuleSet, TaskKind
 from boxwrench.rules.sources import read_text, read_word_list
 
 FORMAT = 1
@@ -31,6 +31,7 @@ class Header(msgspec.Struct, kw_only=True, omit_defaults=True):
     """What a rules file holds beside its rules."""
 
     format: int = FORMAT
+    kind: TaskKind | None = None
     classes: tuple[str, ...] | None = None
     default: Vote | None = None
     group_vote: GroupVote = "spread"
@@ -41,7 +42,7 @@ class Header(msgspec.Struct, kw_only=True, omit_defaults=True):
     def with_rules(self, rules: Iterable[Rule]) -> RuleSet:
         marks = [m for d in self.development for m in (d.rows if isinstance(d, Draw) else [d])]
         settings = (self.default, self.groups, self.group_vote, self.seed, (*dict.fromkeys(marks),))
-        return RuleSet(tuple(rules), self.classes, *settings)
+        return RuleSet(tuple(rules), self.classes, *settings, kind=self.kind)
 
 
 def read_toml_rules(path: Path) -> RuleSet:

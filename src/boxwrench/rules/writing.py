@@ -32,6 +32,7 @@ def write_rules(
     `heading` is a comment at the top, and `notes` maps a rule's name to a comment above it.
     """
     header = Header(
+        kind=rules.kind,
         classes=rules.declared_classes,
         default=rules.default,
         group_vote=rules.group_vote,

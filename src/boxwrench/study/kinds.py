@@ -9,6 +9,7 @@ from boxwrench.end_models.base import EndModelSettings, Learner
 from boxwrench.end_models.registry import make_learner
 from boxwrench.label_models import LabelModel, make_label_model
 from boxwrench.metrics import Outcomes, Predictions
+from boxwrench.tagging.kind import Tagging
 from boxwrench.task import Form
 from boxwrench.votes import Floats, Ints, Votes
 
@@ -80,5 +81,5 @@ class Classification:
 
 
 def kind_named(name: str) -> Kind:
-    kinds: dict[str, Kind] = {"classification": Classification()}
+    kinds: dict[str, Kind] = {"classification": Classification(), "tagging": Tagging()}
     return kinds[name]

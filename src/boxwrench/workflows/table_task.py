@@ -1,6 +1,6 @@
 """A table as a task: which rows are the pool, validation and test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,8 @@ from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.tables import Columns, Table
 from boxwrench.progress import note
 from boxwrench.rules import RuleSet
-from boxwrench.task import UNKNOWN, Rows, Split, Task
+from boxwrench.tagging.tags import METRIC
+from boxwrench.task import Rows, Split, Task
 from boxwrench.votes import Ints, Mask, Votes
 from boxwrench.workflows.table_classes import (
     label_indices,
@@ -16,6 +17,7 @@ from boxwrench.workflows.table_classes import (
     merged,
     warn_of_near_matches,
 )
+from boxwrench.workflows.tagged_tables import is_tagging, tagged_rows
 
 CROSS_VALIDATE_BELOW = 1_000
 FOLDS = 5
@@ -39,8 +41,10 @@ def task_from_table(
         raise BoxwrenchError(f"{table.name} is empty: it has no rows.")
     marks = table.splits(columns).fill_null("")
     in_train, in_test = (marks == "train").to_numpy(), (marks == "test").to_numpy()
-    whole, classes = _whole(table, columns, rules)
-    labelled = whole.labels != UNKNOWN
+    tagging = is_tagging(table, columns, rules)
+    whole, classes = (tagged_rows if tagging else _whole)(table, columns, rules)
+    has_targets = np.diff(whole.rows.offsets) > 0
+    labelled = np.isin(np.arange(len(whole)), whole.labelled_rows) & has_targets
     read, development = _development(whole, labelled, rules)
     if (unscored := np.flatnonzero(in_test & ~labelled)).size:
         warn(
@@ -57,7 +61,8 @@ def task_from_table(
         _hold_out(parts, whole.rows, np.flatnonzero(free & in_train))
     valid = whole.take(parts.valid)
     test = whole.take(parts.test) if parts.folds is None else valid
-    return Task(name, classes, whole.take(parts.pool), valid, test, development, parts.folds)
+    task = Task(name, classes, whole.take(parts.pool), valid, test, development, parts.folds)
+    return replace(task, metric=METRIC) if tagging else task
 
 
 def _whole(table: Table, columns: Columns, rules: RuleSet | None) -> tuple[Split, tuple[str, ...]]:

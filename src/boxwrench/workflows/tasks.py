@@ -10,8 +10,11 @@ from boxwrench.benchmark.catalog import is_catalog_name, load_catalog_task
 from boxwrench.benchmark.entries import catalog
 from boxwrench.errors import BoxwrenchError, did_you_mean
 from boxwrench.io.tables import Columns, TableSource, read_table
-from boxwrench.io.wrench import read_wrench
+from boxwrench.io.wrench import WrenchSource, read_wrench
 from boxwrench.rules import RulesSource, load_rules
+from boxwrench.tagging.io.conll import is_conll, read_conll
+from boxwrench.tagging.io.wrench import is_wrench_tagging, read_wrench_tagging
+from boxwrench.tagging.rules import rules_for
 from boxwrench.task import Task
 from boxwrench.workflows.table_task import task_from_table
 from boxwrench.workflows.transfer import Load, Transfer, is_own_table, transferred_task
@@ -45,11 +48,12 @@ def load_task(
     columns = Columns.named(text_column, label_column, split_column)
     if transfer is not None:
         return transferred_task(source, rules, transfer, loader(columns, encoding), hold_out)
-    if is_own_table(source):
+    if is_own_table(source) or (not is_catalog_name(source) and is_conll(source, encoding)):
         rule_set = None if rules is None else load_rules(rules)
         name = Path(source).resolve().stem if isinstance(source, str | os.PathLike) else "frame"
-        table = read_table(source, encoding, columns).without_empty_rows()
-        return task_from_table(name, table, columns, rule_set, hold_out)
+        conll = is_conll(source, encoding)
+        table = read_conll(source, encoding) if conll else read_table(source, encoding, columns)
+        return task_from_table(name, table.without_empty_rows(), columns, rule_set, hold_out)
     if is_catalog_name(source):
         _refuse_columns(source, columns)
         return load_catalog_task(str(source), rules)
@@ -58,7 +62,7 @@ def load_task(
     return (
         task
         if rules is None
-        else load_rules(rules).apply_to(task, fixed_classes=task is not source)
+        else rules_for(task, load_rules(rules)).apply_to(task, fixed_classes=task is not source)
     )
 
 
@@ -93,6 +97,6 @@ def _read_folder_or_zip(source: object) -> Task:
     if path.is_file() and path.suffix.lower() != ".zip":
         raise BoxwrenchError(
             f"{path} is not a task. Give a table (.csv, .tsv, .jsonl, .json, .parquet or .xlsx), "
-            "or a WRENCH folder or zip."
+            "CoNLL columns (.conll), or a WRENCH folder or zip."
         )
-    return read_wrench(path)
+    return (read_wrench_tagging if is_wrench_tagging(WrenchSource(path)) else read_wrench)(path)

@@ -1,0 +1,1 @@
+"""Sequence tagging: what a task needs when its labels are spans of tokens."""

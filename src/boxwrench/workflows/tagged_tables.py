@@ -1,0 +1,39 @@
+"""A table whose labels are spans, as rows with tags and votes."""
+
+from boxwrench.errors import BoxwrenchError
+from boxwrench.io.tables import Columns, Table
+from boxwrench.rules import RuleSet
+from boxwrench.tagging.io.spans import TypeIndex
+from boxwrench.tagging.io.tables import documents_of, has_spans, tags_of
+from boxwrench.tagging.rules import SpanRules
+from boxwrench.tagging.tags import tag_names, votes_of_entities
+from boxwrench.task import Split
+from boxwrench.workflows.table_classes import merged, warn_of_near_matches
+
+
+def is_tagging(table: Table, columns: Columns, rules: RuleSet | None) -> bool:
+    """What the rules say or, where they do not, what the table's columns show."""
+    return (
+        rules.kind == "tagging" if rules is not None and rules.kind else has_spans(table, columns)
+    )
+
+
+def tagged_rows(
+    table: Table, columns: Columns, rules: RuleSet | None
+) -> tuple[Split, tuple[str, ...]]:
+    """All rows with their tags and votes, and the names of the tags."""
+    rows = documents_of(table, columns)
+    if not rows.offsets[-1]:
+        raise BoxwrenchError(f"{table.name} has no text in any row. See --text-column.")
+    declared = None if rules is None else rules.declared_classes
+    met = TypeIndex(declared)
+    labels = tags_of(table, columns, rows, met)
+    of_rules = () if rules is None else rules.class_names
+    if declared is None:
+        warn_of_near_matches(met.names, of_rules)
+    types = TypeIndex(declared or merged(met.names, of_rules))
+    labels = types.renumbered(labels, met.names)
+    votes, classes = votes_of_entities({}, len(labels)), tag_names(types.names)
+    if rules is not None:
+        votes, classes = SpanRules.of(rules).apply_open(rows, classes)
+    return Split(rows, labels, votes, list(map(str, table.row_numbers.tolist()))), classes

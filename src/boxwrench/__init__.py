@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from boxwrench.workflows.analysis import analyze as analyze
     from boxwrench.workflows.catalog import tasks as tasks
     from boxwrench.workflows.crossover import crossover as crossover
+    from boxwrench.workflows.estimator import WeakClassifier as WeakClassifier
+    from boxwrench.workflows.estimator import load_model as load_model
     from boxwrench.workflows.export import export as export
     from boxwrench.workflows.labelling import label as label
     from boxwrench.workflows.project import init as init
@@ -19,8 +21,11 @@ if TYPE_CHECKING:
     from boxwrench.workflows.reporting import report as report
     from boxwrench.workflows.sampling import merge as merge
     from boxwrench.workflows.sampling import sample as sample
+    from boxwrench.workflows.saturation import saturation as saturation
     from boxwrench.workflows.suggesting import suggest as suggest
     from boxwrench.workflows.tasks import load_task as load_task
+    from boxwrench.workflows.training import predict as predict
+    from boxwrench.workflows.training import train as train
     from boxwrench.workflows.transfer import Transfer as Transfer
 
 __version__ = "0.1.0"
@@ -41,9 +46,14 @@ _MODULE_OF = {
     "crossover": "workflows.crossover",
     "load_results": "workflows.reporting",
     "report": "workflows.reporting",
+    "WeakClassifier": "workflows.estimator",
+    "load_model": "workflows.estimator",
+    "train": "workflows.training",
+    "predict": "workflows.training",
     "export": "workflows.export",
     "label": "workflows.labelling",
     "load_task": "workflows.tasks",
+    "saturation": "workflows.saturation",
     "tasks": "workflows.catalog",
 }
 __all__ = sorted(_MODULE_OF)

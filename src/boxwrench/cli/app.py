@@ -11,10 +11,13 @@ from boxwrench.cli.crossover import crossover
 from boxwrench.cli.export import export
 from boxwrench.cli.init import init
 from boxwrench.cli.label import label
+from boxwrench.cli.predict import predict
 from boxwrench.cli.report import report
 from boxwrench.cli.sample import sample
+from boxwrench.cli.saturation import saturation
 from boxwrench.cli.suggest import suggest
 from boxwrench.cli.tasks import tasks
+from boxwrench.cli.train import train
 from boxwrench.errors import BoxwrenchError
 
 app = typer.Typer(
@@ -43,12 +46,15 @@ def _root(
 
 # Command modules import the library inside their functions, which keeps --help fast.
 app.command()(crossover)
+app.command()(saturation)
 app.command()(report)
 app.command()(init)
 app.command()(sample)
 app.command()(suggest)
 app.command()(analyze)
 app.command()(label)
+app.command()(train)
+app.command()(predict)
 app.command()(export)
 app.command()(tasks)
 

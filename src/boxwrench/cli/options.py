@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -41,6 +42,10 @@ Prefix = Annotated[str, Option(metavar="TEXT", help="Put this before the added c
 Verbatim = Annotated[
     bool, Option("--verbatim", help="In CSV, do not guard cells that would run as formulas.")
 ]
+StudyFolder = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Where results go, and a study resumes. [default: runs/TASK]"),
+]
 Jobs = Annotated[int, Option(metavar="N", min=1, help="Local processes to use.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
 MaxRequests = Annotated[
@@ -58,3 +63,7 @@ Metric = Annotated[
 MaxSteps = Annotated[
     int | None, Option(metavar="N", min=1, help="The most steps of any one training stage.")
 ]
+
+
+def default_study_folder(task: str) -> Path:
+    return Path("runs", re.sub(r"[^\w.-]+", "-", Path(task).resolve().stem))

@@ -12,6 +12,7 @@ from boxwrench.io.files import PathLike
 
 # Each is built from what follows the colon in NAME:ARGUMENT, or from "".
 _TRANSLATORS = {
+    "chat": "chat_translator.ChatTranslator",
     "deepl": "translate_deepl.DeepLTranslator",
     "local": "translate_local.LocalTranslator",
 }

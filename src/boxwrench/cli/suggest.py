@@ -1,0 +1,108 @@
+"""`boxwrench suggest`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from boxwrench.cli import options
+from boxwrench.errors import listed
+
+if TYPE_CHECKING:
+    from boxwrench.rules.suggest_evidence import Suggestion
+
+_RULES_SHOWN = 10
+
+
+def suggest(
+    task: options.TaskArgument,
+    out: Annotated[Path, Option(metavar="FILE", help="The new .toml file to write.")],
+    rules: Annotated[Path | None, Option(metavar="FILE", help="Rules to add to.")] = None,
+    classes: Annotated[
+        str | None, Option(metavar="A,B", help="A table's classes, if its labels lack some.")
+    ] = None,
+    labels: Annotated[
+        int | None,
+        Option(metavar="N", min=0, help="Read at most N labels; 0 uses class names alone."),
+    ] = None,
+    min_precision: Annotated[
+        float, Option(metavar="SHARE", help="Raise it for fewer, more precise rules.")
+    ] = 0.55,
+    max_rules: Annotated[int, Option(metavar="N", min=1, help="The most rules to add.")] = 400,
+    encoder: options.Encoder = None,
+    seed: options.Seed = 0,
+    llm: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="Send labelled texts to this chat model, to write the rules."),
+    ] = None,
+    rounds: Annotated[int, Option(metavar="N", min=1, help="Rounds of asking the model.")] = 3,
+    drop_bad_rules: Annotated[
+        bool, Option("--filter/--no-filter", help="Drop the model's silent and imprecise rules.")
+    ] = True,
+    domain: Annotated[
+        str, Option(metavar="TEXT", help="What the model is an expert in, such as 'bank queries'.")
+    ] = "texts",
+    max_requests: options.MaxRequests = None,
+    text_column: options.TextColumn = None,
+    label_column: options.LabelColumn = None,
+    split_column: options.SplitColumn = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Write rules from class names, a few labels and the unlabelled text."""
+    from boxwrench.workflows import suggesting
+
+    suggestion = suggesting.suggest(
+        task,
+        rules=rules,
+        out=out,
+        classes=classes,
+        labels=labels,
+        min_precision=min_precision,
+        max_rules=max_rules,
+        encoder=encoder,
+        seed=seed,
+        llm=llm,
+        rounds=rounds,
+        drop_bad_rules=drop_bad_rules,
+        domain=domain,
+        max_requests=max_requests,
+        text_column=text_column,
+        label_column=label_column,
+        split_column=split_column,
+        encoding=encoding,
+    )
+    _print_summary(suggestion, out)
+
+
+def _print_summary(suggestion: "Suggestion", out: Path) -> None:
+    from boxwrench.cli.terminal import print_table, say
+
+    if suggestion.evidence:
+        print_table(
+            ["first rules", "fires", "adds", "estimated precision", "right on labels"],
+            [
+                [
+                    name,
+                    f"{fires:,}",
+                    f"{adds:,}",
+                    f"{p:.2f}" if p else "",
+                    f"{right}/{right + wrong}",
+                ]
+                for name, fires, adds, right, wrong, p in suggestion.evidence[:_RULES_SHOWN]
+            ],
+        )
+        say()
+    before = f", up from {suggestion.coverage_before:.1%}" if suggestion.coverage_before else ""
+    say(
+        f"Wrote {len(suggestion.evidence):,} new rules to {out}. "
+        f"Coverage of {suggestion.rows:,} distinct rows: {suggestion.coverage:.1%}{before}."
+    )
+    if suggestion.rules.default is not None:
+        say(f"The other rows get the default class, {suggestion.rules.default!r}.")
+    if suggestion.classes_without_rule:
+        say(f"No rule votes for {listed(suggestion.classes_without_rule)}.")
+    if suggestion.labels_read:
+        say(
+            f"The {suggestion.labels_read:,} labels that were read are now development rows, "
+            "which studies of these rules leave out of validation and test."
+        )

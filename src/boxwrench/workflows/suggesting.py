@@ -1,0 +1,178 @@
+"""Rules that write themselves, from class names, a few labels and the unlabelled text."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from boxwrench import progress
+from boxwrench.benchmark.catalog import is_catalog_name
+from boxwrench.end_models.encoders import load_encoder
+from boxwrench.end_models.features import NO_ENCODER
+from boxwrench.errors import BoxwrenchError, warn
+from boxwrench.io.files import PathLike, write_file
+from boxwrench.io.tables import is_table
+from boxwrench.rules import RuleSet, RulesSource, load_rules
+from boxwrench.rules.suggest_beliefs import class_beliefs
+from boxwrench.rules.suggest_evidence import Suggestion, present
+from boxwrench.rules.suggest_llm import Writer
+from boxwrench.rules.suggest_search import search_rules
+from boxwrench.rules.text import has_content
+from boxwrench.services.chat import ChatModel
+from boxwrench.task import Split, Task
+from boxwrench.votes import Votes
+from boxwrench.workflows.sampling import draw_rows
+from boxwrench.workflows.tasks import TaskSource, load_task
+
+DRAWN_LABELS = 250
+MOST_LABELS = 10_000
+MOST_ROWS = 20_000
+MOST_CLASSES = 1_000
+
+
+def suggest(
+    task: TaskSource,
+    *,
+    rules: RulesSource | None = None,
+    out: PathLike | None = None,
+    classes: str | Sequence[str] | None = None,
+    labels: int | None = None,
+    min_precision: float = 0.55,
+    max_rules: int = 400,
+    encoder: str | None = None,
+    seed: int = 0,
+    llm: str | None = None,
+    rounds: int = 3,
+    drop_bad_rules: bool = True,
+    domain: str = "texts",
+    max_requests: int | None = None,
+    text_column: str | Sequence[str] | None = None,
+    label_column: str | None = None,
+    split_column: str | None = None,
+    encoding: str | None = None,
+) -> Suggestion:
+    """Propose keyword and conjunction rules. Every label that is read is recorded with them.
+
+    Args:
+        rules: Rules to add to. Without them, a benchmark task's own rules are ignored.
+        out: Also write the rules to this new TOML file.
+        classes: The names of a table's classes, where labels and rules do not give them all.
+        labels: Read at most this many labels; 0 works from the class names alone. By default: a
+            table's labels outside `test`, or another task's development rows, or else 250 of its
+            training rows, drawn as `sample` draws them.
+        min_precision: The least estimated precision of a rule, also on the rows that it adds.
+        llm: A chat model that proposes the rules instead, as an expert in `domain`.
+        rounds: How often the model is asked. One, without `drop_bad_rules`, is the paper's method.
+        max_requests: The most requests to send to the model.
+    """
+    _check_settings(out, labels, min_precision, min(max_rules, rounds))
+    model = None if llm is None else ChatModel(llm, max_requests)
+    from_table = is_table(task) and not is_catalog_name(task)
+    given = _given_rules(rules, classes, from_table)
+    loaded = load_task(
+        task,
+        rules=given,
+        text_column=text_column,
+        label_column=label_column,
+        split_column=split_column,
+        encoding=encoding,
+        hold_out=False,
+    )
+    _check_task(loaded)
+    split = _searched_rows(loaded, _labelled_rows(loaded, from_table, labels, seed), seed)
+    if given is None:
+        given, split = (
+            RuleSet(()),
+            replace(split, votes=Votes.from_entries([], [], [], len(split), [])),
+        )
+    if model is None:
+        sentences = None if encoder == NO_ENCODER else load_encoder(encoder)
+        with progress.step("Searching for rules"):
+            beliefs = class_beliefs(split, loaded.classes, sentences, seed)
+            new = search_rules(split, loaded.classes, beliefs, min_precision, max_rules)
+    else:
+        least = min_precision if drop_bad_rules else None
+        beliefs, new = None, Writer(model, split, loaded.classes, least, domain).write(rounds)
+    suggestion = present(given, new[:max_rules], split, loaded.classes, beliefs, llm or "boxwrench")
+    if not new:
+        warn("No new rule was good enough. More labels or a lower --min-precision may help.")
+    if out is not None:
+        write_file(out, suggestion.toml)
+    return suggestion
+
+
+def _check_settings(
+    out: PathLike | None, labels: int | None, min_precision: float, fewest: int
+) -> None:
+    if out is not None and Path(out).suffix.lower() != ".toml":
+        raise BoxwrenchError(f"Suggested rules are TOML, so {out} must end in .toml.")
+    if out is not None and Path(out).exists():
+        raise BoxwrenchError(f"{out} exists and may hold your rules. Name a new file with --out.")
+    if not 0 < min_precision < 1:
+        raise BoxwrenchError(f"The least precision must be between 0 and 1; got {min_precision}.")
+    if fewest < 1 or (labels or 0) < 0:
+        raise BoxwrenchError(
+            "`max_rules` and `rounds` must be at least 1, and `labels` at least 0."
+        )
+
+
+def _given_rules(
+    rules: RulesSource | None, classes: str | Sequence[str] | None, from_table: bool
+) -> RuleSet | None:
+    given = None if rules is None else load_rules(rules)
+    if classes is None:
+        return given
+    if not from_table or (given is not None and given.declared_classes is not None):
+        raise BoxwrenchError("The task or its rules name the classes, so leave out --classes.")
+    names = classes.split(",") if isinstance(classes, str) else classes
+    return replace(given or RuleSet(()), declared_classes=tuple(name.strip() for name in names))
+
+
+def _check_task(task: Task) -> None:
+    if task.kind == "tagging":
+        raise BoxwrenchError(f"{task.name} is a tagging task, and suggested rules classify rows.")
+    if not 2 <= len(task.classes) <= MOST_CLASSES:
+        raise BoxwrenchError(
+            f"Rules can be suggested for 2 to {MOST_CLASSES:,} classes, and {task.name} has "
+            f"{len(task.classes):,}. Check the label column, or name them: --classes refund,other"
+        )
+
+
+def _labelled_rows(task: Task, from_table: bool, most: int | None, seed: int) -> Split:
+    """The only rows whose labels are read."""
+    if most == 0:
+        return task.train.take([])
+    if from_table:
+        # Development rows first: reading those again costs no validation label.
+        parts = [part for part in (task.development, task.valid) if part is not None]
+        known = Split.concat([_shuffled(part, seed) for part in parts])
+        return known.take(np.arange(min(len(known), most or MOST_LABELS)))
+    if task.development and most is None:
+        return task.development
+    if not task.train.labelled_rows.size:
+        warn(f"{task.name} has no development rows or training labels, so no label is used.")
+        return task.train.take([])
+    drawn = draw_rows(replace(task, development=None), (), most or DRAWN_LABELS, seed)
+    return drawn.take(drawn.labelled_rows)
+
+
+def _searched_rows(task: Task, labelled: Split, seed: int) -> Split:
+    """The labelled rows, then the pool without its labels. Each distinct row counts once."""
+    # A table with a label in most rows has hardly a pool.
+    parts = [task.train, task.valid] if len(task.train) < len(task.valid) else [task.train]
+    pool = Split.concat(parts).without_labels()
+    generator = np.random.default_rng(seed)
+    pool = pool.take(generator.permutation(len(pool))[: 3 * MOST_ROWS])
+    whole = Split.concat([_shuffled(labelled, seed), _shuffled(pool, seed)])
+    first = np.unique(whole.rows.fingerprints(), return_index=True)[1]
+    kept = np.intersect1d(first, has_content(whole.rows.frame["text"]).arg_true())
+    if not kept.size:
+        raise BoxwrenchError(f"{task.name} has no text outside its test rows.")
+    return whole.take(kept[: max(MOST_ROWS, len(labelled))])
+
+
+def _shuffled(split: Split, seed: int) -> Split:
+    """In an order that depends on the seed and the rows' content, not on their given order."""
+    by_content = np.lexsort((split.labels, np.array(split.rows.fingerprints(), dtype=str)))
+    return split.take(np.random.default_rng(seed).permutation(by_content))

@@ -1,6 +1,6 @@
 """Scores, computed from each test row's outcome so that they can be bootstrapped."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -63,6 +63,11 @@ class Outcomes:
             (np.ones(len(gold)), (np.arange(len(gold)), gold)), shape=predicted.shape
         )
         return cls(predicted * truth, predicted, truth)
+
+    @classmethod
+    def concat(cls, parts: Sequence["Outcomes"]) -> "Outcomes":
+        blocks = zip(*((part.hits, part.predicted, part.gold) for part in parts), strict=True)
+        return cls(*(sparse.vstack(block, format="csr") for block in blocks))
 
     def totals(self, row_weights: Floats | None = None) -> Totals:
         """Sums over the rows; with weights of shape (replicates, rows), one for each replicate."""

@@ -52,13 +52,13 @@ class _Numbered(msgspec.Struct):
     format: int
 
 
-def read_stored(path: Path, stored_type: type[Stored]) -> Stored:
+def read_stored(path: Path, stored_type: type[Stored], newest: int = FORMAT) -> Stored:
     content = path.read_bytes()
     try:
-        if (number := msgspec.json.decode(content, type=_Numbered).format) > FORMAT:
+        if (number := msgspec.json.decode(content, type=_Numbered).format) > newest:
             raise BoxwrenchError(
                 f"{path} has format {number}, from a later boxwrench. This one reads up to "
-                f"format {FORMAT}: upgrade it."
+                f"format {newest}: upgrade it."
             )
         return msgspec.json.decode(content, type=stored_type)
     except (msgspec.DecodeError, RecursionError) as error:

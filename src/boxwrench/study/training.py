@@ -1,0 +1,152 @@
+"""One model from all of a task's rules and clean labels, with an estimate of its score."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from boxwrench import progress
+from boxwrench.end_models.base import Classifier, EndModelSettings, Featurizer, Learner
+from boxwrench.errors import BoxwrenchError, BoxwrenchWarning, listed, warn
+from boxwrench.label_models import ClassWithoutRuleWarning
+from boxwrench.metrics import Outcomes, check_metric
+from boxwrench.study.bootstrap import resample
+from boxwrench.study.jobs import Labelled, Unlabelled, weakly_label
+from boxwrench.study.kinds import Kind, kind_named
+from boxwrench.task import Rows, Split, Task
+from boxwrench.votes import Ints
+
+FOLDS = 5
+_FEWEST_TO_SCORE = 10
+_ENOUGH_FOR_ONE_FOLD = 3_000
+
+
+class Score(msgspec.Struct, frozen=True, kw_only=True):
+    """A score on rows that the model had not learned from, with its 95% interval."""
+
+    metric: str
+    value: float
+    low: float
+    high: float
+    rows: int
+    method: str
+
+
+@dataclass(frozen=True)
+class Trained:
+    featurizer: Featurizer
+    classifier: Classifier
+    facts: dict[str, Any]
+    scores: list[Score]
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    kind: Kind
+    learner: Learner
+    n_classes: int
+    label_model: Any
+    seed: int
+    pool: Unlabelled
+
+    def fit(self, clean: Labelled) -> Classifier:
+        examples = clean.examples(self.n_classes)
+        if not self.pool.votes.covered.any():
+            return self.learner.fit_clean(examples, self.seed)
+        model = self.kind.make_label_model(self.label_model, self.n_classes, self.seed)
+        pool = weakly_label(self.kind, model, self.pool, [clean])
+        [weak] = self.learner.fit_weak(pool, [examples], self.seed)
+        return self.learner.fit_clean(examples, self.seed, weak) if len(clean.labels) else weak
+
+    def judge(self, classifier: Classifier, held: Labelled) -> Outcomes:
+        offsets = held.rows.offsets
+        predictions = self.kind.decode(classifier.predict_proba(held.rows.inputs), offsets)
+        return self.kind.outcomes(held.labels, predictions, offsets, self.n_classes)
+
+
+def train_on(
+    task: Task, settings: EndModelSettings, label_model: Any, seed: int, scored: bool = True
+) -> Trained:
+    """Learn from the pool's votes, and from the labels of the validation and development rows."""
+    kind, n_classes = kind_named(task.kind), len(task.classes)
+    check_metric(settings.metric, kind.metrics(task.classes))
+    _check(task)
+    kind.make_label_model(label_model, n_classes, seed)
+    test = task.test if scored and task.folds is None else task.train.take([])
+    parts = [task.train, task.development or task.train.take([]), task.valid, test]
+    whole = Split.concat(parts)
+    pool, development, valid, tested = np.split(
+        np.arange(len(whole)), np.cumsum([len(part) for part in parts])[:-1]
+    )
+    learner = kind.make_learner(settings, n_classes, whole.rows.form)
+    featurizer = learner.fit_featurizer(whole.rows.take(np.arange(len(whole) - len(test))))
+    rows = Unlabelled(featurizer.transform(whole.rows), whole.votes, whole.rows.offsets)
+    trainer = _Trainer(kind, learner, n_classes, label_model, seed, rows.take(pool))
+
+    def labelled(indices: Ints) -> Labelled:
+        return Labelled(rows.take(indices), whole.labels[whole.rows.targets_of(indices)])
+
+    clean = np.concatenate([development, valid])
+    # Rules flatter the rows that they were written on, so those are scored only for want of others.
+    unread = len(valid) >= _FEWEST_TO_SCORE
+    one_fold = settings.name != "linear" or len(clean) > _ENOUGH_FOR_ONE_FOLD
+    folds = list(_folds(whole.rows, valid if unread else clean, seed)) if scored else []
+    folds, outcomes = folds[: 1 if one_fold else None], []
+    with warnings.catch_warnings(), progress.step("Training", len(folds) + 1) as advance:
+        warnings.simplefilter("ignore", ClassWithoutRuleWarning)
+        classifier = trainer.fit(labelled(clean))
+        advance(1)
+        warnings.simplefilter("ignore", BoxwrenchWarning)  # the folds would only repeat them
+        for held in folds:
+            without = trainer.fit(labelled(np.setdiff1d(clean, held)))
+            outcomes.append(trainer.judge(without, labelled(held)))
+            advance(1)
+    scores = []
+    if outcomes:
+        method = "held out" if one_fold else "cross-validated"
+        method += "" if unread or not len(development) else ", on rows read to write the rules"
+        scores.append(_score(Outcomes.concat(outcomes), settings.metric, method))
+    if len(tested):
+        scores.append(_score(trainer.judge(classifier, labelled(tested)), settings.metric, "test"))
+    facts = featurizer.describe(rows.inputs) | {
+        "clean_labels": len(clean),
+        "pool_rows": len(pool),
+        "rules": whole.votes.without_default().n_rules,
+    }
+    return Trained(featurizer, classifier, facts, scores)
+
+
+def _check(task: Task) -> None:
+    clean = [split.labels for split in (task.valid, task.development) if split]
+    taught = np.unique(np.concatenate([task.train.votes.labels, *clean]))
+    if not taught.size:
+        cause = "no rule fires on it" if task.train.votes.n_rules else "no rules were given"
+        raise BoxwrenchError(f"{task.name} has nothing to learn from: no labels, and {cause}.")
+    if taught.size == 1:
+        raise BoxwrenchError(
+            f"The labels and rules of {task.name} name only the class {task.classes[taught[0]]!r}. "
+            'Add rules or labels for another, or a default class: default = "other".'
+        )
+    untaught = [task.classes[i] for i in np.setdiff1d(np.arange(len(task.classes)), taught)]
+    if untaught and task.kind == "classification":
+        warn(f"No label and no vote teaches {listed(untaught)}, so the model cannot learn it.")
+
+
+def _folds(rows: Rows, among: Ints, seed: int) -> Iterator[Ints]:
+    """The rows to hold out in turn. Equal texts stay together."""
+    texts = Rows(rows.frame.select("text")).take(among).fingerprints()
+    distinct, group = np.unique(texts, return_inverse=True)
+    if len(distinct) >= _FEWEST_TO_SCORE:
+        fold = np.random.default_rng(seed).permutation(len(distinct))[group] % FOLDS
+        yield from (among[fold == number] for number in range(FOLDS))
+
+
+def _score(outcomes: Outcomes, metric: str, method: str) -> Score:
+    [resampled] = resample([[[outcomes]]], metric)
+    low, high = np.quantile(resampled.replicates, [0.025, 0.975]).tolist()
+    value = outcomes.score(metric)
+    rows = outcomes.gold.shape[0]
+    return Score(metric=metric, value=value, low=low, high=high, rows=rows, method=method)

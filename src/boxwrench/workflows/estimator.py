@@ -1,0 +1,180 @@
+"""The whole way from rules to a classifier, as a scikit-learn estimator."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from boxwrench.end_models.base import EndModelSettings
+from boxwrench.errors import BoxwrenchError
+from boxwrench.io.files import PathLike
+from boxwrench.io.tables import Columns, Table, is_frame, read_table
+from boxwrench.io.tables.cells import as_names, column_of
+from boxwrench.rules import RulesSource, load_rules
+from boxwrench.study.training import Score, train_on
+from boxwrench.task import Task, class_key
+from boxwrench.votes import ABSTAIN, Floats
+from boxwrench.workflows.saved_model import ModelCard, SavedModel
+from boxwrench.workflows.table_task import task_from_table
+
+_LABELS = "labels given to fit"
+
+
+class WeakClassifier(ClassifierMixin, BaseEstimator):
+    """A text classifier that learns from rules, and from whatever clean labels there are.
+
+    `X` is a list of texts, or a pandas or Polars frame. `y` has class names, or indices into the
+    classes that the rules declare, with None, NaN, "" or -1 where a row has no label.
+    `boxwrench.train` explains the settings.
+
+    Attributes:
+        classes_: The classes, sorted, in the order of `predict_proba`'s columns.
+        scores_: What `boxwrench.train` measured on rows that the model had not learned from.
+    """
+
+    def __init__(
+        self,
+        rules: RulesSource | None = None,
+        *,
+        label_model: Any = "majority",
+        end_model: str = "linear",
+        encoder: str | None = None,
+        metric: str | None = None,
+        max_steps: int | None = None,
+        end_model_options: Mapping[str, Any] | None = None,
+        text_column: str | Sequence[str] | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.rules = rules
+        self.label_model = label_model
+        self.end_model = end_model
+        self.encoder = encoder
+        self.metric = metric
+        self.max_steps = max_steps
+        self.end_model_options = end_model_options
+        self.text_column = text_column
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        table, columns = _as_table(X, Columns.named(self.text_column))
+        rules = None if self.rules is None else load_rules(self.rules)
+        declared = (rules and rules.declared_classes) or ()
+        names, values = _names(y, len(table), declared)
+        fields = table.rows(columns).frame.with_columns(names.alias(_LABELS))
+        task = task_from_table(
+            "X", read_table(fields), Columns(label=_LABELS), rules, hold_out=False
+        )
+        return self._learn(task, Columns.named(self.text_column), values, scored=False)
+
+    def _learn(self, task: Task, columns: Columns, values: dict[str, Any], scored: bool) -> Self:
+        if len({type(values.get(class_key(name), name)) for name in task.classes}) > 1:
+            raise BoxwrenchError(
+                "y has numbers, but the rules vote for names. Give y as names, or declare the "
+                "classes in order at the top of the rules: classes = [...]"
+            )
+        settings = EndModelSettings(
+            name=self.end_model,
+            encoder=self.encoder,
+            metric=self.metric or task.metric,
+            max_steps=self.max_steps,
+            options=dict(self.end_model_options or {}),
+        )
+        trained = train_on(task, settings, self.label_model, self.seed, scored)
+        card = ModelCard(
+            kind=task.kind,
+            form=task.train.rows.form,
+            classes=list(task.classes),
+            columns=columns,
+            label_model=str(self.label_model),
+            end_model=settings,
+            seed=self.seed,
+            facts=trained.facts,
+            scores=trained.scores,
+            values=values,
+        )
+        return self._adopt(SavedModel(card, trained.featurizer, trained.classifier))
+
+    def _adopt(self, model: SavedModel) -> Self:
+        values = [model.card.values.get(class_key(name), name) for name in model.card.classes]
+        self.model_, self._order = model, np.argsort(values)
+        self.classes_: NDArray[Any] = np.array(values)[self._order]
+        self.scores_: list[Score] = model.card.scores
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self._probabilities(X)[:, self._order]
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        best = self._probabilities(X).argmax(axis=1)
+        return self.classes_[np.argsort(self._order)[best]]
+
+    def _probabilities(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        table, columns = _as_table(X, Columns(self.model_.card.columns.text))
+        return self.model_.probabilities(self.model_.rows_of(table, columns))
+
+    def save(self, folder: PathLike) -> None:
+        """Write a folder for `boxwrench.load_model` and `boxwrench predict`."""
+        check_is_fitted(self)
+        self.model_.save(folder)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.target_tags.required = False
+        return tags
+
+
+def load_model(folder: PathLike) -> WeakClassifier:
+    """The model that `train` or `save` wrote."""
+    model = SavedModel.load(folder)
+    card, settings = model.card, model.card.end_model
+    estimator = WeakClassifier(
+        label_model=card.label_model,
+        end_model=settings.name,
+        encoder=settings.encoder,
+        metric=settings.metric,
+        max_steps=settings.max_steps,
+        end_model_options=settings.options or None,
+        text_column=card.columns.text,
+        seed=card.seed,
+    )
+    return estimator._adopt(model)
+
+
+def _as_table(X: Any, columns: Columns) -> tuple[Table, Columns]:
+    if is_frame(X):
+        return read_table(X), columns
+    if isinstance(X, str | bytes | Path) or not hasattr(X, "__len__"):
+        raise BoxwrenchError(f"X must be a list of texts or a frame, not one {type(X).__name__}.")
+    texts = np.asarray(X, dtype=object)
+    if texts.ndim != 1 and texts.shape[1:] != (1,):
+        raise BoxwrenchError(f"X must have one text a row, but its shape is {texts.shape}.")
+    return read_table(pl.DataFrame(column_of("text", _with_gaps(texts.ravel())))), Columns()
+
+
+def _with_gaps(values: NDArray[Any]) -> list[Any]:
+    """Python values, with None for each library's mark of a missing one."""
+    plain = [value.item() if isinstance(value, np.generic) else value for value in values]
+    return [v if isinstance(v, str | int | float) and v == v else None for v in plain]
+
+
+def _names(y: Any, n_rows: int, declared: Sequence[str]) -> tuple[pl.Series, dict[str, Any]]:
+    """Each row's class name, and the value by which `y` calls each class."""
+    values = _with_gaps(np.asarray([None] * n_rows if y is None else y, dtype=object).ravel())
+    if len(values) != n_rows:
+        raise BoxwrenchError(f"X has {n_rows:,} rows, but y has {len(values):,}.")
+    values = [None if value in (ABSTAIN, "") else value for value in values]
+    names = as_names(column_of("y", values))
+    given = {class_key(n): v for n, v in zip(names, values, strict=True) if v is not None}
+    are_indices = all(value in range(len(declared)) for value in given.values())
+    if given and are_indices and not given.keys() <= set(map(class_key, declared)):
+        names = pl.Series([None if v is None else declared[int(v)] for v in values])
+        given = {class_key(name): index for index, name in enumerate(declared)}
+    return names, given

@@ -1,21 +1,16 @@
 """`boxwrench crossover`."""
 
-import re
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from boxwrench.cli import options, transfer
+from boxwrench.cli import fine_tuning, options, transfer
 
 
 def crossover(
     task: options.TaskArgument,
     rules: options.Rules = None,
-    out: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="Where results go, and a study resumes. [default: runs/TASK]"),
-    ] = None,
+    out: options.StudyFolder = None,
     budgets: Annotated[
         str | None,
         Option(
@@ -41,6 +36,10 @@ def crossover(
     end_model: options.EndModel = "linear",
     encoder: options.Encoder = None,
     max_steps: options.MaxSteps = None,
+    protocol: fine_tuning.Protocol = None,
+    method: fine_tuning.Method = None,
+    search: fine_tuning.Search = None,
+    settings: fine_tuning.Settings = None,
     jobs: options.Jobs = 1,
     cluster: options.Cluster = None,
     text_column: options.TextColumn = None,
@@ -59,7 +58,7 @@ def crossover(
     from boxwrench.cli.report import print_results
     from boxwrench.workflows.crossover import crossover as run
 
-    out = out or Path("runs", re.sub(r"[^\w.-]+", "-", Path(task).resolve().stem))
+    out = out or options.default_study_folder(task)
     results = run(
         task,
         rules=rules,
@@ -75,6 +74,7 @@ def crossover(
         end_model=end_model,
         encoder=encoder,
         max_steps=max_steps,
+        end_model_options=fine_tuning.options_from(protocol, method, search, settings),
         jobs=jobs,
         cluster=cluster,
         text_column=text_column,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from boxwrench.cli import options, transfer
+from boxwrench.cli import fine_tuning, options, transfer
 
 if TYPE_CHECKING:
     from boxwrench.workflows.saved_model import ModelCard
@@ -20,6 +20,10 @@ def train(
     encoder: options.Encoder = None,
     metric: options.Metric = None,
     max_steps: options.MaxSteps = None,
+    protocol: fine_tuning.Protocol = None,
+    method: fine_tuning.Method = None,
+    search: fine_tuning.Search = None,
+    settings: fine_tuning.Settings = None,
     seed: options.Seed = 0,
     text_column: options.TextColumn = None,
     label_column: options.LabelColumn = None,
@@ -42,6 +46,7 @@ def train(
         encoder=encoder,
         metric=metric,
         max_steps=max_steps,
+        end_model_options=fine_tuning.options_from(protocol, method, search, settings),
         seed=seed,
         text_column=text_column,
         label_column=label_column,

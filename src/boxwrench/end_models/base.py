@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import msgspec
 
@@ -77,3 +77,11 @@ class Learner(Protocol):
 
     def load(self, folder: Path) -> tuple[Featurizer, Classifier]:
         """Read back what both saved into `folder`."""
+
+
+@runtime_checkable
+class StopsEarly(Protocol):
+    """A learner whose fixed schedule for a few clean labels would be too short for the oracle."""
+
+    def fit_gold(self, gold: Examples, valid: Examples, seed: int) -> Classifier:
+        """Learn from gold training labels, and stop early on `valid`."""

@@ -34,6 +34,14 @@ class Encoded(NamedTuple):
     cut: Mask  # the text was longer than the token limit
 
 
+def warn_if_foreign(encoder: str, vocabulary_size: int, texts: Sequence[str]) -> None:
+    if vocabulary_size in _ENGLISH_BERT_VOCABULARIES and not looks_english(texts):
+        warn(
+            f"The encoder {encoder} knows only English, and many of these texts seem not "
+            f"to be English. Try --encoder {MULTILINGUAL_ENCODER}."
+        )
+
+
 class SentenceEncoder(ABC):
     name: str
     identity: str  # changes whenever the vectors would
@@ -47,11 +55,7 @@ class SentenceEncoder(ABC):
     def encode(self, texts: Sequence[str]) -> Encoded:
         if not texts:
             return Encoded(self.compute([""]).vectors[:0], np.zeros(0, dtype=bool))
-        if self.vocabulary_size in _ENGLISH_BERT_VOCABULARIES and not looks_english(texts):
-            warn(
-                f"The encoder {self.name} knows only English, and many of these texts seem not "
-                f"to be English. Try --encoder {MULTILINGUAL_ENCODER}."
-            )
+        warn_if_foreign(self.name, self.vocabulary_size, texts)
         store = Store("embeddings", self.identity)
         keys = [hashlib.sha256(text.encode()).hexdigest()[:32] for text in texts]
         stored = store.get(keys)

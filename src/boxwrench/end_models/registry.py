@@ -17,6 +17,8 @@ def check_settings(settings: EndModelSettings) -> None:
         )
     if settings.name == "transformer":
         read_schedule(settings)
+        if settings.encoder == "none":
+            raise BoxwrenchError("--end-model transformer needs an encoder, so not 'none'.")
         require("torch", "torch")
         require("transformers", "torch")
     elif settings.options:

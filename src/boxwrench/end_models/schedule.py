@@ -1,8 +1,10 @@
 """The settings of fine-tuning, and the two protocols that give them values."""
 
+import zlib
 from typing import Annotated, Any, Literal
 
 import msgspec
+import numpy as np
 from msgspec import Meta
 
 from boxwrench.end_models.base import EndModelSettings
@@ -14,6 +16,7 @@ Rate = Annotated[float, Meta(gt=0, le=1)]
 Share = Annotated[float, Meta(ge=0, lt=1)]
 
 METHODS = ("plain", "cosine", "ars2")
+_SAME_FOR_ALL_SEEDS = ("protocol", "method", "pooling", "token_limit", "device")
 
 
 class Schedule(msgspec.Struct, frozen=True, kw_only=True):
@@ -28,7 +31,7 @@ class Schedule(msgspec.Struct, frozen=True, kw_only=True):
     learning_rate: Rate | None = None  # None: by the encoder's width
     head_learning_rate: Rate | None = 2e-3  # None: the encoder's rate
     weight_decay: Weight = 1e-4
-    max_gradient_norm: Annotated[float, Meta(gt=0)] = 1.0
+    max_gradient_norm: Annotated[float, Meta(gt=0, le=1e6)] = 1.0
     warmup_share: Share = 0.06
     weak_steps: Count = 1_000
     clean_steps: Count = 300
@@ -75,18 +78,10 @@ DEFAULT_ENCODERS = {
 }
 
 
-def read_schedule(settings: EndModelSettings) -> Schedule:
-    """The protocol's values, overridden by the options, with every stage held to `max_steps`."""
-    options = settings.options
-    for name in options:
-        _check_choice("setting", name, Schedule.__struct_fields__)
-    protocol = options.get("protocol", "short")
-    _check_choice("protocol", protocol, tuple(PROTOCOLS))
-    _check_choice("method", options.get("method", "plain"), METHODS)
-    try:
-        schedule = msgspec.convert(PROTOCOLS[protocol] | options, Schedule)
-    except msgspec.ValidationError as error:
-        raise BoxwrenchError(f"A transformer setting is wrong: {error}.") from error
+def read_schedule(settings: EndModelSettings, seed: int = 0) -> Schedule:
+    """The protocol's values, under the options and this seed's draw, held to `max_steps`."""
+    options = {name: value for name, value in settings.options.items() if name != "search"}
+    schedule = _with_protocol(options | drawn_settings(settings, seed))
     if settings.max_steps is None:
         return schedule
     if settings.max_steps < 1:
@@ -94,6 +89,42 @@ def read_schedule(settings: EndModelSettings) -> Schedule:
     stages = ("weak_steps", "clean_steps", "refine_steps")
     limited = {stage: min(getattr(schedule, stage), settings.max_steps) for stage in stages}
     return msgspec.structs.replace(schedule, **limited)
+
+
+def drawn_settings(settings: EndModelSettings, seed: int) -> dict[str, Any]:
+    """One value for each name in the `search` grid. No label has a say in it."""
+    if (grid := settings.options.get("search")) is None:
+        return {}
+    if not isinstance(grid, dict) or not grid:
+        raise BoxwrenchError("A grid lists values by name, as in learning_rate = [2e-5, 5e-5].")
+    drawn = {}
+    for name, given in grid.items():
+        values = given if isinstance(given, list | tuple) else [given]
+        if not values:
+            raise BoxwrenchError(f"The grid has no value for {name!r}.")
+        if name in _SAME_FOR_ALL_SEEDS or name in settings.options:
+            why = "is also set" if name in settings.options else "is the same for all seeds"
+            raise BoxwrenchError(f"{name!r} {why}, so it cannot be in the grid.")
+        for value in values:
+            _with_protocol({name: value})
+        # A generator for each name, so that the grid's order and other names change nothing.
+        random = np.random.default_rng([seed, zlib.crc32(name.encode())])
+        drawn[name] = values[random.integers(len(values))]
+    return drawn
+
+
+def _with_protocol(options: dict[str, Any]) -> Schedule:
+    for name in options:
+        _check_choice("setting", name, Schedule.__struct_fields__)
+    protocol = options.get("protocol", "short")
+    _check_choice("protocol", protocol, tuple(PROTOCOLS))
+    _check_choice("method", options.get("method", "plain"), METHODS)
+    try:
+        return msgspec.convert(PROTOCOLS[protocol] | options, Schedule)
+    except msgspec.ValidationError as error:
+        expected, _, place = str(error).partition(" - at `$.")
+        name = place.rstrip("`")
+        raise BoxwrenchError(f"{name} cannot be {options[name]!r:.80}. {expected}.") from error
 
 
 def _check_choice(what: str, name: object, known: tuple[str, ...]) -> None:

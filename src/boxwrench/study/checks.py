@@ -15,8 +15,8 @@ _FEW_TEST_ROWS = 100
 _MUCH_CUT = 0.1
 
 
-def require_study(task: Task) -> None:
-    if not task.train.votes.n_rules:
+def require_study(task: Task, with_rules: bool = True) -> None:
+    if with_rules and not task.train.votes.n_rules:
         raise BoxwrenchError(f"{task.name} has no rules or weak labels. Give some with --rules.")
     if not len(task.valid) or not len(task.test):
         missing = "validation" if not len(task.valid) else "test"
@@ -31,7 +31,7 @@ def require_study(task: Task) -> None:
         )
     if task.folds is not None and len(np.unique(task.folds)) < 2:
         raise BoxwrenchError(f"{task.name} has too few distinct labelled rows to cross-validate.")
-    if not task.train.votes.covered.any():
+    if with_rules and not task.train.votes.covered.any():
         raise BoxwrenchError(
             f"No rule fires on any of the {len(task.train):,} training rows of {task.name}, so "
             "there is nothing for the weak model to learn from."

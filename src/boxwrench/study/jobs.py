@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from boxwrench.end_models.base import Classifier, Examples, Inputs, Learner
+from boxwrench.end_models.base import Classifier, Examples, Inputs, Learner, StopsEarly
 from boxwrench.errors import BoxwrenchWarning
 from boxwrench.label_models import ClassWithoutRuleWarning
 from boxwrench.metrics import Predictions
@@ -76,6 +76,7 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     seed: int
     fold: int
     budgets: list[Budget]
+    stop_on: Budget | None = None  # the validation split, for a run on gold training labels
 
 
 def run_job(shared: Shared, keyed: tuple[str, Job]) -> Record:
@@ -108,6 +109,14 @@ def _predictions(shared: Shared, job: Job) -> Iterator[tuple[str, int, Predictio
     def predict(classifier: Classifier) -> Predictions:
         return kind.decode(classifier.predict_proba(test.inputs), test.offsets)
 
+    if job.stop_on is not None and isinstance(learner, StopsEarly):
+        valid = job.stop_on.labelled(shared.rows).examples(shared.n_classes)
+        yield (
+            job.curve,
+            job.budgets[0].size,
+            predict(learner.fit_gold(examples[0], valid, job.seed)),
+        )
+        return
     if job.label_model is None:
         for budget, clean in zip(job.budgets, examples, strict=True):
             yield job.curve, budget.size, predict(learner.fit_clean(clean, job.seed))

@@ -71,7 +71,17 @@ def plan_jobs(
                 Job(curve=curve, label_model=model, seed=seed, fold=fold, budgets=spent)
                 for curve, model, spent in _scenarios(layout, settings, budgets, uses_labels)
             ]
+            if settings.oracle:
+                jobs.append(gold_job(layout, len(layout.gold), seed, fold))
     return jobs
+
+
+def gold_job(layout: Layout, size: int, seed: int, fold: int) -> Job:
+    """The oracle's run, on `size` of the gold training labels."""
+    valid = layout.valid_by_fold[fold]
+    rows = np.sort(draw_order(valid, layout.gold, "train", seed)[:size])
+    budgets, stop_on = [layout.budget(size, rows)], layout.budget(len(valid), valid)
+    return Job(curve="oracle", seed=seed, fold=fold, budgets=budgets, stop_on=stop_on)
 
 
 def _scenarios(
@@ -85,8 +95,6 @@ def _scenarios(
     for model, apart in uses_labels.items():
         for group in [[budget] for budget in budgets] if apart else [budgets]:
             yield "weak", model, group
-    if settings.oracle:
-        yield "oracle", None, [layout.budget(len(layout.gold), layout.gold)]
 
 
 def _draw_budgets(layout: Layout, settings: StudySettings, seed: int) -> list[list[Budget]]:

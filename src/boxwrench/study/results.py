@@ -80,6 +80,7 @@ class Context(msgspec.Struct, kw_only=True):
     data_hash: str
     versions: dict[str, str]
     features: dict[str, Any]
+    drawn_settings: list[dict[str, Any]] = []  # with --search, each seed's
     development_labels: int = 0
     budget_units: dict[int, dict[str, int]] = {}
     references: dict[str, Reference] = {}

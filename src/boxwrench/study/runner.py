@@ -3,7 +3,7 @@
 import inspect
 import platform
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from warnings import catch_warnings
 import numpy as np
 
 from boxwrench import __version__, progress
+from boxwrench.end_models.schedule import drawn_settings
 from boxwrench.errors import warn
 from boxwrench.io.cache import digest
 from boxwrench.metrics import check_metric
@@ -35,7 +36,7 @@ class Study:
     def __init__(
         self, task: Task, settings: StudySettings, label_models: Mapping[str, Any]
     ) -> None:
-        checks.require_study(task)
+        checks.require_study(task, with_rules=bool(label_models))
         self.task, self.settings = task, settings
         self._kind, self._label_models = kind_named(task.kind), dict(label_models)
         check_metric(settings.metric, self._kind.metrics(task.classes))
@@ -51,17 +52,11 @@ class Study:
     def run(
         self, folder: Path, jobs: int = 1, cluster: str | None = None
     ) -> tuple[Manifest, list[Record]]:
-        shared, features = self._share()
-        inputs_hash = self._inputs_hash()
-        common = digest(__version__, inputs_hash, self.settings.end_model, features)
-        keyed = {
-            digest(common, job, self._model_hashes.get(job.label_model or "")): job
-            for job in self.jobs
-        }
+        _, features = self._shared
         warnings = list(checks.weaknesses(self.task, self.settings, features))
         for message in warnings:
             warn(message)
-        records = _run_missing(shared, keyed, RecordFolder(folder), jobs, cluster)
+        records = self.run_jobs(self.jobs, folder, jobs, cluster)
         for message in _first_warnings(records):
             warnings.append(message)
             warn(message)
@@ -69,23 +64,36 @@ class Study:
         context = Context(
             task=self._facts(),
             settings=self.settings,
-            data_hash=digest(inputs_hash, self.layout.whole.labels, self.task.classes),
+            data_hash=digest(self._inputs_hash, self.layout.whole.labels, self.task.classes),
             versions=_versions(self.settings),
             features=features,
+            drawn_settings=self._drawn_settings(),
             development_labels=len(self.layout.development),
             budget_units=self._budget_units(),
             warnings=warnings,
         )
         manifest = Manifest(
             context=context,
-            keys=list(keyed),
+            keys=[record.key for record in records],
             gold=test.labels.tolist(),
             offsets=test.rows.offsets.tolist(),
             test_hash=digest(_hash_rows(test.rows), [self.task.classes[i] for i in test.labels]),
         )
         return manifest, records
 
-    def _share(self) -> tuple[Shared, dict[str, Any]]:
+    def run_jobs(
+        self, planned: Sequence[Job], folder: Path, jobs: int, cluster: str | None
+    ) -> list[Record]:
+        shared, features = self._shared
+        common = digest(__version__, self._inputs_hash, self.settings.end_model, features)
+        keyed = {
+            digest(common, job, self._model_hashes.get(job.label_model or "")): job
+            for job in planned
+        }
+        return _run_missing(shared, keyed, RecordFolder(folder), jobs, cluster)
+
+    @cached_property
+    def _shared(self) -> tuple[Shared, dict[str, Any]]:
         rows, n_classes = self.layout.whole.rows, len(self.task.classes)
         learner = self._kind.make_learner(self.settings.end_model, n_classes, rows.form)
         featurizer = learner.fit_featurizer(rows.take(self.layout.never_tested))
@@ -101,6 +109,11 @@ class Study:
         )
         return shared, featurizer.describe(inputs)
 
+    def _drawn_settings(self) -> list[dict[str, Any]]:
+        seeds = range(1, self.settings.seeds + 1)
+        return [drawn for s in seeds if (drawn := drawn_settings(self.settings.end_model, s))]
+
+    @cached_property
     def _inputs_hash(self) -> str:
         layout, votes = self.layout, self.layout.whole.votes
         return digest(
@@ -157,20 +170,24 @@ def _run_missing(
 
 
 def _announce_duration(shared: Shared, jobs: Sequence[Job]) -> None:
-    budget = max((job.budgets[-1] for job in jobs), key=lambda budget: budget.size)
-    model = shared.kind.make_label_model("majority", shared.n_classes, 0)
-    with catch_warnings(action="ignore"):
-        pool = weakly_label(shared.kind, model, shared.rows.take(shared.pool), [])
-    clean = budget.labelled(shared.rows).examples(shared.n_classes)
+    budget = max((job.stop_on or job.budgets[-1] for job in jobs), key=lambda one: one.size)
+    pool = clean = budget.labelled(shared.rows).examples(shared.n_classes)
+    if any(job.label_model for job in jobs):
+        model = shared.kind.make_label_model("majority", shared.n_classes, 0)
+        with catch_warnings(action="ignore"):
+            pool = weakly_label(shared.kind, model, shared.rows.take(shared.pool), [])
     if estimate := shared.learner.estimate_seconds(pool, clean):
         weak, supervised = estimate
         seconds = sum(
-            weak * (j.label_model is not None) + supervised * len(j.budgets) for j in jobs
+            weak if j.stop_on else weak * bool(j.label_model) + supervised * len(j.budgets)
+            for j in jobs
         )
         duration = (
             f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"
         )
-        progress.note(f"Estimated duration on one machine like this: {duration}, at most.")
+        progress.note(
+            f"Estimated duration on one machine like this: {duration}."
+        )
 
 
 def _first_warnings(records: Sequence[Record]) -> list[str]:

@@ -40,7 +40,7 @@ class Scoreboard:
         return {key[0]: key for key in self._runs if key[1] in (None, label_model)}
 
     def outcomes(self, key: CurveKey, budget: int) -> list[Outcomes]:
-        return [self.judge(_joined(folds)) for folds in self._runs[key][budget].values()]
+        return [self.judge(join_folds(folds)) for folds in self._runs[key][budget].values()]
 
     def judge(self, predictions: Predictions) -> Outcomes:
         n_classes = len(self.context.task.classes)
@@ -76,7 +76,7 @@ class Scoreboard:
         )
 
 
-def _joined(folds: list[Run]) -> Predictions:
+def join_folds(folds: list[Run]) -> Predictions:
     whole = Predictions([], {})
     for run in folds:
         whole.ties |= {len(whole.labels) + row: tied for row, tied in run.predictions.ties.items()}

@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
 from boxwrench.end_models.neural.network import Weights
-from boxwrench.errors import warn
+from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.cache import cache_folder
 from boxwrench.io.files import atomic_file
 
@@ -33,7 +33,7 @@ class Checkpoints:
         try:
             with atomic_file(self._path(stage)) as temporary:
                 save_file(tensors, temporary, {"facts": msgspec.json.encode(facts).decode()})
-        except (OSError, SafetensorError) as error:
+        except (OSError, SafetensorError, BoxwrenchError) as error:
             warn(f"Training goes on, but cannot save a checkpoint in {self._folder}: {error}")
 
     def read(self, stage: str) -> tuple[dict[str, Weights], dict[str, Any]] | None:

@@ -2,12 +2,40 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
 from transformers.utils import logging
 
 from boxwrench.errors import BoxwrenchError
+from boxwrench.io.cache import cache_folder, digest
+from boxwrench.io.files import write_file
+
+_MODEL_FILES = (".json", ".safetensors", ".bin")
+
+
+class EncoderSource:
+    """A name on the hub, or a folder. A folder's files go with it to another process."""
+
+    def __init__(self, location: str) -> None:
+        self.location = location
+
+    def files(self) -> dict[str, bytes]:
+        folder = Path(self.location)
+        paths = sorted(folder.iterdir()) if folder.is_dir() else []
+        return {path.name: path.read_bytes() for path in paths if path.suffix in _MODEL_FILES}
+
+    def __getstate__(self) -> tuple[str, dict[str, bytes]]:
+        return self.location, self.files()
+
+    def __setstate__(self, state: tuple[str, dict[str, bytes]]) -> None:
+        self.location, files = state
+        if files and files != self.files():
+            folder = cache_folder("encoders") / digest(list(files), *files.values())
+            for name, content in files.items():
+                write_file(folder / name, content)
+            self.location = str(folder)
 
 
 @contextmanager

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from transformers import AutoConfig, AutoTokenizer
 
-from boxwrench.end_models.neural.pretrained import load_pretrained
+from boxwrench.end_models.neural.pretrained import EncoderSource, load_pretrained
+from boxwrench.errors import BoxwrenchError
 from boxwrench.io.cache import digest
 from boxwrench.task import Rows
 from boxwrench.votes import Ints, Mask, ranges
@@ -75,9 +76,15 @@ class TokenInputs:
 class TokenFeaturizer:
     def __init__(self, encoder: str, token_limit: int, source: Path | None = None) -> None:
         self.encoder = encoder
-        location = str(source or encoder)
-        config = load_pretrained(AutoConfig, location)
-        self.tokenizer = load_pretrained(AutoTokenizer, location)
+        self._location = str(source or encoder)
+        config = load_pretrained(AutoConfig, self._location)
+        self._revision = getattr(config, "_commit_hash", None)
+        self.tokenizer = load_pretrained(AutoTokenizer, self._location)
+        # Without its files, a tokenizer loads all the same, and reads every word as unknown.
+        if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
+            raise BoxwrenchError(f"The encoder {self._location!r} has no tokenizer files.")
+        if config.is_encoder_decoder:
+            raise BoxwrenchError(f"{encoder!r} has a decoder too. Use a BERT-like encoder.")
         positions = getattr(config, "max_position_embeddings", token_limit)
         self.token_limit = min(token_limit, self.tokenizer.model_max_length, positions)
         framed = self.tokenizer("a", return_special_tokens_mask=True)
@@ -139,7 +146,13 @@ class TokenFeaturizer:
     def describe(self, inputs: TokenInputs) -> dict[str, Any]:
         n_cut = sum(any(window.cut for window in row) for row in inputs.rows)
         share = n_cut / max(1, len(inputs))
-        return {"encoder": self.encoder, "token_limit": self.token_limit, "share_cut": share}
+        files = EncoderSource(self._location).files()
+        return {
+            "encoder": self.encoder,
+            "encoder_hash": digest(*files.values()) if files else self._revision,
+            "token_limit": self.token_limit,
+            "share_cut": share,
+        }
 
     def save(self, folder: Path) -> None:
         self.tokenizer.save_pretrained(folder / "encoder")

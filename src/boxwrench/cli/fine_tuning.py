@@ -1,0 +1,52 @@
+"""The options of `--end-model transformer`, which several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from boxwrench.errors import BoxwrenchError
+
+Protocol = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The transformer's schedule: short or paper. [default: short]"),
+]
+Method = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="How it learns from weak labels: plain, cosine or ars2. [default: plain]",
+    ),
+]
+Search = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A TOML or JSON grid, from which each seed draws its settings."),
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="One of its settings, such as batch_size=16."),
+]
+
+
+def options_from(
+    protocol: str | None, method: str | None, search: Path | None, settings: list[str] | None
+) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for setting in settings or []:
+        name, _, value = (part.strip() for part in setting.partition("="))
+        if not value:
+            raise BoxwrenchError(f"--set takes NAME=VALUE, as in batch_size=16, not {setting!r}.")
+        options[name.replace("-", "_")] = _number_or_text(value)
+    if search is not None:
+        from boxwrench.workflows.search import read_grid
+
+        options["search"] = read_grid(search)
+    named = {"protocol": protocol, "method": method}
+    return options | {name: value for name, value in named.items() if value is not None}
+
+
+def _number_or_text(value: str) -> int | float | str:
+    try:
+        return int(value) if value.isdecimal() else float(value)
+    except ValueError:
+        return value

@@ -1,0 +1,75 @@
+"""The saturation study, from a task to its results."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from boxwrench.end_models.base import EndModelSettings
+from boxwrench.end_models.registry import check_settings
+from boxwrench.errors import BoxwrenchError, listed
+from boxwrench.io.files import PathLike, refuse_to_replace, write_file
+from boxwrench.study.executors import check_placement
+from boxwrench.study.runner import Study
+from boxwrench.study.saturation import TESTS, Saturation, find_saturation
+from boxwrench.study.settings import DEFAULT_MARGIN, StudySettings
+from boxwrench.workflows.tasks import TaskSource, load_task
+
+SATURATION_FILE = "saturation.json"
+
+
+def saturation(
+    task: TaskSource,
+    *,
+    out: PathLike | None = None,
+    test: str = "margin",
+    margin: float = DEFAULT_MARGIN,
+    seeds: int = 5,
+    metric: str | None = None,
+    end_model: str = "linear",
+    encoder: str | None = None,
+    max_steps: int | None = None,
+    end_model_options: Mapping[str, Any] | None = None,
+    jobs: int = 1,
+    cluster: str | None = None,
+    text_column: str | Sequence[str] | None = None,
+    label_column: str | None = None,
+    split_column: str | None = None,
+    encoding: str | None = None,
+) -> Saturation:
+    """Find, by five bisections, how many gold training labels do as well as all of them.
+
+    Args:
+        out: A folder for saturation.json, and the records from which the study resumes.
+        test: "margin" asks for 95% confidence that a share scores within `margin` of the oracle.
+            "welch", as in the paper, only that it is not significantly worse.
+
+    The other arguments are those of `crossover`.
+    """
+    check_placement(jobs, cluster)
+    if test not in TESTS:
+        raise BoxwrenchError(f"There is no test {test!r}. Choose from {listed(TESTS)}.")
+    if seeds < 2:
+        raise BoxwrenchError("Saturation compares the spread over seeds, so it needs two or more.")
+    options = dict(end_model_options or {})
+    model = EndModelSettings(name=end_model, encoder=encoder, max_steps=max_steps, options=options)
+    check_settings(model)
+    if out is not None:
+        refuse_to_replace(Path(out, SATURATION_FILE), task)
+    loaded = load_task(
+        task,
+        text_column=text_column,
+        label_column=label_column,
+        split_column=split_column,
+        encoding=encoding,
+    )
+    model = msgspec.structs.replace(model, metric=metric or loaded.metric)
+    settings = StudySettings(end_model=model, label_models=(), seeds=seeds, margin=margin)
+    with tempfile.TemporaryDirectory(prefix="boxwrench-") as scratch:
+        study = Study(loaded, settings, {})
+        found = find_saturation(study, test, Path(out or scratch), jobs, cluster)
+    if out is not None:
+        write_file(Path(out, SATURATION_FILE), msgspec.json.format(msgspec.json.encode(found)))
+    return found

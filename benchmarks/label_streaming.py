@@ -13,6 +13,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import polars as pl
@@ -66,7 +68,9 @@ def main() -> None:
         write_keywords(options.data, rules)
         first = None
         for rows in options.rows:
-            write_rows(options.data, rows, table)
+            # In its own process, because a child's peak memory starts from its parent's.
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                pool.submit(write_rows, options.data, rows, table).result()
             copying, _ = measure("-c", COPY.format(options.format), table, out)
             command = ["label", table, "--rules", rules, "--label-model", options.label_model]
             seconds, peak = measure("-m", "boxwrench", *command, "--out", out)

@@ -21,7 +21,7 @@ def test_random_samples_seldom_warn(rows):
 
 
 def test_labelling_only_what_the_rules_cover_warns(rows):
-    assert "100% of them are covered by a rule" in check(
+    assert "100.0% of them are covered by a rule" in check(
         rows, np.flatnonzero(rows.votes.covered)[:80]
     )
 

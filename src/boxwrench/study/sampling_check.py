@@ -25,7 +25,7 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]{1,30}")
 
 
 def unlike_pool(pool: Split, labelled: Split) -> str | None:
-    """A warning that names the largest difference, or None. It never reads the labels."""
+    """A warning that names a large difference, or None. It never reads the labels."""
     if min(len(pool), len(labelled)) < _FEWEST_ROWS:
         return None
     random = np.random.default_rng(0)
@@ -41,12 +41,12 @@ def unlike_pool(pool: Split, labelled: Split) -> str | None:
     p_value = 2 * min(np.mean(found >= found[0]) for found in (gaps.max(axis=1), gaps.sum(axis=1)))
     if p_value > _FALSE_ALARMS:
         return None
-    widest = int(gaps[0].argmax())
-    has = traits[:, [widest]].toarray().ravel()
+    shown = int(np.argmax(gaps[0] >= gaps[0].max() / 2))  # The commonest of the wide gaps.
+    has = traits[:, [shown]].toarray().ravel()
     return (
         "The labelled rows do not look like a random sample of the pool: "
-        f"{has[is_labelled].mean():.0%} of them {names[widest]}, against "
-        f"{has[~is_labelled].mean():.0%} of the pool. Scores on them may not hold for the pool; "
+        f"{has[is_labelled].mean():.1%} of them {names[shown]}, against "
+        f"{has[~is_labelled].mean():.1%} of the pool. Scores on them may not hold for the pool; "
         "`boxwrench sample` draws rows at random."
     )
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -68,13 +69,24 @@ def _as_row(value: Any, path: Path, number: int) -> Numbered:
     return number, value
 
 
+def _line_row(line: str, path: Path, number: int) -> Numbered:
+    # msgspec is faster, but stricter, and blind to a key that occurs twice: so count the keys.
+    try:
+        row = msgspec.json.decode(line)
+        if type(row) is dict and line.count('":') == len(row):
+            return number, row
+    except (msgspec.DecodeError, RecursionError):
+        pass
+    return _as_row(_decode(line.lstrip("\ufeff"), path, number), path, number)
+
+
 def _line_batches(path: Path, encoding: str | None) -> Iterator[list[Numbered]]:
     with open_text(path, encoding) as stream:
         lines = Lines(stream, str(path))
         batch, start = [], 0
         for number, line in enumerate(lines, 1):
             if line.strip():
-                batch.append(_as_row(_decode(line.lstrip("\ufeff"), path, number), path, number))
+                batch.append(_line_row(line, path, number))
             if (
                 len(batch) == limits.BATCH_ROWS
                 or lines.characters - start > limits.BATCH_CHARACTERS
@@ -84,9 +96,21 @@ def _line_batches(path: Path, encoding: str | None) -> Iterator[list[Numbered]]:
         yield batch
 
 
+def _skimmed(path: Path, encoding: str | None) -> Iterator[Numbered]:
+    """Each line's keys, without the cost of decoding its values."""
+    skim = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+    with open_text(path, encoding) as stream:
+        for number, line in enumerate(Lines(stream, str(path)), 1):
+            try:
+                yield number, skim(line)
+            except (msgspec.DecodeError, RecursionError):
+                if line.strip():
+                    yield _line_row(line, path, number)
+
+
 def _read_lines(path: Path, encoding: str | None) -> Iterator[Table]:
     # A key may first occur on the last line, and every batch must have the same columns.
-    keys = _keys(path, (row for batch in _line_batches(path, encoding) for row in batch))
+    keys = _keys(path, _skimmed(path, encoding))
     for batch in _line_batches(path, encoding):
         yield from _tables(path, batch, keys)
 

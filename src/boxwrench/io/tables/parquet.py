@@ -38,7 +38,8 @@ def _batch_rows(scan: pl.LazyFrame) -> int:
 def write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
     # A file has one schema, which is known only after the last batch. Until then they wait on disk.
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        parts, schemas = [], []
+        parts: list[Path] = []
+        schemas = []
         for frame in frames:
             plain = frame.with_columns(as_text(c) for c in frame if c.dtype in (MIXED, pl.Object))
             parts.append(Path(folder).resolve() / f"{len(parts)}.arrow")

@@ -71,7 +71,7 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any, styles: dict[type
         return sheet.write_boolean(row, column, value)
     if isinstance(value, float) and math.isfinite(value):
         return sheet.write_number(row, column, value)
-    if isinstance(value, int | Decimal) and abs(value) < _EXACT_INTEGERS:
+    if isinstance(value, int | Decimal) and -_EXACT_INTEGERS < value < _EXACT_INTEGERS:
         return sheet.write_number(row, column, value)
     if type(value) in styles:
         if getattr(value, "tzinfo", None) is None and getattr(value, "year", 1900) >= 1900:

@@ -14,6 +14,8 @@ from boxwrench.io.tables.parquet import write_parquet
 from boxwrench.io.tables.workbook_writing import write_workbook
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
+# Types that Polars writes as the general route does, in a fraction of the time.
+_PLAIN_JSON = {pl.String(), pl.Int64(), pl.Float64(), pl.Boolean(), pl.Null()}
 
 
 class Written(NamedTuple):
@@ -23,23 +25,23 @@ class Written(NamedTuple):
     guarded: int
 
 
-def _json_rows(frame: pl.DataFrame) -> Iterator[bytes]:
-    names = frame.columns
-    for values in zip(*map(values_of, frame), strict=True):
-        yield to_json(dict(zip(names, values, strict=True)))
+def _json_lines(frame: pl.DataFrame) -> bytes:
+    if _PLAIN_JSON.issuperset(frame.dtypes):
+        return frame.write_ndjson().encode()
+    names, rows = frame.columns, zip(*map(values_of, frame), strict=True)
+    return b"".join(to_json(dict(zip(names, row, strict=True))) + b"\n" for row in rows)
 
 
 def _write_json_lines(frames: Iterator[pl.DataFrame], path: Path) -> None:
     with path.open("wb") as file:
-        for frame in frames:
-            file.writelines(row + b"\n" for row in _json_rows(frame))
+        file.writelines(map(_json_lines, frames))
 
 
 def _write_json(frames: Iterator[pl.DataFrame], path: Path) -> None:
     with path.open("wb") as file:
-        rows = chain.from_iterable(map(_json_rows, frames))
-        file.write(b"[\n" + next(rows, b""))
-        file.writelines(b",\n" + row for row in rows)
+        file.write(b"[")
+        for index, lines in enumerate(filter(None, map(_json_lines, frames))):
+            file.write(b"," * bool(index) + b"\n" + lines[:-1].replace(b"\n", b",\n"))
         file.write(b"\n]\n")
 
 

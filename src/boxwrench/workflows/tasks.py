@@ -52,7 +52,11 @@ def load_task(
         rule_set = None if rules is None else load_rules(rules)
         name = Path(source).resolve().stem if isinstance(source, str | os.PathLike) else "frame"
         conll = is_conll(source, encoding)
-        table = read_conll(Path(str(source)), encoding) if conll else read_table(source, encoding, columns)
+        table = (
+            read_conll(Path(str(source)), encoding)
+            if conll
+            else read_table(source, encoding, columns)
+        )
         return task_from_table(name, table.without_empty_rows(), columns, rule_set, hold_out)
     if is_catalog_name(source):
         _refuse_columns(source, columns)

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from boxwrench.end_models.encoders import MULTILINGUAL_ENCODER, load_encoder
-from boxwrench.end_models.features import NO_ENCODER, TextFeaturizer
+from boxwrench.end_models.features import NO_ENCODER, Features, TextFeaturizer
 from boxwrench.end_models.softmax import fit_softmax, softmax
 from boxwrench.errors import BoxwrenchError
 from boxwrench.metrics import ratio
@@ -26,6 +26,7 @@ _ROWS_A_BATCH = 1_000
 _SHARPNESS = 7.0  # a neighbour's weight is exp(this × its cosine)
 _PENALTY = 0.3
 _STEPS = 40
+_FOLDS = 5
 _DEFAULT_GROUP = "(the default classes)"
 
 
@@ -57,15 +58,11 @@ class EncoderRule:
 
         self._featurizer = TextFeaturizer.fit(pool, NO_ENCODER)
         words = self._featurizer.transform(pool)
-        # Squaring favours the leading class, and the rows whose neighbours agree.
-        coefficients = fit_softmax(
-            lambda values: words.times(words.transposed_times(values)),
-            guesses**2,
-            _PENALTY,
-            np.zeros_like(guesses),
-            _STEPS,
-        )
-        self._weights = words.transposed_times(coefficients)
+        # Squaring favours the leading class, and the rows whose neighbours agree. No row is scored
+        # by a classifier that saw it, so that pool rows get votes no more easily than others.
+        folds = _folds(pool)
+        others = [np.flatnonzero(folds != fold) for fold in range(_FOLDS)]
+        self._weights = [_fit_words(words.take(rows), guesses[rows] ** 2) for rows in others]
 
         # Hard classes get a lower bar, or some would get no vote at all.
         scores = self._scores(pool)
@@ -90,8 +87,12 @@ class EncoderRule:
         }
 
     def _scores(self, rows: Rows) -> Floats:
-        by_words = softmax(self._featurizer.transform(rows).times(self._weights))
-        return (self._normalised(self._neighbour_weights(rows)) + by_words) / 2
+        scores = self._normalised(self._neighbour_weights(rows))
+        words, folds = self._featurizer.transform(rows), _folds(rows)
+        for fold, weights in enumerate(self._weights):
+            own = np.flatnonzero(folds == fold)
+            scores[own] += softmax(words.take(own).times(weights))
+        return scores / 2
 
     def _ranked(self, scores: Floats) -> tuple[Ints, Floats]:
         best = scores.argmax(axis=1)
@@ -137,6 +138,18 @@ def carry_over(
     if not by_default:
         return RuleSet((rule,))
     return RuleSet((rule,), default=_DEFAULT_GROUP, groups={_DEFAULT_GROUP: by_default})
+
+
+def _fit_words(words: Features, targets: Floats) -> Floats:
+    def kernel(values: Floats) -> Floats:
+        return words.times(words.transposed_times(values))
+
+    coefficients = fit_softmax(kernel, targets, _PENALTY, np.zeros_like(targets), _STEPS)
+    return words.transposed_times(coefficients)
+
+
+def _folds(rows: Rows) -> Ints:
+    return np.array([int(mark, 16) % _FOLDS for mark in rows.fingerprints()])
 
 
 def _sample(rows: Rows) -> Ints:

@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from chat_server import serving
 from hypothesis import settings
 
 from boxwrench.cli import main
@@ -47,3 +48,9 @@ def cli(capsys):
         return Finished(stopped.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def chat(monkeypatch, tmp_path):
+    """A stand-in for a chat model's server."""
+    yield from serving(monkeypatch, tmp_path)

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+from distributed import Client
 
 
 class Cluster:
@@ -39,14 +40,21 @@ class Cluster:
     def living_workers(self):
         return [process for process in self.processes[1:] if process.poll() is None]
 
-    def fill(self):
-        from distributed import Client
-
-        while len(self.living_workers()) < 2:
-            options = "--nthreads 1 --no-nanny --dashboard-address 127.0.0.1:0"
-            self._start("worker", self.address, *options.split())
+    def kill(self, worker):
         with Client(self.address, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=300)
+            name = client.scheduler_info()["workers"][worker]["name"]
+        process = self.processes[int(name)]
+        process.kill()
+        process.wait()
+
+    def fill(self, count=2):
+        while len(self.living_workers()) < count:
+            options = "--nthreads 1 --no-nanny --dashboard-address 127.0.0.1:0"
+            self._start(
+                "worker", self.address, "--name", str(len(self.processes)), *options.split()
+            )
+        with Client(self.address, set_as_default=False) as client:
+            client.wait_for_workers(count, timeout=300)
 
     def stop(self):
         for process in self.processes:

@@ -43,8 +43,23 @@ def test_the_step_limit_shortens_every_stage_and_lengthens_none():
         ({"batch_size": 0}, "batch_size"),
         ({"learning_rate": float("nan")}, "learning_rate"),
         ({"max_steps": 0}, "at least 1"),
+        ({"search": {"batch_size": [16, 16, "big"]}}, "batch_size cannot be .big"),
+        ({"search": {"batch_size": []}}, "no value"),
+        ({"search": {"token_limit": [64]}}, "same for all seeds"),
+        ({"search": {"dropout": [0.1]}, "dropout": 0.2}, "also set"),
     ],
 )
 def test_a_wrong_setting_is_named(options, message):
     with pytest.raises(BoxwrenchError, match=message):
         schedule(**options)
+
+
+def test_each_seed_draws_from_the_grid_whatever_its_order():
+    grid = {"learning_rate": [2e-5, 3e-5, 5e-5], "batch_size": [16, 32], "dropout": 0.2}
+
+    def draws(grid):
+        settings = EndModelSettings(options={"protocol": "paper", "search": grid})
+        return [read_schedule(settings, seed) for seed in range(60)]
+
+    assert len({(s.learning_rate, s.batch_size, s.dropout) for s in draws(grid)}) == 6
+    assert draws(dict(reversed(grid.items()))) == draws(grid)

@@ -39,7 +39,7 @@ class Corpus(_Data, frozen=True):
     archive: Archive | None = None
     packaged: bool = False
     locales: tuple[str, ...] = ()
-    fields: dict[str, str] = {}  # noqa: RUF012
+    fields: dict[str, str] = {}
     validation: Validation | None = None
 
     def url_of(self, file: str) -> str:

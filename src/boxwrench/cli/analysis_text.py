@@ -2,14 +2,17 @@
 
 from boxwrench.cli.terminal import print_table, say
 from boxwrench.rules.analysis.records import Analysis, Example, RuleDetail, RuleStatistics
+from boxwrench.tagging.analysis import EntityAnalysis, sections
 
 _MOST_ADVICE_OF_A_KIND = 8
 _NAME_WIDTH = 44
 _TEXT_WIDTH = 300
 
 
-def print_analysis(analysis: Analysis, overall: bool = False) -> None:
-    if overall:
+def print_analysis(analysis: Analysis | EntityAnalysis, overall: bool = False) -> None:
+    if isinstance(analysis, EntityAnalysis):
+        _print_sections(analysis, overall)
+    elif overall:
         _print_overall(analysis)
     elif analysis.detail:
         _print_detail(analysis, analysis.detail)
@@ -20,6 +23,15 @@ def print_analysis(analysis: Analysis, overall: bool = False) -> None:
         _print_advice(analysis)
         say()
         _print_overall(analysis)
+
+
+def _print_sections(analysis: EntityAnalysis, overall: bool) -> None:
+    for index, (title, table, lines) in enumerate(sections(analysis, overall)):
+        say("\n" * bool(index) + title)
+        if table:
+            print_table(table[0], table[1:])
+        for line in lines:
+            say(f"  {line}")
 
 
 def _percent(share: float | None) -> str:

@@ -40,6 +40,17 @@ def crossover(
     method: fine_tuning.Method = None,
     search: fine_tuning.Search = None,
     settings: fine_tuning.Settings = None,
+    llm_baseline: Annotated[
+        str | None,
+        Option(
+            metavar="MODEL", help="Send a sample of test rows to this chat model, and score it."
+        ),
+    ] = None,
+    llm_shots: Annotated[
+        int, Option(metavar="N", min=0, help="Labelled rows to show the chat model first.")
+    ] = 0,
+    llm_rows: Annotated[int, Option(metavar="N", min=1, help="The size of that sample.")] = 250,
+    max_requests: options.MaxRequests = None,
     jobs: options.Jobs = 1,
     cluster: options.Cluster = None,
     text_column: options.TextColumn = None,
@@ -75,6 +86,10 @@ def crossover(
         encoder=encoder,
         max_steps=max_steps,
         end_model_options=fine_tuning.options_from(protocol, method, search, settings),
+        llm_baseline=llm_baseline,
+        llm_shots=llm_shots,
+        llm_rows=llm_rows,
+        max_requests=max_requests,
         jobs=jobs,
         cluster=cluster,
         text_column=text_column,

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from boxwrench.cli import options, transfer
 
 if TYPE_CHECKING:
-    from boxwrench.workflows.labelling import LabelSummary
+    from boxwrench.workflows.label_summary import LabelSummary
 
 _CLASSES_SHOWN = 12
 
@@ -72,10 +72,12 @@ def _print_summary(summary: "LabelSummary", out: Path) -> None:
     lines, rest = classes[:_CLASSES_SHOWN], classes[_CLASSES_SHOWN:]
     lines += rest if len(rest) < 2 else [(f"({len(rest):,} more classes)", sum(n for _, n in rest))]
     lines += [("(tied)", summary.tied)]
-    lines += [("(no rule fires)", summary.rows - summary.tied - summary.by_class.total())]
+    labelled = summary.tied + summary.by_class.total()
+    unit, total = ("spans", labelled) if summary.counts_spans else ("rows", summary.rows)
+    lines += [("(no rule fires)", total - labelled)]
     print_table(
-        ["weak_label", "rows", "share"],
-        [[name, f"{count:,}", f"{count / summary.rows:.1%}"] for name, count in lines if count],
+        ["weak_label", unit, "share"],
+        [[name, f"{count:,}", f"{count / total:.1%}"] for name, count in lines if count],
     )
     say()
     say(f"Coverage {summary.covered / summary.rows:.1%}. Wrote {summary.rows:,} rows to {out}.")

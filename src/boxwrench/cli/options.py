@@ -30,7 +30,7 @@ LabelModel = Annotated[
     Option(
         metavar="NAME",
         help="majority, weighted, dawid-skene, snorkel, flyingsquid, ibcc, ebcc, auto, "
-        "or your own as package.module:Class.",
+        "hmm (tagging), or your own as package.module:Class.",
     ),
 ]
 Encoder = Annotated[

@@ -26,7 +26,7 @@ def predict(
 ) -> None:
     """Classify a table of any size with a trained model.
 
-    Adds the columns prediction and confidence.
+    Adds the columns prediction and confidence. A tagger's prediction is a list of spans.
     """
     from boxwrench.cli.label import print_guarded
     from boxwrench.cli.terminal import say

@@ -62,8 +62,9 @@ def _print_card(card: "ModelCard", out: Path) -> None:
     from boxwrench.study.verdict import METRIC_NAMES
 
     facts = card.facts
+    unit = "labelled documents" if card.kind == "tagging" else "clean labels"
     say(
-        f"Trained on {facts['clean_labels']:,} clean labels, and {facts['rules']:,} rules over a "
+        f"Trained on {facts['clean_labels']:,} {unit}, and {facts['rules']:,} rules over a "
         f"pool of {facts['pool_rows']:,} rows."
     )
     if facts.get("share_cut"):

@@ -5,7 +5,7 @@ matches how often different rules' votes occur together. A vote that is never ca
 and gets no gradient, so leaving it out is exact.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 
 import numpy as np
@@ -30,35 +30,58 @@ _SEARCHED_RATES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1)
 _SEARCHED_STEPS = (5, 10, 50, 100, 200)
 
 
+def _overlaps(matrix: sparse.csr_array, rules: Ints) -> Callable[[Floats], Floats]:
+    """Multiplication by the rates at which the columns of different rules vote together."""
+    n_rows, n_columns = matrix.shape
+    cast = matrix.tocoo()
+    _, vote = np.unique(rules[cast.col] * n_rows + cast.row, return_inverse=True)
+    by_vote = sparse.csr_array((cast.data, (vote, cast.col)), shape=(len(vote), n_columns))
+    within_rules, back = (by_vote.T @ by_vote).tocsr() / n_rows, matrix.T.tocsr() / n_rows
+    n_pairs = np.square(np.diff(matrix.indptr), dtype=float).sum()
+    if min(n_pairs, n_columns**2 / 20) > 2 * matrix.nnz + n_rows:  # two passes over votes cost less
+        return lambda mu: back @ (matrix @ mu) - within_rules @ mu
+    overlaps = dense_if_full(back @ matrix - within_rules)
+    return lambda mu: overlaps @ mu
+
+
 class _Moments:
     """The co-occurrences of votes, and gradient descent towards them."""
 
     def __init__(self, votes: Votes, prior: Floats, seed: int) -> None:
         checks.require_count("seed", seed, least=0)
         self.prior, self.n_rules = prior, votes.n_rules
-        self.columns = matrix, rules, labels = votes.columns(len(prior))
+        self.columns = votes.columns(len(prior))
+        # During descent, rules with as many columns lie together, to be stacked without a copy.
+        widths = np.bincount(self.columns.rules)[self.columns.rules]
+        order = np.argsort(widths, kind="stable")
+        self.unsort = np.argsort(order)
+        self.stacks = np.unique(widths[order], return_index=True, return_counts=True)
+        matrix = self.columns.matrix[:, order]
+        rules, labels = self.columns.rules[order], self.columns.labels[order]
         self.rates = matrix.sum(axis=0) / votes.n_rows
-        pairs = (matrix.T @ matrix).tocoo()
-        pairs.data *= (rules[pairs.row] != rules[pairs.col]) / votes.n_rows
-        self.across_rules = dense_if_full(sparse.csr_array(pairs))
+        self.overlaps_times = _overlaps(matrix, rules)
         self.floor = min(0.01, 10.0 ** -np.ceil(np.log10(votes.n_rows)))
         self.guess = np.zeros((len(rules), len(prior)))
         right = np.minimum(1, _START_PRECISION * self.rates / prior[labels])
         self.guess[np.arange(len(rules)), labels] = right
         # The legacy generator, so that a seed gives the same start as it does in snorkel.
         self.start = self.guess * np.random.RandomState(seed % 2**32).random_sample()
-        # The columns of each rule, stacked by how many it has.
-        widths = np.bincount(rules)[rules]
-        self.blocks = [np.flatnonzero(widths == n).reshape(-1, n) for n in np.unique(widths)]
 
     def gradient(self, mu: Floats, l2: float) -> Floats:
         joint = mu * self.prior
-        residual = self.across_rules @ mu - np.linalg.multi_dot([joint, mu.T, mu])
-        for block in self.blocks:
-            own = mu[block]
-            residual[block] += joint[block] @ own.transpose(0, 2, 1) @ own
-        gradient = (2 * (joint.sum(axis=1) - self.rates)[:, None] - 4 * residual) * self.prior
-        return gradient + 2 * l2**2 * (mu - self.guess) + l2 * mu if l2 else gradient
+        gradient = joint @ (mu.T @ mu) if len(mu) >= mu.shape[1] else (joint @ mu.T) @ mu
+        gradient -= self.overlaps_times(mu)
+        for width, first, size in zip(*self.stacks, strict=True):  # a rule's own block is masked
+            own, own_joint, own_gradient = (
+                each[first : first + size].reshape(-1, width, mu.shape[1])
+                for each in (mu, joint, gradient)
+            )
+            own_gradient -= own_joint @ own.transpose(0, 2, 1) @ own
+        gradient += (mu @ self.prior - self.rates)[:, None] / 2
+        gradient *= 4 * self.prior
+        if l2:
+            gradient += 2 * l2**2 * (mu - self.guess) + l2 * mu
+        return gradient
 
     def descend(self, rate: float, l2: float, stops: Sequence[int]) -> Iterator[tuple[int, Floats]]:
         """μ after each of these numbers of steps, for as long as the descent does not diverge."""
@@ -70,7 +93,7 @@ class _Moments:
             if mu.max(initial=0) > 1e6:
                 return
             if step in stops:
-                yield step, self._aligned(np.clip(mu, self.floor, 1 - self.floor))
+                yield step, self._aligned(np.clip(mu[self.unsort], self.floor, 1 - self.floor))
 
     def solve(self, rate: float, l2: float, n_steps: int) -> Floats:
         for _, mu in self.descend(rate, l2, [n_steps]):
@@ -104,7 +127,9 @@ class _SnorkelModel(AdditiveModel):
         self._keep(moments.columns, np.log(mu), np.log(moments.prior))
         right = mu[np.arange(len(labels)), labels] * moments.prior[labels]
         by_rule = membership(rules, moments.n_rules)
-        self.accuracies_ = np.minimum(1, ratio(by_rule @ right, by_rule @ moments.rates))
+        self.accuracies_ = np.minimum(
+            1, ratio(by_rule @ right, by_rule @ moments.rates[moments.unsort])
+        )
 
 
 class Snorkel(_SnorkelModel):

@@ -62,7 +62,7 @@ class Ballots:
         return self.lead.tocoo().coords
 
     def probabilities(self, trust: Trust) -> Floats:
-        """The scores' softmax, once no class is ahead that has neither a vote nor a justification."""
+        """The scores' softmax, with no class ahead that lacks both a vote and a justification."""
         scores = self.scores(trust.scales, trust.weights)
         best_voted = np.full(len(scores), -np.inf)
         np.maximum.at(best_voted, self.voted[0], scores[self.voted])

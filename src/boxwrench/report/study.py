@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from boxwrench.io.files import write_file
+from boxwrench.report.analysis import sections_of
 from boxwrench.report.figures import draw_study
 from boxwrench.report.pages import render
 from boxwrench.study import verdict
@@ -39,6 +40,7 @@ def write_report(results: Results, folder: Path) -> None:
         published=_published(results),
         classes=_classes(results),
         method=_method(results),
+        sections=sections_of(results.analysis),
     )
     for name, content in zip(REPORT_FILES, (page, drawing.svg, drawing.png), strict=True):
         write_file(folder / name, content)

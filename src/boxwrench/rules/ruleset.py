@@ -188,7 +188,9 @@ class RuleSet:
         # The pairs come in a few sorted runs, which a stable sort merges in linear time.
         order = np.argsort(fired.astype(np.int64) * len(names) + rules, kind="stable")
         fired, rules, cast = fired[order], rules[order], cast[order]
-        groups = [labels if self.group_vote == "random" else sorted(labels) for _, labels in ballots]
+        groups = [
+            labels if self.group_vote == "random" else sorted(labels) for _, labels in ballots
+        ]
         members = np.array([label for group in groups for label in group], dtype=np.int32)
         lengths = np.array([len(group) for group in groups], dtype=np.int64)
         places = (np.cumsum(lengths) - lengths)[cast]

@@ -17,6 +17,7 @@ from boxwrench.io.cache import Store, digest
 
 CAP_VARIABLE = "BOXWRENCH_MAX_REQUESTS"
 
+_MALFORMED_TO_STOP = 10
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 _Threads = Annotated[int, msgspec.Meta(ge=1, le=256)]
 _Seconds = Annotated[float, msgspec.Meta(gt=0)]
@@ -125,12 +126,15 @@ class ChatModel:
         if missing := {k: p for k, p in zip(keys, prompts, strict=True) if k not in replies}:
             self._announce(len(missing), len(replies))
             replies |= self._send_all(missing, store)
-        if replies and all(reply.status == "malformed" for reply in replies.values()):
+        self._require_completions(list(replies.values()))
+        return [replies[key] for key in keys]
+
+    def _require_completions(self, replies: Sequence[Reply]) -> None:
+        if replies and all(reply.status == "malformed" for reply in replies):
             raise BoxwrenchError(
                 f"What {self._host} sends is not a chat completion. Check OPENAI_BASE_URL, which "
                 "usually ends in /v1."
             )
-        return [replies[key] for key in keys]
 
     def _announce(self, count: int, cached: int) -> None:
         plan = f"{count:,} request{'s' * (count != 1)} to {self.name} at {self._host}"
@@ -140,7 +144,7 @@ class ChatModel:
                 f"{CAP_VARIABLE} to the most requests that one process may make."
             )
         self._allowance.spend(count, plan)
-        progress.note(f"Sending {plan}" + (f"; {cached:,} more are cached." if cached else "."))
+        progress.note(f"Sending {plan}" + (f"; {cached:,} cached." if cached else "."))
 
     def _send_all(self, prompts: dict[str, Prompt], store: Store) -> dict[str, Reply]:
         client, stop, replies = self._client, Event(), {}
@@ -150,6 +154,8 @@ class ChatModel:
                 return
             try:
                 replies[key] = reply = self._send(client, prompts[key])
+                if len(replies) >= _MALFORMED_TO_STOP and reply.status == "malformed":
+                    self._require_completions(list(replies.values()))
             except BoxwrenchError:
                 stop.set()
                 raise

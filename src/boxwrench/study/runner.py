@@ -185,9 +185,7 @@ def _announce_duration(shared: Shared, jobs: Sequence[Job]) -> None:
         duration = (
             f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"
         )
-        progress.note(
-            f"Estimated duration on one machine like this: {duration}."
-        )
+        progress.note(f"Estimated duration on one machine like this: {duration}.")
 
 
 def _first_warnings(records: Sequence[Record]) -> list[str]:

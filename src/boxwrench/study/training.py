@@ -125,7 +125,10 @@ def _check(task: Task) -> None:
     if not taught.size:
         cause = "no rule fires on it" if task.train.votes.n_rules else "no rules were given"
         raise BoxwrenchError(f"{task.name} has nothing to learn from: no labels, and {cause}.")
-    if taught.size == 1:
+    if task.kind == "tagging":
+        if not taught.any():
+            raise BoxwrenchError(f"No label and no rule marks an entity in {task.name}.")
+    elif taught.size == 1:
         raise BoxwrenchError(
             f"The labels and rules of {task.name} name only the class {task.classes[taught[0]]!r}. "
             'Add rules or labels for another, or a default class: default = "other".'

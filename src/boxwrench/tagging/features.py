@@ -54,7 +54,9 @@ class TokenFeaturizer:
         short = np.flatnonzero(long_forms >= 0)
         cells = np.append(np.arange(len(codes)), short), np.append(codes, codes[long_forms[short]])
         ones = np.ones(len(cells[0]), dtype=np.float32)
-        readings = sparse.csr_array((ones, cells), shape=(len(codes), len(distinct)))
+        readings = sparse.csr_array(
+            (ones, np.array(cells, dtype=np.int32)), shape=(len(codes), len(distinct))
+        )
         return TokenFeatures(context + readings @ _spellings(distinct), rows.offsets)
 
     def describe(self, inputs: TokenFeatures) -> dict[str, Any]:
@@ -74,7 +76,7 @@ def _columns(hashes: Hashes) -> Ints:
 
 def _matrix(columns: Ints, counts: Ints, values: Any = 1.0) -> sparse.csr_array:
     data = np.broadcast_to(values, len(columns)).astype(np.float32)
-    starts = np.concatenate([[0], np.cumsum(counts)])
+    starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
     return sparse.csr_array((data, columns, starts), shape=(len(counts), N_FEATURES))
 
 

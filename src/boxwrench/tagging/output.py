@@ -1,26 +1,29 @@
 """Tags as what users get: spans with character offsets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
 
-from boxwrench.tagging.tags import Entities, type_names
+from boxwrench.metrics import top_classes
+from boxwrench.tagging.chain import valid_tags
+from boxwrench.tagging.tags import OUTSIDE, Entities, type_names
 from boxwrench.tagging.tokens import character_edges, nested
 from boxwrench.task import Rows
-from boxwrench.votes import Floats, Ints
+from boxwrench.votes import Floats, Ints, Mask
+
+_TOKENS_AT_ONCE = 100_000
 
 
 def span_columns(
-    rows: Rows, tags: Ints, probabilities: Floats, classes: Sequence[str]
+    rows: Rows, entities: Entities, certainty: Floats, classes: Sequence[str]
 ) -> tuple[pl.Series, pl.Series]:
     """Each row's list of spans, and its confidence.
 
-    The confidence of a span or a row is the probability of its least certain token's tag.
+    The confidence of a span or a row is the `certainty` of its least certain token.
     """
-    entities = Entities.of_tags(tags, rows.offsets)
     documents = entities.documents(rows.offsets)
-    certainty = probabilities[np.arange(len(tags)), tags].astype(np.float64).round(6)
+    certainty = certainty.astype(np.float64).round(6)
     token_starts, token_stops = character_edges(rows)
     starts, ends = token_starts[entities.starts], token_stops[entities.stops - 1]
     texts = rows.texts
@@ -39,6 +42,28 @@ def span_columns(
     by_row = np.searchsorted(documents, np.arange(len(rows) + 1))
     overall = pl.Series(_least(certainty, rows.offsets[:-1], rows.offsets[1:])).fill_nan(None)
     return nested(spans.to_struct("spans").to_frame(), by_row)["spans"], overall
+
+
+def predicted_spans(
+    rows: Rows, predict_proba: Callable[[Rows], Floats], classes: Sequence[str]
+) -> pl.DataFrame:
+    """The columns `prediction` and `confidence`, made for a bounded number of tokens at once."""
+    cuts = np.flatnonzero(np.diff(rows.offsets[:-1] // _TOKENS_AT_ONCE)) + 1
+    added = []
+    for some in map(rows.take, np.split(np.arange(len(rows)), cuts)):
+        probabilities = predict_proba(some)
+        tags = valid_tags(probabilities, some.offsets)
+        certainty = probabilities[np.arange(len(tags)), tags]
+        columns = span_columns(some, Entities.of_tags(tags, some.offsets), certainty, classes)
+        added.append(pl.DataFrame(columns, ["prediction", "confidence"]))
+    return pl.concat(added)
+
+
+def tied_tokens(probabilities: Floats) -> Mask:
+    """Tokens × types: the types that share a token's lead, with each other or with O."""
+    by_type = probabilities[:, 1::2] + probabilities[:, 2::2]
+    top = top_classes(np.column_stack([probabilities[:, OUTSIDE], by_type]))
+    return top[:, 1:] & (top.sum(axis=1, keepdims=True) > 1)
 
 
 def _least(values: Floats, starts: Ints, stops: Ints) -> Floats:

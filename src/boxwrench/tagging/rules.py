@@ -173,15 +173,15 @@ def _returned(rule: FunctionRule, rows: Rows, index: ClassIndex) -> Entities:
         documents += [row] * len(spans)
     starts, stops, types = as_entities(numbered)
     first, last = tokens_touched(rows, np.array(documents, dtype=np.int64), starts, stops)
-    return Entities(*np.stack([first, last, types])[:, first < last])
+    return Entities(first, last, types).take(first < last)
 
 
 def _without_overlaps(entities: Entities) -> Entities:
     """Of spans that overlap, the one that starts first stays, and of those the longest."""
-    ordered = np.stack(entities)[:, np.lexsort((-entities.stops, entities.starts))]
+    ordered = entities.take(np.lexsort((-entities.stops, entities.starts)))
     kept, free = [], 0
-    for index, (start, stop) in enumerate(ordered[:2].T.tolist()):
+    for index, (start, stop) in enumerate(np.column_stack(ordered[:2]).tolist()):
         if start >= free:
             kept.append(index)
             free = stop
-    return Entities(*ordered[:, kept])
+    return ordered.take(np.array(kept, dtype=int))

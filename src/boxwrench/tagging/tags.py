@@ -5,6 +5,7 @@ documents, and document i owns those from `offsets[i]` up to `offsets[i + 1]`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,12 +81,20 @@ class Entities(NamedTuple):
     def documents(self, offsets: Ints) -> Ints:
         return np.searchsorted(offsets, self.starts, side="right") - 1
 
+    def take(self, chosen: Ints | Mask) -> "Entities":
+        return Entities(self.starts[chosen], self.stops[chosen], self.types[chosen])
+
+    def holding(self, tokens: Mask) -> Mask:
+        """Which of these have any of those tokens."""
+        owners = np.repeat(np.arange(len(self.starts)), self.stops - self.starts)
+        return np.bincount(owners, tokens[ranges(self.starts, self.stops)], len(self.starts)) > 0
+
     def found_in(self, other: "Entities") -> Mask:
         """Which of these match one of `other` exactly. Those are in order and do not overlap."""
         if not len(other.starts):
             return np.zeros(len(self.starts), dtype=bool)
         nearest = np.searchsorted(other.starts, self.starts).clip(max=len(other.starts) - 1)
-        return (np.array(other)[:, nearest] == np.array(self)).all(axis=0)
+        return np.equal(other.take(nearest), self).all(axis=0)
 
 
 def votes_of_entities(by_rule: Mapping[str, Entities], n_tokens: int) -> Votes:
@@ -96,6 +105,17 @@ def votes_of_entities(by_rule: Mapping[str, Entities], n_tokens: int) -> Votes:
         entries.append(np.stack([tokens, np.full(len(tokens), rule), tags]))
     tokens, rules, tags = np.hstack(entries)
     return Votes.from_entries(tokens, rules, tags, n_tokens, list(by_rule))
+
+
+def entities_by_rule(votes: Votes) -> list[Entities]:
+    """The inverse of `votes_of_entities`."""
+    order = np.argsort(votes.rules, kind="stable")
+    edges = np.searchsorted(votes.rules[order], np.arange(votes.n_rules + 1))
+    by_rule = []
+    for own in (order[start:stop] for start, stop in pairwise(edges)):
+        starts, stops, types = Entities.of_tags(votes.labels[own], np.array([0, len(own)]))
+        by_rule.append(Entities(votes.rows[own][starts], votes.rows[own][stops - 1] + 1, types))
+    return by_rule
 
 
 def entity_outcomes(gold: Ints, predicted: Ints, offsets: Ints, n_tags: int) -> Outcomes:

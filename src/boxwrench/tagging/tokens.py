@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from boxwrench.rules.text import WORD_CHARACTER
-from boxwrench.task import Rows
+from boxwrench.task import Rows, Task
 from boxwrench.votes import Ints
 
 # In scripts written without spaces, each character is a token, as an entity may end at any.
@@ -32,9 +32,11 @@ def tokenize(rows: Rows, joiners: str = "") -> Rows:
     return Rows(frame, "tokens")
 
 
-def joiners_of(rows: Rows) -> str:
-    """The punctuation that these rows keep inside tokens, so that new text is split like them."""
-    tokens = flat_tokens(rows)
+def joiners_of(task: Task) -> str:
+    """The punctuation that a task keeps inside tokens, so that new text is split like its own."""
+    if task.kind != "tagging":
+        return ""
+    tokens = pl.concat([flat_tokens(task.train.rows), flat_tokens(task.valid.rows)])
     return "".join(
         joiner
         for joiner in _JOINERS

@@ -1,6 +1,6 @@
 """Analysing a task's rules."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from boxwrench.io.files import PathLike, refuse_to_replace
 from boxwrench.io.tables import is_table
 from boxwrench.rules import RulesSource
 from boxwrench.rules.analysis import Analysis, analyze_task
+from boxwrench.tagging.analysis import EntityAnalysis, analyze_entities
 from boxwrench.task import Task
 from boxwrench.workflows.tasks import TaskSource, load_task
 from boxwrench.workflows.transfer import Transfer, inputs_of
@@ -28,7 +29,7 @@ def analyze(
     split_column: str | None = None,
     encoding: str | None = None,
     transfer: Transfer | str | None = None,
-) -> Analysis:
+) -> Analysis | EntityAnalysis:
     """Measure each rule, each class and the majority vote, and say what to do next.
 
     Args:
@@ -54,12 +55,16 @@ def analyze(
     )
     if not loaded.train.votes.n_rules:
         raise BoxwrenchError(f"{loaded.name} has no rules to analyse. Give some with --rules.")
-    analysis = analyze_task(loaded, split, rule=rule, examples=examples)
+    analysis = analyzer_of(loaded)(loaded, split, rule=rule, examples=examples)
     if html is not None:
         from boxwrench.report.analysis import write_analysis_page
 
         write_analysis_page(analysis, loaded.name, html)
     return analysis
+
+
+def analyzer_of(task: Task) -> Callable[..., Analysis | EntityAnalysis]:
+    return analyze_entities if task.kind == "tagging" else analyze_task
 
 
 def load_for_design(source: TaskSource, **options: Any) -> Task:

@@ -16,15 +16,17 @@ from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike, refuse_to_replace
 from boxwrench.report.study import REPORT_FILES, write_report
 from boxwrench.rules import RulesSource
-from boxwrench.rules.analysis import analyze_task
+from boxwrench.services.chat import ChatModel
 from boxwrench.study.budgets import BudgetsSource, parse_budgets
 from boxwrench.study.executors import check_placement
+from boxwrench.study.llm_baseline import SAMPLE_ROWS, score_chat_model
 from boxwrench.study.records import RecordFolder
 from boxwrench.study.results import Context, Results
 from boxwrench.study.runner import Study
 from boxwrench.study.scoring import score_study
 from boxwrench.study.settings import DEFAULT_MARGIN, StudySettings
 from boxwrench.task import Task
+from boxwrench.workflows.analysis import analyzer_of
 from boxwrench.workflows.reporting import RESULTS_FILE, write_results
 from boxwrench.workflows.tasks import TaskSource, load_task
 from boxwrench.workflows.transfer import Transfer, inputs_of
@@ -47,6 +49,10 @@ def crossover(
     encoder: str | None = None,
     max_steps: int | None = None,
     end_model_options: Mapping[str, Any] | None = None,
+    llm_baseline: str | None = None,
+    llm_shots: int = 0,
+    llm_rows: int = SAMPLE_ROWS,
+    max_requests: int | None = None,
     jobs: int = 1,
     cluster: str | None = None,
     text_column: str | Sequence[str] | None = None,
@@ -74,10 +80,13 @@ def crossover(
         encoder: A Hugging Face model or a folder; "none" for n-grams alone.
         max_steps: The most steps of any one training stage.
         end_model_options: The transformer's settings.
+        llm_baseline: A chat model to score on `llm_rows` test rows, after it is shown `llm_shots`
+            labelled ones, in at most `max_requests` requests.
         jobs: Local processes to run in.
         cluster: The address of a Dask scheduler to run on.
     """
     check_placement(jobs, cluster)
+    chat = None if llm_baseline is None else ChatModel(llm_baseline, max_requests)
     label_models = _named(label_model)
     model = EndModelSettings(
         name=end_model, encoder=encoder, max_steps=max_steps, options=dict(end_model_options or {})
@@ -106,9 +115,11 @@ def crossover(
     )
     model = msgspec.structs.replace(model, metric=metric or loaded.metric)
     study = Study(loaded, msgspec.structs.replace(settings, end_model=model), label_models)
+    baseline = score_chat_model(loaded, chat, model.metric, llm_shots, llm_rows) if chat else {}
     with tempfile.TemporaryDirectory(prefix="boxwrench-") as scratch:
         manifest, records = study.run(Path(out or scratch), jobs, cluster)
     _add_background(manifest.context, loaded)
+    manifest.context.references |= baseline
     with progress.step("Estimating the crossover"):
         results = score_study(manifest, records)
     if out is not None:
@@ -156,7 +167,6 @@ def _check_folder(out: Path, *inputs: object) -> None:
 
 def _add_background(context: Context, task: Task) -> None:
     """What the report shows beside the runs: the rules' analysis, and the paper's curves."""
-    if task.kind == "classification":
-        context.analysis = analyze_task(task).to_dict()
+    context.analysis = analyzer_of(task)(task).to_dict()
     if published := published_curves(task.name, context.settings.metric):
         context.published = msgspec.to_builtins(published)

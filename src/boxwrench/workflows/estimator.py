@@ -1,6 +1,6 @@
 """The whole way from rules to a classifier, as a scikit-learn estimator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +18,8 @@ from boxwrench.io.tables import Columns, Table, is_frame, read_table
 from boxwrench.io.tables.cells import as_names, column_of
 from boxwrench.rules import RulesSource, load_rules
 from boxwrench.study.training import Score, train_on
+from boxwrench.tagging.io.spans import holds_tags
+from boxwrench.tagging.tokens import joiners_of
 from boxwrench.task import Task, class_key
 from boxwrench.votes import ABSTAIN, Floats
 from boxwrench.workflows.saved_model import ModelCard, SavedModel
@@ -65,7 +67,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         table, columns = _as_table(X, Columns.named(self.text_column))
         rules = None if self.rules is None else load_rules(self.rules)
         declared = (rules and rules.declared_classes) or ()
-        names, values = _names(y, len(table), declared)
+        names, values = (_spans if _holds_spans(y) else _names)(y, len(table), declared)
         fields = table.rows(columns).frame.with_columns(names.alias(_LABELS))
         task = task_from_table(
             "X", read_table(fields), Columns(label=_LABELS), rules, hold_out=False
@@ -97,6 +99,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             facts=trained.facts,
             scores=trained.scores,
             values=values,
+            joiners=joiners_of(task),
         )
         return self._adopt(SavedModel(card, trained.featurizer, trained.classifier))
 
@@ -108,14 +111,25 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
+        if self._is_tagger():
+            raise BoxwrenchError(
+                "A tagger has no class for a whole row. Use predict for its spans."
+            )
         return self._probabilities(X)[:, self._order]
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's class or, from a tagger, its list of spans."""
+        if self._is_tagger():
+            added = self.model_.annotate(*_as_table(X, Columns(self.model_.card.columns.text)))
+            return np.fromiter(added["prediction"].to_list(), dtype=object)
         best = self._probabilities(X).argmax(axis=1)
         return self.classes_[np.argsort(self._order)[best]]
 
-    def _probabilities(self, X: Any) -> Floats:
+    def _is_tagger(self) -> bool:
         check_is_fitted(self)
+        return self.model_.card.kind == "tagging"
+
+    def _probabilities(self, X: Any) -> Floats:
         table, columns = _as_table(X, Columns(self.model_.card.columns.text))
         return self.model_.probabilities(self.model_.rows_of(table, columns))
 
@@ -163,6 +177,17 @@ def _with_gaps(values: NDArray[Any]) -> list[Any]:
     """Python values, with None for each library's mark of a missing one."""
     plain = [value.item() if isinstance(value, np.generic) else value for value in values]
     return [v if isinstance(v, str | int | float) and v == v else None for v in plain]
+
+
+def _holds_spans(y: Any) -> bool:
+    lists = (cell for cell in (y if isinstance(y, Iterable) else ()) if isinstance(cell, list))
+    return any(cell and not holds_tags(cell) for cell in lists)
+
+
+def _spans(y: Any, n_rows: int, declared: Sequence[str]) -> tuple[pl.Series, dict[str, Any]]:
+    if len(y) != n_rows:
+        raise BoxwrenchError(f"X has {n_rows:,} rows, but y has {len(y):,}.")
+    return column_of("y", [cell if isinstance(cell, list | str) else None for cell in y]), {}
 
 
 def _names(y: Any, n_rows: int, declared: Sequence[str]) -> tuple[pl.Series, dict[str, Any]]:

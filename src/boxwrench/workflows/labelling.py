@@ -3,7 +3,8 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,41 +20,20 @@ from boxwrench.rules import RuleSet, RulesSource, load_rules
 from boxwrench.task import UNKNOWN, class_key
 from boxwrench.votes import Floats, Ints, Votes
 from boxwrench.workflows.annotating import add_columns, check_output
+from boxwrench.workflows.label_summary import LabelSummary, joined
+from boxwrench.workflows.span_labelling import make_span_labeller
 from boxwrench.workflows.table_classes import (
-    MAX_CLASSES,
     label_indices,
     label_names,
     merged,
     warn_of_near_matches,
 )
+from boxwrench.workflows.tagged_tables import is_tagging, table_source
 from boxwrench.workflows.tasks import loader
 from boxwrench.workflows.transfer import Transfer, inputs_of, transferred_rules
 
 SAMPLE_ROWS = 100_000
 _PROBABILITIES_AT_ONCE = 2_000_000
-
-
-@dataclass
-class LabelSummary:
-    """Counts of rows. `covered` leaves out those that only the default class labels."""
-
-    rows: int = 0
-    covered: int = 0
-    tied: int = 0
-    guarded: int = 0  # cells, not rows
-    by_class: Counter[str] = field(default_factory=Counter)
-    clean_classes: set[str] = field(default_factory=set, repr=False)
-    voted_classes: set[str] = field(default_factory=set, repr=False)
-
-    def add(self, other: "LabelSummary") -> None:
-        self.rows += other.rows
-        self.covered += other.covered
-        self.tied += other.tied
-        self.guarded += other.guarded
-        self.by_class.update(other.by_class)
-        self.voted_classes |= other.voted_classes
-        if len(self.clean_classes) < MAX_CLASSES:
-            self.clean_classes |= other.clean_classes
 
 
 @dataclass(frozen=True)
@@ -70,7 +50,7 @@ class Labeller:
         votes, classes = self.rules.apply_open(table.rows(self.columns), self.classes)
         added = _decide(self._model_for(classes), votes, classes)
         added = added.with_columns(
-            rules_fired=_joined(votes.rows, votes.rules, votes.rule_names, len(table))
+            rules_fired=joined(votes.rows, votes.rules, votes.rule_names, len(table))
         )
         return added, LabelSummary(
             rows=len(table),
@@ -120,8 +100,14 @@ def label(
     columns = Columns.named(text_column, label_column, split_column)
     if transfer is not None:
         rules = transferred_rules(table, rules, transfer, loader(columns, encoding))
+    table, rule_set = table_source(table, encoding), load_rules(rules)
     batches = read_batches(table, encoding, columns)
-    labeller = make_labeller(batches, load_rules(rules), label_model, columns, seed)
+    first = next(batches)
+    labeller = (
+        make_span_labeller(first, rule_set, label_model, columns, seed)
+        if is_tagging(first, columns, rule_set)
+        else make_labeller(chain([first], batches), rule_set, label_model, columns, seed)
+    )
     batches.close()
     summary = LabelSummary()
 
@@ -142,7 +128,7 @@ def label(
         jobs=jobs,
         cluster=cluster,
     )
-    warn_of_gaps(summary, labeller.rules)
+    warn_of_gaps(summary, rule_set)
     if out is None:
         return result
     summary.guarded = result.guarded
@@ -227,24 +213,13 @@ def _decide(model: LabelModel, votes: Votes, classes: Sequence[str]) -> pl.DataF
     alone = np.bincount(rows, minlength=len(votes)) == 1
     return pl.DataFrame(
         {
-            "weak_label": _joined(rows[alone[rows]], labels[alone[rows]], classes, len(votes)),
+            "weak_label": joined(rows[alone[rows]], labels[alone[rows]], classes, len(votes)),
             "weak_confidence": pl.Series(np.where(alone, confidence.round(6), np.nan)).fill_nan(
                 None
             ),
-            "tied": _joined(rows[~alone[rows]], labels[~alone[rows]], classes, len(votes)),
+            "tied": joined(rows[~alone[rows]], labels[~alone[rows]], classes, len(votes)),
         }
     )
-
-
-def _joined(rows: Ints, indices: Ints, names: Sequence[str], n_rows: int) -> pl.Series:
-    """For each row, the names at its indices in one string. `rows` is sorted."""
-    new = (np.diff(rows, prepend=-1) != 0) | (np.diff(indices, prepend=-1) != 0)
-    named = pl.DataFrame(
-        {"row": rows[new], "name": pl.Series(names, dtype=pl.String).gather(indices[new])}
-    )
-    lists = named.set_sorted("row").group_by("row", maintain_order=True).agg("name")
-    empty = pl.repeat(None, n_rows, dtype=pl.String, eager=True)
-    return empty.scatter(lists["row"], lists["name"].list.join("; "))
 
 
 def warn_of_gaps(summary: LabelSummary, rules: RuleSet) -> None:
@@ -257,6 +232,8 @@ def warn_of_gaps(summary: LabelSummary, rules: RuleSet) -> None:
     known = merged(rules.declared_classes or (), clean)
     if not summary.covered:
         warn("No rule fires on any row.")
+    if summary.counts_spans:
+        return
     if without := [name for name in known if class_key(name) not in with_rule]:
         warn(f"No rule votes for {listed(without)}. {advice}")
     elif len(ruled) == 1:

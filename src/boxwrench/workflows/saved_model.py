@@ -16,6 +16,8 @@ from boxwrench.io.tables import Columns, Table
 from boxwrench.study.kinds import kind_named
 from boxwrench.study.records import read_stored
 from boxwrench.study.training import Score
+from boxwrench.tagging.io.tables import documents_of
+from boxwrench.tagging.output import predicted_spans
 from boxwrench.task import Form, Rows
 from boxwrench.votes import Floats
 
@@ -38,6 +40,7 @@ class ModelCard(msgspec.Struct, kw_only=True):
     facts: dict[str, Any]
     scores: list[Score]
     values: dict[str, Any] = {}  # by class key: what `y` called the class, if not by its name
+    joiners: str = ""  # in tagging: the punctuation that the training rows kept inside tokens
     files: list[str] = []
 
 
@@ -48,6 +51,8 @@ class SavedModel:
     classifier: Classifier
 
     def rows_of(self, table: Table, columns: Columns) -> Rows:
+        if self.card.kind == "tagging":
+            return documents_of(table, columns, self.card.joiners)
         rows = table.rows(columns)
         if self.card.form == "relation" and rows.form != "relation":
             raise BoxwrenchError(
@@ -62,6 +67,8 @@ class SavedModel:
     def annotate(self, table: Table, columns: Columns) -> pl.DataFrame:
         """The columns that `predict` adds."""
         rows, names = self.rows_of(table, columns), pl.Series(self.card.classes)
+        if self.card.kind == "tagging":
+            return predicted_spans(rows, self.probabilities, self.card.classes)
         added = []
         for start in range(0, max(len(rows), 1), _ROWS_AT_ONCE):
             some = self.probabilities(Rows(rows.frame.slice(start, _ROWS_AT_ONCE), rows.form))

@@ -1,8 +1,9 @@
 """A table whose labels are spans, as rows with tags and votes."""
 
 from boxwrench.errors import BoxwrenchError
-from boxwrench.io.tables import Columns, Table
+from boxwrench.io.tables import Columns, Table, TableSource
 from boxwrench.rules import RuleSet
+from boxwrench.tagging.io.conll import is_conll, read_conll
 from boxwrench.tagging.io.spans import TypeIndex
 from boxwrench.tagging.io.tables import documents_of, has_spans, tags_of
 from boxwrench.tagging.rules import SpanRules
@@ -16,6 +17,11 @@ def is_tagging(table: Table, columns: Columns, rules: RuleSet | None) -> bool:
     return (
         rules.kind == "tagging" if rules is not None and rules.kind else has_spans(table, columns)
     )
+
+
+def table_source(source: TableSource, encoding: str | None) -> TableSource:
+    """CoNLL columns as a frame of `tokens` and `tags`, and any other source as it is."""
+    return read_conll(source, encoding).frame if is_conll(source, encoding) else source
 
 
 def tagged_rows(

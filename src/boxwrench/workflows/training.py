@@ -10,6 +10,7 @@ from boxwrench.rules import RulesSource
 from boxwrench.workflows.annotating import add_columns, check_output
 from boxwrench.workflows.estimator import WeakClassifier
 from boxwrench.workflows.saved_model import SavedModel, check_model_folder
+from boxwrench.workflows.tagged_tables import table_source
 from boxwrench.workflows.tasks import TaskSource, load_task
 from boxwrench.workflows.transfer import Transfer, inputs_of
 
@@ -101,8 +102,9 @@ def predict(
         saved = SavedModel.load(model)
         check_output(out, *(f"{model}/{name}" for name in ("model.json", *saved.card.files)))
     columns = Columns.named(text_column or saved.card.columns.text)
+    check_output(out, table)
     return add_columns(
-        table,
+        table_source(table, encoding),
         partial(saved.annotate, columns=columns),
         columns=columns,
         out=out,

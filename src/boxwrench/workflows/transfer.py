@@ -141,9 +141,7 @@ class _Job:
             return parallel.oracle(read_catalog_task(self._source), self._read(self._original))
         task = self._read(self._source, self._hold_out and self.transfer.route != "oracle")
         if task.train.rows.form != "text":
-            raise BoxwrenchError(
-                f"{task.name} has entities, whose positions fit one language."
-            )
+            raise BoxwrenchError(f"{task.name} has entities, whose positions fit one language.")
         return task
 
     def translating_rules(self) -> RuleSet:

@@ -41,4 +41,6 @@ def with_columns(frame: Any, added: pl.DataFrame) -> Any:
     """A copy of `frame`, of the same kind and with the same index, with more columns."""
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame.with_columns(added.get_columns())
-    return frame.assign(**{column.name: column.to_numpy() for column in added})
+    return frame.assign(
+        **{c.name: c.to_list() if c.dtype.is_nested() else c.to_numpy() for c in added}
+    )

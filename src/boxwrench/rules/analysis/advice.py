@@ -1,6 +1,6 @@
 """What to do next about a set of rules."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from boxwrench.errors import listed
 from boxwrench.rules.analysis.records import Advice, Analysis
@@ -11,14 +11,7 @@ _HARMFUL_LOSS = 1.0  # rows; less than that is one tie going the other way
 def advise(analysis: Analysis, copies: dict[int, list[int]]) -> Iterator[Advice]:
     """The most pressing advice comes first."""
     yield from _on_accuracy(analysis)
-    for original, others in copies.items():
-        name, *names = (analysis.rules[index].name for index in (original, *others))
-        yield Advice(
-            "duplicate",
-            f"The votes of {name!r} are repeated by {listed(names)}, and so count "
-            f"{len(names) + 1} times. Keep one of these rules.",
-            [name, *names],
-        )
+    yield from on_copies([rule.name for rule in analysis.rules], copies)
     rules = analysis.rules
     if silent := [r.name for r in rules if not r.fires and not r.correct + r.incorrect]:
         yield Advice(
@@ -39,6 +32,17 @@ def advise(analysis: Analysis, copies: dict[int, list[int]]) -> Iterator[Advice]
     if not analysis.labelled:
         message = "No row is labelled, so accuracy is unknown. Draw some with `boxwrench sample`."
         yield Advice("no_labels", message, [])
+
+
+def on_copies(rule_names: Sequence[str], copies: dict[int, list[int]]) -> Iterator[Advice]:
+    for original, others in copies.items():
+        name, *names = (rule_names[index] for index in (original, *others))
+        yield Advice(
+            "duplicate",
+            f"The votes of {name!r} are repeated by {listed(names)}, and so count "
+            f"{len(names) + 1} times. Keep one of these rules.",
+            [name, *names],
+        )
 
 
 def _on_accuracy(analysis: Analysis) -> Iterator[Advice]:

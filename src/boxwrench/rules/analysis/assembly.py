@@ -40,16 +40,19 @@ def choose_split(task: Task, name: str | None) -> tuple[str, Split]:
     return name, split
 
 
+def choose_pool(task: Task, scored: Split) -> Split:
+    """The rows for what needs no labels: the pool and, if that is small, all others but test."""
+    few = len(task.train) < max(len(task.valid), len(scored))
+    parts = [task.train, task.valid, task.development] if few else [task.train]
+    return Split.concat([part for part in parts if part]).without_labels()
+
+
 def analyze_task(
     task: Task, split: str | None = None, *, rule: str | int | None = None, examples: int = 10
 ) -> Analysis:
     """Analyse one split or, unasked, the pool together with the labels that may be read."""
     name, scored = choose_split(task, split)
-    pool = scored
-    if split is None and name != "train":
-        few = len(task.train) < max(len(task.valid), len(scored))
-        parts = [task.train, task.valid, task.development] if few else [task.train]
-        pool = Split.concat([part for part in parts if part]).without_labels()
+    pool = choose_pool(task, scored) if split is None and name != "train" else scored
     return analyze_votes(scored, task.classes, pool=pool, name=name, rule=rule, examples=examples)
 
 
@@ -83,7 +86,7 @@ def analyze_votes(
         **_precision(judged, labelled.labels, uncovered),
         default=DefaultClass(
             classes=[classes[label] for label in default],
-            accuracy=_share(uncovered[missed].sum(), len(missed)),
+            accuracy=share_of(uncovered[missed].sum(), len(missed)),
         )
         if split.votes.has_default
         else None,
@@ -101,7 +104,7 @@ def analyze_votes(
     room = examples - len(analysis.uncovered)
     analysis.uncovered += _examples(pool, np.flatnonzero(~in_pool.covered), classes, room)
     if rule is not None:
-        index = _find_rule(rule, judged.rule_names)
+        index = find_rule(rule, judged.rule_names)
         firings, right = statistics.judge(judged, labelled.labels)
         wrong = firings.rows[(firings.rules == index) & ~right]
         matches = np.unique(in_pool.rows[in_pool.rules == index])
@@ -113,7 +116,7 @@ def analyze_votes(
     return analysis
 
 
-def _share(part: float | np.number, whole: float | np.number) -> float | None:
+def share_of(part: float | np.number, whole: float | np.number) -> float | None:
     return float(part / whole) if whole else None
 
 
@@ -133,10 +136,10 @@ def _precision(votes: Votes, labels: Ints, uncovered: Floats) -> dict[str, Any]:
     decided = credit[np.diff(chosen.indptr) == 1]
     return {
         "labelled": len(labels),
-        "precision": _share(decided.sum(), len(decided)),
+        "precision": share_of(decided.sum(), len(decided)),
         "precision_interval": statistics.wilson_interval(round(decided.sum()), len(decided)),
-        "precision_with_ties": _share(credit[votes.covered].sum(), votes.covered.sum()),
-        "accuracy": _share(credit.sum(), len(labels)),
+        "precision_with_ties": share_of(credit[votes.covered].sum(), votes.covered.sum()),
+        "accuracy": share_of(credit.sum(), len(labels)),
     }
 
 
@@ -165,10 +168,10 @@ def _by_rule(
             coverage=float(fires[i] / len(pool)),
             overlaps=float(overlaps[i] / len(pool)),
             conflicts=float(conflicts[i] / len(pool)),
-            conflict_ratio=_share(conflicts[i], fires[i]),
+            conflict_ratio=share_of(conflicts[i], fires[i]),
             correct=correct[i],
             incorrect=seen[i] - correct[i],
-            accuracy=_share(correct[i], seen[i]),
+            accuracy=share_of(correct[i], seen[i]),
             accuracy_interval=statistics.wilson_interval(correct[i], seen[i]),
             gain=round(float(gains[i]), 6) + 0.0,
         )
@@ -192,9 +195,9 @@ def _by_class(
             rules=int(rules[i]),
             pool_coverage=float(voted[i] / len(pool)),
             labelled=int(gold[i]),
-            coverage=_share(covered[i], gold[i]),
-            precision=_share(right[i], predicted[i]),
-            recall=_share(right[i], gold[i]),
+            coverage=share_of(covered[i], gold[i]),
+            precision=share_of(right[i], predicted[i]),
+            recall=share_of(right[i], gold[i]),
         )
         for i, name in enumerate(classes)
     ]
@@ -215,7 +218,7 @@ def _examples(split: Split, rows: Ints, classes: Sequence[str], most: int) -> li
     ]
 
 
-def _find_rule(wanted: str | int, names: Sequence[str]) -> int:
+def find_rule(wanted: str | int, names: Sequence[str]) -> int:
     if wanted in names:
         return names.index(wanted)
     typed = str(wanted)

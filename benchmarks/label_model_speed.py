@@ -1,0 +1,96 @@
+"""Time and peak memory of label models on simulated keyword rules.
+
+    python benchmarks/label_model_speed.py [classes] [growth] [snorkel]
+
+classes  every model at 9,000 rows, 209 rules and 77 classes
+growth   more rows, rules and classes
+snorkel  against the snorkel package, which needs minutes and 4 GB
+
+Each figure is one fit and one prediction from a dense array, in a fresh process.
+"""
+
+import resource
+import sys
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from boxwrench.label_models import LABEL_MODELS, make_label_model
+from boxwrench.votes import Ints
+
+VOTES_PER_ROW = 2
+PRECISION = 0.75
+N_LABELS = 100
+
+
+class Size(NamedTuple):
+    rows: int
+    rules: int
+    classes: int
+
+
+def simulate(size: Size) -> tuple[Ints, Ints]:
+    """Votes of rules with one class each, and a few clean labels."""
+    rng = np.random.default_rng(0)
+    gold = rng.integers(size.classes, size=size.rows)
+    votes = np.full((size.rules, size.rows), -1, dtype=np.int16)
+    coverage = VOTES_PER_ROW / size.rules
+    on_class = coverage * PRECISION * size.classes
+    off_class = coverage * (1 - PRECISION) * size.classes / (size.classes - 1)
+    for rule in range(size.rules):
+        label = rule % size.classes
+        votes[rule, rng.random(size.rows) < np.where(gold == label, on_class, off_class)] = label
+    gold[N_LABELS:] = -1
+    return np.ascontiguousarray(votes.T), gold
+
+
+def run(model: str, size: Size) -> tuple[float, float, int]:
+    """Seconds, peak megabytes of the whole process, and votes cast."""
+    warnings.simplefilter("ignore")
+    votes, y = simulate(size)
+    if model == "peer":
+        from snorkel.labeling.model import LabelModel
+
+        start = time.perf_counter()
+        LabelModel(size.classes, verbose=False).fit(votes, progress_bar=False, seed=0)
+    else:
+        start = time.perf_counter()
+        make_label_model(model, size.classes).fit(votes, y).predict_proba(votes)
+    seconds = time.perf_counter() - start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), (votes >= 0).sum()
+
+
+def report(model: str, size: Size) -> float:
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as process:
+        seconds, megabytes, n_votes = process.submit(run, model, size).result()
+    print(f"{size} {n_votes:>9,} votes  {model:15}{seconds:8.2f} s{megabytes:7.0f} MB", flush=True)
+    return seconds
+
+
+def main() -> None:
+    parts = sys.argv[1:] or ["classes", "growth", "snorkel"]
+    if "classes" in parts:
+        for model in LABEL_MODELS:
+            report(model, Size(9_000, 209, 77))
+    if "growth" in parts:
+        for size in [
+            Size(100_000, 100, 31),
+            Size(1_000_000, 100, 31),
+            Size(9_000, 1_200, 56),
+            Size(90_000, 1_200, 56),
+            Size(9_000, 1_461, 1_461),
+        ]:
+            for model in ("majority", "auto", "dawid-skene", "snorkel", "flyingsquid"):
+                report(model, size)
+    if "snorkel" in parts:
+        size = Size(130_000, 100, 31)
+        ratio = report("peer", size) / report("snorkel", size)
+        print(f"Our fit and prediction are {ratio:.0f} times as fast as snorkel's fit alone.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""A prompted chat model's score on a sample of the test rows, to draw beside a study's curves."""
+
+import numpy as np
+
+from boxwrench.errors import BoxwrenchError, warn
+from boxwrench.metrics import Outcomes
+from boxwrench.rules.analysis import wilson_interval
+from boxwrench.services.chat import ChatModel
+from boxwrench.services.chat_classifier import classify
+from boxwrench.study.bootstrap import resample
+from boxwrench.study.results import Reference
+from boxwrench.task import UNKNOWN, Split, Task
+from boxwrench.votes import Ints
+
+SAMPLE_ROWS = 250
+
+
+def score_chat_model(
+    task: Task, model: ChatModel, metric: str, shots: int = 0, rows: int = SAMPLE_ROWS
+) -> dict[str, Reference]:
+    """The score with its 95% interval, under the name that a plot gives it."""
+    if shots < 0 or rows < 1:
+        raise BoxwrenchError("The baseline needs at least 1 row, and 0 or more shots.")
+    examples = _examples(task, shots)
+    # In cross-validation, an example is a test row too.
+    unseen = ~np.isin(task.test.rows.fingerprints(), examples.rows.fingerprints())
+    sample = task.test.take(np.random.default_rng(0).permutation(np.flatnonzero(unseen))[:rows])
+    if not len(sample):
+        raise BoxwrenchError(f"{shots:,} shots leave no test row to score. Use fewer.")
+    answers = classify(model, sample.rows, task.classes, examples=examples)
+    score, low, high = _score(sample.labels, answers.labels, len(task.classes), metric)
+    note = f"{len(sample):,} test rows"
+    if answers.unusable:
+        warn(f"Answers of {model.name} that count as wrong: {answers.describe_unusable()}.")
+        note += f"; counted as wrong: {answers.describe_unusable()}"
+    name = f"{model.name}, {shots or 'zero'}-shot"
+    return {name: Reference(score=score, low=low, high=high, note=note)}
+
+
+def _examples(task: Task, shots: int) -> Split:
+    """Development or else validation rows, with the classes taking turns."""
+    read = task.development
+    source = read if read is not None and len(read) >= shots else task.valid
+    if shots > len(source):
+        raise BoxwrenchError(
+            f"{task.name} has only {len(source):,} labelled rows to show as shots."
+        )
+    generator = np.random.default_rng(0)
+    order = generator.permutation(len(source))
+    turn = np.zeros(len(source), dtype=np.int64)
+    for label in np.unique(source.labels):
+        own = source.labels[order] == label
+        turn[own] = np.arange(own.sum())
+    return source.take(generator.permutation(order[np.argsort(turn, kind="stable")][:shots]))
+
+
+def _score(gold: Ints, answers: Ints, n_classes: int, metric: str) -> tuple[float, float, float]:
+    right = int((answers == gold).sum())
+    # With one label a row, micro-F1 is accuracy. A bootstrap's interval would vanish at 0 and 1.
+    if metric in ("accuracy", "micro_f1") and (interval := wilson_interval(right, len(gold))):
+        return right / len(gold), *interval
+    if n_classes == 2:  # or binary F1 would overlook a non-answer on a negative row
+        answers = np.where(answers == UNKNOWN, 1 - gold, answers)
+    outcomes = Outcomes.of_choices(gold, answers[:, None] == np.arange(n_classes))
+    [found] = resample([[[outcomes]]], metric)
+    low, high = np.quantile(found.replicates, [0.025, 0.975])
+    return float(found.means[0]), float(low), float(high)

@@ -1,0 +1,92 @@
+"""Labelling a table with rules that mark spans."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from boxwrench.errors import BoxwrenchError
+from boxwrench.io.tables import Columns, Table
+from boxwrench.rules import RuleSet
+from boxwrench.tagging.io.tables import documents_of
+from boxwrench.tagging.kind import Tagging
+from boxwrench.tagging.label_models import TagModel
+from boxwrench.tagging.output import span_columns, tied_tokens
+from boxwrench.tagging.rules import SpanRules
+from boxwrench.tagging.tags import Entities, tag_names, type_names
+from boxwrench.task import UNKNOWN
+from boxwrench.votes import Ints
+from boxwrench.workflows.label_summary import LabelSummary, joined
+from boxwrench.workflows.table_classes import merged
+from boxwrench.workflows.tagged_tables import tagged_rows
+
+
+@dataclass(frozen=True)
+class SpanLabeller:
+    """`model` is None for a label model that needs no fitting: each batch then makes its own."""
+
+    rules: SpanRules
+    classes: tuple[str, ...]
+    choice: Any
+    model: TagModel | None
+    columns: Columns
+
+    def __call__(self, table: Table) -> tuple[pl.DataFrame, LabelSummary]:
+        rows = documents_of(table, self.columns)
+        votes, classes = self.rules.apply_open(rows, self.classes)
+        if self.model is not None and classes != self.classes:
+            raise BoxwrenchError(
+                f"A rule marks {type_names(classes)[-1]!r}, which the label model was not fitted "
+                "to. List every entity type at the top of the rules: classes = [...]"
+            )
+        model = self.model or Tagging().make_label_model(self.choice, max(len(classes), 3), 0)
+        tags = model.predict(votes, rows.offsets)
+        probabilities = model.predict_proba(votes, rows.offsets)
+        tied, found = tied_tokens(probabilities), Entities.of_tags(tags, rows.offsets)
+        decided = found.take(~found.holding(tied.any(axis=1)))
+        spans, confidence = span_columns(rows, decided, probabilities.max(axis=1), classes)
+        documents, types = (
+            np.repeat(np.arange(len(rows)), np.diff(rows.offsets)),
+            type_names(classes),
+        )
+        tied_at, tied_types = np.nonzero(tied)
+        added = pl.DataFrame(
+            {
+                "weak_label": spans,
+                "weak_confidence": confidence,
+                "tied": joined(*_pairs(documents[tied_at], tied_types), types, len(rows)),
+                "rules_fired": joined(
+                    *_pairs(documents[votes.rows], votes.rules), votes.rule_names, len(rows)
+                ),
+            }
+        )
+        return added, LabelSummary(
+            rows=len(rows),
+            covered=added["rules_fired"].count(),
+            tied=len(found.starts) - len(decided.starts),
+            by_class=Counter(types[number] for number in decided.types),
+            counts_spans=True,
+        )
+
+
+def _pairs(rows: Ints, indices: Ints) -> Ints:
+    return np.unique(np.stack([rows, indices]), axis=1)
+
+
+def make_span_labeller(
+    first: Table, rules: RuleSet, label_model: Any, columns: Columns, seed: int
+) -> SpanLabeller:
+    """A label model that needs fitting is fitted to the first batch, with any labels but test's."""
+    marking, kind = SpanRules.of(rules), Tagging()
+    n_tags = 2 * getattr(label_model, "n_classes", 2) - 1
+    if not kind.make_label_model(label_model, n_tags, seed).needs_fitting:
+        classes = tag_names(rules.declared_classes or merged(rules.class_names))
+        return SpanLabeller(marking, classes, label_model, None, columns)
+    sample, classes = tagged_rows(first, columns, rules)
+    in_test = np.flatnonzero(first.splits(columns).eq_missing("test").to_numpy())
+    sample.labels[sample.rows.targets_of(in_test)] = UNKNOWN
+    model = kind.make_label_model(label_model, max(len(classes), 3), seed)
+    model.fit(sample.votes, sample.rows.offsets, sample.labels)
+    return SpanLabeller(marking, classes, label_model, model, columns)

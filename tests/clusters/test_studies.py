@@ -1,0 +1,67 @@
+"""Wherever it runs, the result is the serial run's."""
+
+from pathlib import Path
+
+import polars as pl
+import pytest
+from distributed import Client
+from tiny_encoder import build_tiny_encoder
+
+import boxwrench
+from boxwrench.study.records import RecordFolder
+
+pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.errors.BoxwrenchWarning")
+
+SMALL = {"encoder": "none", "budgets": [10, 20], "seeds": 4}
+
+
+def findings(results):
+    return results.to_dict() | {"seconds": 0}
+
+
+@pytest.fixture(scope="module")
+def task():
+    return boxwrench.load_task("example")
+
+
+@pytest.fixture(scope="module")
+def serial(task):
+    return findings(boxwrench.crossover(task, **SMALL))
+
+
+def test_a_study_in_local_processes(task, serial):
+    assert findings(boxwrench.crossover(task, **SMALL, jobs=2)) == serial
+
+
+def test_a_study_on_a_cluster_that_loses_a_busy_worker(task, serial, cluster, monkeypatch):
+    add, lost = RecordFolder.add, []
+
+    def add_and_kill(folder, record):
+        add(folder, record)
+        if not lost:
+            with Client(cluster.address, set_as_default=False) as client:
+                busiest, jobs = max(client.processing().items(), key=lambda pair: len(pair[1]))
+            cluster.kill(busiest)
+            lost.append(jobs)
+
+    monkeypatch.setattr(RecordFolder, "add", add_and_kill)
+    assert findings(boxwrench.crossover(task, **SMALL, cluster=cluster.address)) == serial
+    assert lost[0] and len(cluster.living_workers()) == 1
+
+
+def test_a_transformer_that_only_the_client_can_read(task, running_cluster, tmp_path, monkeypatch):
+    running_cluster.fill(1)  # each worker takes seconds to import PyTorch
+    monkeypatch.chdir(tmp_path)
+    build_tiny_encoder("tiny", " ".join(task.train.rows.texts).lower().split())
+    model = {"end_model": "transformer", "encoder": "tiny", "max_steps": 4}
+    study = {**model, "budgets": [10], "seeds": 1}
+    here = boxwrench.crossover(task, **study)
+    there = boxwrench.crossover(task, **study, cluster=running_cluster.address)
+    assert findings(there) == findings(here)
+
+    boxwrench.train(task, **model, out="model")
+    Path("shards").mkdir()
+    for number, shard in enumerate(task.test.rows.frame.select("text").iter_slices(60)):
+        shard.write_parquet(f"shards/{number}.parquet")
+    boxwrench.predict("model", "shards", out="out.parquet", cluster=running_cluster.address)
+    assert pl.read_parquet("out.parquet").equals(boxwrench.predict("model", "shards"))

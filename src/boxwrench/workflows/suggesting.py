@@ -14,10 +14,10 @@ from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.files import PathLike, write_file
 from boxwrench.io.tables import is_table
 from boxwrench.rules import RuleSet, RulesSource, load_rules
-from boxwrench.rules.suggest_beliefs import class_beliefs
-from boxwrench.rules.suggest_evidence import Suggestion, present
-from boxwrench.rules.suggest_llm import Writer
-from boxwrench.rules.suggest_search import search_rules
+from boxwrench.rules.suggest.beliefs import class_beliefs
+from boxwrench.rules.suggest.evidence import Suggestion, present
+from boxwrench.rules.suggest.llm import Writer
+from boxwrench.rules.suggest.search import search_rules
 from boxwrench.rules.text import has_content
 from boxwrench.services.chat import ChatModel
 from boxwrench.task import Split, Task

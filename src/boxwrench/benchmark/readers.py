@@ -20,7 +20,7 @@ def _wrench(corpus: Corpus, folder: Path) -> Task:
 
 
 def _records(corpus: Corpus, folder: Path) -> Task:
-    """CSV or JSON Lines: one file for each split, named after it, or one file with a split column."""
+    """CSV or JSON Lines: a file for each split, named after it, or one with a split column."""
     frames = [_read_frame(folder / name, corpus.fields) for name in corpus.files]
     task = _task_of(pl.concat(frames), corpus)
     if not (len(task.train) and len(task.valid) and len(task.test)):

@@ -24,13 +24,7 @@ from boxwrench.task import Rows
 
 SEED, LABELS, SET_ASIDE = 1, 127, 1_000
 PAPER = {"supervised": 0.753, "cft": 0.811}
-SHORTENED = {
-    "learning_rate": 5e-5,
-    "warmup_share": 0.06,
-    "weak_steps": 250,
-    "clean_steps": 150,
-    "score_every": 25,
-}
+SHORTENED = {"weak_steps": 250, "clean_steps": 120}
 
 
 def vote_shares(texts: list[str], rules: list[dict], classes: list[str]) -> np.ndarray:
@@ -56,9 +50,7 @@ def main() -> None:
     set_aside, pool = train[order[:SET_ASIDE]], train[order[SET_ASIDE:]]
     budget = valid[np.random.default_rng(SEED).permutation(len(valid))[:LABELS]]
 
-    settings = EndModelSettings(
-        name="transformer", encoder="roberta-base", options={"protocol": "paper", **SHORTENED}
-    )
+    settings = EndModelSettings(encoder="FacebookAI/roberta-base", options=SHORTENED)
     learner = TransformerLearner(settings, len(classes))
     featurizer = learner.fit_featurizer(Rows.from_texts(pool["utt"]))
 
@@ -84,8 +76,13 @@ def main() -> None:
 
     clean = examples(budget)
     weak_pool = examples(pool, vote_shares(pool["utt"].to_list(), rules, classes))
+
+    def fit_weak() -> Classifier:
+        [model] = learner.fit_weak(weak_pool, [clean], SEED)
+        return model
+
     run("supervised", lambda: learner.fit_clean(clean, SEED))
-    weak = run("weak", lambda: [*learner.fit_weak(weak_pool, [clean], SEED)][0])
+    weak = run("weak", fit_weak)
     run("cft", lambda: learner.fit_clean(clean, SEED, start=weak))
 
 

@@ -1,6 +1,6 @@
 """Label models against majority vote on seven vote sets.
 
-    python benchmarks/label_model_accuracy.py DATA [--split train]
+    python benchmarks/label_model_accuracy.py DATA [--split train] [--out FILE.csv]
 
 Each model is fitted to the training split's votes, with no labels or with 100 from the validation
 split (the mean of five draws). Ties count at their expected value. Develop with `--split train`,
@@ -12,6 +12,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from vote_sets import vote_sets
 
 from boxwrench.errors import BoxwrenchWarning
@@ -20,7 +21,7 @@ from boxwrench.metrics import score, top_classes
 from boxwrench.task import Split, Task
 from boxwrench.votes import Floats, Ints, Votes
 
-MEASURES = ("accuracy", "macro-F1", "accuracy on covered rows", "calibration error, covered rows")
+MEASURES = ("accuracy", "macro_f1", "covered_accuracy", "covered_calibration_error", "coverage")
 N_DRAWS = 5
 
 
@@ -44,34 +45,42 @@ def measure(task: Task, scored: Split, model: str, n_labels: int, seed: int) -> 
         score("macro_f1", gold, probabilities),
         score("accuracy", gold[covered], probabilities[covered]),
         calibration_error(gold[covered], probabilities[covered]),
+        covered.mean(),
     ]
+
+
+def print_tables(results: pl.DataFrame) -> None:
+    for name in MEASURES:
+        table = results.with_columns(pl.col(name) * 100).pivot(
+            "votes", index=["model", "labels"], values=name, aggregate_function="mean"
+        )
+        table = table.with_columns(mean=pl.mean_horizontal(pl.exclude("model", "labels")))
+        with pl.Config(tbl_rows=-1, tbl_cols=-1, tbl_width_chars=160, float_precision=1):
+            print(name, table)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", choices=["test", "train"], default="test")
+    parser.add_argument("--out", type=Path, help="a CSV file for the scores of every draw")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", BoxwrenchWarning)
 
     tasks = list(vote_sets(arguments.data))
     runs = [(name, 0) for name in LABEL_MODELS if name != "snorkel-search"]
     runs += [(name, 100) for name in ("auto", "dawid-skene", "snorkel-search")]
-    results = {}
-    for model, n_labels in runs:
-        seeds = range(N_DRAWS if n_labels else 1)
-        scores = [
-            [measure(task, getattr(task, arguments.split), model, n_labels, seed) for seed in seeds]
-            for task in tasks
-        ]
-        results[f"{model}, {n_labels} labels" if n_labels else model] = 100 * np.mean(scores, 1)
-
-    for index, name in enumerate(MEASURES):
-        print("\n|", " | ".join([name, *(task.name for task in tasks), "mean"]), "|")
-        print("| --- " + "| ---: " * (len(tasks) + 1) + "|")
-        for run, table in results.items():
-            values = [*table[:, index], table[:, index].mean()]
-            print("|", " | ".join([run, *(f"{value:.1f}" for value in values)]), "|")
+    rows = [
+        [model, n_labels, task.name, seed, *measure(task, split, model, n_labels, seed)]
+        for model, n_labels in runs
+        for task in tasks
+        for split in [getattr(task, arguments.split)]
+        for seed in range(N_DRAWS if n_labels else 1)
+    ]
+    results = pl.DataFrame(rows, ["model", "labels", "votes", "draw", *MEASURES], orient="row")
+    if arguments.out:
+        results.write_csv(arguments.out, float_precision=4)
+    print_tables(results)
 
 
 if __name__ == "__main__":

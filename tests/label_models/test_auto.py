@@ -8,6 +8,8 @@ from label_models.simulation import keyword_votes, parse, voter_votes
 from boxwrench import Votes
 from boxwrench.io.wrench import read_wrench
 from boxwrench.label_models import AutoLabelModel, MajorityVote
+from boxwrench.label_models.evidence import Voices
+from boxwrench.label_models.patterns import Patterns
 from boxwrench.metrics import score, top_classes
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.label_models.ClassWithoutRuleWarning")
@@ -84,6 +86,25 @@ def test_labels_calibrate_its_confidence(precision):
     lone = (votes >= 0).sum(axis=1) == 1
     accuracy = score("accuracy", gold[lone], probabilities[lone])
     assert probabilities[lone].max(axis=1).mean() == pytest.approx(accuracy, abs=0.05)
+
+
+@pytest.mark.parametrize("n_classes", [2, 6])
+@pytest.mark.parametrize("precision", [0.65, 0.9])
+def test_conflicts_reveal_the_precision_of_independent_rules(n_classes, precision):
+    keywords, _ = keyword_votes(8000, n_classes, [precision] * 18, coverage=0.1)
+    voters, _ = voter_votes(8000, n_classes, [precision] * 6, coverage=0.5)
+    for votes in (keywords, voters):
+        patterns = Patterns.of(Votes.from_dense(votes))
+        found = Voices.find(patterns, n_classes).typical_precision(patterns)
+        assert found == pytest.approx(precision, abs=0.03)
+
+
+def test_without_labels_it_is_less_sure_of_rules_that_conflict():
+    confidences = []
+    for precision in (0.4, 0.95):
+        votes, _ = keyword_votes(3000, 5, [precision] * 10, coverage=0.1)
+        confidences.append(AutoLabelModel(5).fit(votes).predict_proba(parse("0" + "." * 9)).max())
+    assert confidences[0] + 0.1 < confidences[1] < 0.95
 
 
 def test_a_rule_that_was_silent_during_the_fit_still_counts():

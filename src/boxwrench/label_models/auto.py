@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.special import logit
 
 from boxwrench.label_models.additive import membership
 from boxwrench.label_models.base import LabelModel
@@ -15,15 +16,17 @@ from boxwrench.votes import Floats, Ints, Votes
 _MERIT_OF_TRAITS = (0.1, 0.3, 0.0)
 _FREEDOMS = (0.5, 1.0)
 _N_FOLDS = 5
+_MOST_CONFIDENCE = 0.9  # in a lone vote, before any label: rules can also be wrong together
 
 
 class AutoLabelModel(LabelModel):
     """Majority vote, departing from it only as far as the evidence allows.
 
     Without labels, copies of a rule vote once, and ties go to the rule that looks more precise. A
-    lead of one vote always stands. With labels, it learns whom to trust and what uncovered rows
-    tend to be, if cross-validation shows a gain; `trusts_labels_` tells. Otherwise the labels only
-    calibrate the vote.
+    lead of one vote always stands, and confidence is higher the less the rules conflict.
+
+    With labels, it learns whom to trust and what uncovered rows tend to be, if cross-validation
+    shows a gain; `trusts_labels_` tells. Otherwise the labels only calibrate the vote.
 
     A class without a vote wins a covered row only if one of the row's rules has significantly more
     labelled rows of that class than of its own.
@@ -38,6 +41,8 @@ class AutoLabelModel(LabelModel):
         voice_traits, class_traits = voices.traits(patterns, prior)
         self.columns_, self.voices_ = voices.keys, voices.of_key
         self.merits_ = voice_traits @ _MERIT_OF_TRAITS
+        # A lone vote is one that no rule contradicts, so it errs less often than the typical vote.
+        self.lone_confidence_ = min((1 + voices.typical_precision(patterns)) / 2, _MOST_CONFIDENCE)
 
         effects = Effects(voices.labels, voice_traits, class_traits, prior)
         rows = np.flatnonzero(y >= 0)
@@ -61,9 +66,10 @@ class AutoLabelModel(LabelModel):
         lead = tally + merits.tanh() / 2
         tally.sort_indices()
         lead.sort_indices()
-        # So a lone vote is right e times in e + 1, or 73%, however many classes there are.
+        # With its lead of 1, a lone vote gets `lone_confidence_`, however many classes there are.
+        odds = (self.n_classes - 1) * np.exp(logit(self.lone_confidence_) - 1)
         reach = tally.copy()
-        reach.data = np.log1p((self.n_classes - 2) * np.minimum(tally.data, 1))
+        reach.data = np.log1p((odds - 1) * np.minimum(tally.data, 1))
         covered = sparse.csr_array(np.column_stack([votes.covered, ~votes.covered]), dtype=float)
         return Ballots(reach, lead, sparse.hstack([heard, covered], format="csr"))
 

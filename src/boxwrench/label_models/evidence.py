@@ -1,4 +1,4 @@
-"""What can be told of rules without labels: which are copies, and which to prefer in a tie."""
+"""What can be told of rules without labels: which are copies, and how precise they look."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +13,7 @@ from boxwrench.votes import Floats, Ints, VoteColumns, Votes
 
 _COPY_CORRELATION = 0.9
 _IMAGINED_CONFLICTS = 5.0
+_USUAL_LIFT = 0.75  # that of rules halfway between chance and perfect
 _NO_RULE = 3.0  # puts a yes-or-no trait on the scale of the log-ratios
 
 
@@ -63,16 +64,15 @@ class Voices:
         traits are how often it is voted for, and whether it never is.
         """
         heard, labels = self.heard(patterns.votes), self.labels
-        n_votes = patterns.counts @ heard
-        if patterns.votes.has_default:  # it never meets another rule, which says nothing of either
-            n_votes[self.of_key[self.keys // self.n_classes == patterns.votes.n_rules - 1]] = 0
+        n_votes, met, expected = self._conflicts(heard, patterns)
         if not n_votes.any():
             return np.zeros((len(labels), 3)), np.zeros((self.n_classes, 2))
+        expected *= met.sum() / max(expected.sum(), 1e-12)
         n_rows = patterns.counts @ (heard @ membership(labels, self.n_classes).T).minimum(1)
         of_voices = -np.log(
             [
                 ((n_rows + 1) / prior)[labels],
-                self._conflict_lift(heard, patterns, n_votes),
+                (met + _IMAGINED_CONFLICTS) / (expected + _IMAGINED_CONFLICTS),
                 n_votes + 1,
             ]
         )
@@ -81,16 +81,33 @@ class Voices:
         of_classes = [has_rule * (volume - volume[has_rule].mean()), _NO_RULE * ~has_rule]
         return (of_voices * (n_votes > 0)).T, np.transpose(of_classes)
 
-    def _conflict_lift(
-        self, heard: sparse.csr_array, patterns: Patterns, n_votes: Floats
-    ) -> Floats:
-        """Each voice's meetings with other classes' votes, over those that its coverage explains.
+    def typical_precision(self, patterns: Patterns) -> float:
+        """The precision at which independent rules would conflict as seldom as these do.
+
+        Rules that are a fraction r of the way from chance to perfect conflict 1 − r² times as often
+        as rules that fire at random.
+        """
+        _, met, expected = self._conflicts(self.heard(patterns.votes), patterns)
+        imagined = 2 * _IMAGINED_CONFLICTS  # each conflict is met from both sides
+        lift = (met.sum() + _USUAL_LIFT * imagined) / (expected.sum() + imagined)
+        chance = 1 / self.n_classes
+        return chance + (1 - chance) * float(np.sqrt(max(1 - lift, 0)))
+
+    def _conflicts(
+        self, heard: sparse.csr_array, patterns: Patterns
+    ) -> tuple[Floats, Floats, Floats]:
+        """Each voice's votes, its meetings with other classes' votes, and those due to chance.
 
         A rule that fires at random meets them in proportion to coverage; a precise one, less.
         Raw agreement would instead favour whichever class has the most rules.
         """
         labels = self.labels
         rules = self.keys // self.n_classes
+        n_votes = patterns.counts @ heard
+        if patterns.votes.has_default:  # it never meets another rule, which says nothing of either
+            n_votes[self.of_key[rules == patterns.votes.n_rules - 1]] = 0
+        if not n_votes.any():
+            return n_votes, n_votes, n_votes
         by_rule = sparse.csr_array((np.ones(len(rules)), (rules, self.of_key)))
         siblings = (by_rule.T @ by_rule).tocoo()  # voices of one rule, which are not its opponents
         siblings.data = 1.0 * (labels[siblings.row] != labels[siblings.col])
@@ -98,9 +115,7 @@ class Voices:
         together.data *= labels[together.row] != labels[together.col]
         met = together.sum(axis=1) - together.multiply(siblings).sum(axis=1)
         opposed = n_votes.sum() - np.bincount(labels, n_votes)[labels] - siblings.tocsr() @ n_votes
-        expected = n_votes * opposed
-        expected *= met.sum() / max(expected.sum(), 1)
-        return (met + _IMAGINED_CONFLICTS) / (expected + _IMAGINED_CONFLICTS)
+        return n_votes, met, n_votes * opposed / patterns.counts.sum()
 
 
 def _together(matrix: sparse.csr_array, counts: Ints) -> sparse.coo_array:

@@ -12,7 +12,7 @@ def voter_votes(n_rows, n_classes, accuracies, coverage, gold=None, prior=None):
     """Independent voters that abstain at random and err evenly; and the gold labels."""
     rng = np.random.default_rng(0 if gold is None else 1)
     gold = rng.choice(n_classes, n_rows, p=prior) if gold is None else gold
-    shape = (n_rows, len(accuracies))
+    shape = (n_rows, np.shape(accuracies)[-1])
     errors = (rng.random(shape) >= accuracies) * rng.integers(1, n_classes, shape)
     return np.where(rng.random(shape) < coverage, (gold[:, None] + errors) % n_classes, -1), gold
 

@@ -178,14 +178,15 @@ def test_ebccs_sparse_rounds_raise_its_bound_and_equal_the_dense_ones(prior):
     np.testing.assert_allclose(fits[0].posterior, dense[candidates])
 
 
-def test_ebcc_copes_with_correlated_voters_better_than_ibcc():
-    votes, gold = voter_votes(2000, 2, [0.6, *[0.8] * 7], coverage=1)
-    votes = votes[:, [0, 0, 0, *range(8)]]
-    independent, mixed = (
-        score("accuracy", gold, model.fit(votes).predict_proba(votes))
-        for model in (IBCC(2), EBCC(2))
-    )
-    assert mixed > independent + 0.1
+def test_ebcc_recovers_voters_that_err_together_where_ibcc_cannot():
+    hard = np.random.default_rng(5).random((3000, 1)) < 0.3  # a subtype that misleads four voters
+    accuracies = np.where(np.arange(9) < 4, np.where(hard, 0.3, 0.9), 0.8)
+    votes, gold = voter_votes(3000, 2, accuracies, coverage=1)
+    independent, mixed = IBCC(2).fit(votes), EBCC(2).fit(votes)
+    np.testing.assert_allclose(mixed.accuracies_, accuracies.mean(axis=0), atol=0.03)
+    assert (mixed.predict(votes) == gold).mean() > (
+        independent.predict(votes) == gold
+    ).mean() + 0.02
 
 
 @pytest.mark.parametrize(

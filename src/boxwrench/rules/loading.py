@@ -79,6 +79,8 @@ def _read_python_file(path: Path) -> RuleSet:
             raise BoxwrenchError("it has no rules. Put @boxwrench.rule above each function.")
         settings = {"classes": names["CLASSES"]} if "CLASSES" in names else {}
         settings |= {key: names[key] for key in _SETTINGS if key in names}
+        if isinstance(kind := names.get("kind"), str) and kind == "tagging":
+            settings["kind"] = kind  # any other value may be the file's own variable
         constants = {name: value for name, value in names.items() if type(value) is int}
         return replace(convert(settings, Header).with_rules(_as_rules(chosen)), constants=constants)
 

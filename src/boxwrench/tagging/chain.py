@@ -10,6 +10,7 @@ from boxwrench.votes import Floats, Ints, ranges
 
 # A token's scores span no more than this, so that some valid path always keeps a weight.
 _WIDEST = 200.0
+_STEPS_AT_ONCE = 2**22
 
 
 class Posterior(NamedTuple):
@@ -73,8 +74,12 @@ class Chains:
         """Each token's state on the path of the highest weight."""
         best = scores[self._order].astype(np.float64, copy=False)
         best[self._first] += step_scores[OUTSIDE]
+        most = max(_STEPS_AT_ONCE // step_scores.size, 1)
         for before, now in self._moves:
-            best[now] += (best[before, :, None] + step_scores).max(axis=1)
+            earlier, later = best[before], best[now]
+            for start in range(0, len(later), most):
+                some = slice(start, start + most)
+                later[some] += (earlier[some, :, None] + step_scores).max(axis=1)
         path = best.argmax(axis=1)
         for before, now in reversed(self._moves):
             path[before] = (best[before] + step_scores.T[path[now]]).argmax(axis=1)

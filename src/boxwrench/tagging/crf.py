@@ -7,6 +7,7 @@ from typing import NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 from scipy import sparse
 
 from boxwrench.errors import BoxwrenchError
@@ -44,7 +45,7 @@ class Crf:
     @classmethod
     def load(cls, folder: Path, n_tags: int) -> "Crf":
         try:
-            with np.lib.npyio.NpzFile(folder / _FILE, allow_pickle=False) as stored:
+            with (folder / _FILE).open("rb") as file, NpzFile(file, allow_pickle=False) as stored:
                 features, weights, steps = (stored[key] for key in ("features", "weights", "steps"))
                 np.ravel_multi_index([features], [N_FEATURES])  # checks their type and range
                 shaped = weights.reshape(len(features), n_tags), steps.reshape(n_tags, n_tags)

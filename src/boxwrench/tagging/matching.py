@@ -1,5 +1,6 @@
 """Where keywords and regexes match, as spans of tokens. They see the text as all rules do."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -14,13 +15,32 @@ from boxwrench.tagging.tokens import character_edges, flat_tokens, nested, token
 from boxwrench.task import Rows
 from boxwrench.votes import Ints
 
-SPAN_GROUP = "(?P<span>"
+_SPAN_GROUP = "(?P<span>"
+_ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]")
+_INNERMOST_OTHER_GROUP = re.compile(r"\((?!\?P<span>)[^()]*\)")
+_ONCE_AT_TOP_LEVEL = re.compile(r"[^()|]*\(\?P<span>[^()]*\)(?![*+{])[^()|]*")
+_FLAGS_AND_LEAD = re.compile(r"((?:\(\?[a-zA-Z-]+\))*)(.*?)(?=\(\?P<span>)", re.DOTALL)
 _MARK = "\x01"
 
 
 def _in_pieces(texts: pl.Series) -> pl.Series:
     """One space between words and signs alike, so "Crohn's" matches however it was tokenized."""
     return tokenize(Rows(texts.alias("text").to_frame())).frame["tokens"].list.join(" ")
+
+
+def _with_lead_captured(regex: str) -> str:
+    """All that precedes the group `span` goes into a group, whose length says where that starts."""
+    if _SPAN_GROUP not in regex:
+        return regex
+    skeleton, removed = _ESCAPE_OR_CLASS.sub("x", regex), 1
+    while removed:
+        skeleton, removed = _INNERMOST_OTHER_GROUP.subn("x", skeleton)
+    if not _ONCE_AT_TOP_LEVEL.fullmatch(skeleton):
+        raise BoxwrenchError(
+            f"in the regex '{regex}', the group `span` must not be repeated, inside another group "
+            "or beside a |. Write (?:a|b)(?P<span>c), or give a list of regexes."
+        )
+    return _FLAGS_AND_LEAD.sub(r"\1(?P<before_span>\2)", regex, count=1)
 
 
 class SpanFinder:
@@ -57,10 +77,8 @@ class SpanFinder:
         spaced = self._rewritten(_in_pieces(self._tokens), np.ones(len(self._tokens), dtype=int))
         hits, starts = find_words(spaced.frame["text"], distinct.to_list())
         stops = starts + distinct.str.len_chars().to_numpy().astype(np.int64)[hits.keywords]
-        starts, stops = tokens_touched(spaced, hits.rows, starts, stops)
-        found = pl.DataFrame(
-            {"start": starts, "stop": stops, "key": distinct.gather(hits.keywords)}
-        )
+        first, last = tokens_touched(spaced, hits.rows, starts, stops)
+        found = pl.DataFrame({"start": first, "stop": last, "key": distinct.gather(hits.keywords)})
         each = found.join(wanted.alias("key").to_frame().with_row_index(), on="key")
         return each["start"].to_numpy(), each["stop"].to_numpy(), each["index"].to_numpy()
 
@@ -69,16 +87,17 @@ class SpanFinder:
 
     def regex(self, regex: str) -> tuple[Ints, Ints]:
         """The matches or, if the regex has a group named `span`, only that part of each."""
-        before, group, rest = regex.replace("(?<span>", SPAN_GROUP).partition(SPAN_GROUP)
-        wrapped = f"(?P<before_span>{before}){group}{rest}" if group else regex
+        wrapped = _with_lead_captured(regex.replace("(?<span>", _SPAN_GROUP))
+        marked_part = "${span}" if _SPAN_GROUP in wrapped else "${0}"
         # Polars does not say where a regex matches, so it writes marks there for us to count.
-        parts = ["", "${0}", "${before_span}", "${span}" if group else "${0}", ""]
+        parts = ["", "${0}", "${before_span}", marked_part, ""]
         pattern = compile_regex(wrapped, self._case_sensitive)
         pieces = self._as_written.frame["text"].str.replace_all(pattern, _MARK.join(parts))
         sizes = pieces.str.split(_MARK).list.eval(pl.element().str.len_chars().cast(pl.Int64))
         counts = sizes.list.len().to_numpy().astype(np.int64) // 4
-        flat = sizes.list.head(pl.Series(4 * counts)).explode(empty_as_null=False)
-        gaps, matches, skipped, spans = flat.to_numpy().reshape(-1, 4).T
+        flat = sizes.explode(empty_as_null=False).to_numpy()
+        after_last_match = np.cumsum(4 * counts + 1) - 1
+        gaps, matches, skipped, spans = np.delete(flat, after_last_match).reshape(-1, 4).T
         ends = np.concatenate([[0], np.cumsum(gaps + matches)])
         starts = ends[1:] - matches + skipped - np.repeat(ends[np.cumsum(counts) - counts], counts)
         documents = np.repeat(np.arange(len(counts)), counts)

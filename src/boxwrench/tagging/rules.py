@@ -1,7 +1,7 @@
 """The rules of any rules file, read as rules that mark spans."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache, partial
 from typing import Any
@@ -57,16 +57,16 @@ class SpanRules(RuleSet):
         return super().apply_to(task)
 
     def _mark(self, rows: Rows, index: ClassIndex, may_add: bool) -> Votes:
-        index.growing = may_add
+        type_of = partial(_type, index=index, may_add=may_add)
         patterns = [rule for rule in self.rules if isinstance(rule, Pattern)]
         found = _find_clauses(rows, patterns)
         by_rule = {}
         for rule in self.rules:
             if isinstance(rule, FunctionRule):
-                entities = _returned(rule, rows, index)
+                entities = _returned(rule, rows, type_of)
             elif isinstance(rule, Pattern):
                 with blaming(f"Rule {rule.name!r}"):
-                    label = _type(rule.label, index)
+                    label = type_of(rule.label)
                 starts, stops = _matched(rule, rows, found)
                 entities = Entities(starts, stops, np.full(len(starts), label))
             by_rule[rule.name] = _without_overlaps(entities)
@@ -111,12 +111,12 @@ def _check(rule: object) -> None:
         )
 
 
-def _type(label: Label, index: ClassIndex) -> int:
+def _type(label: Label, index: ClassIndex, may_add: bool) -> int:
     if isinstance(label, tuple) and len(label) != 1:
         raise BoxwrenchError("a span has one entity type, not a list.")
     if isinstance(label, str) and class_key(label) == "o":
         raise BoxwrenchError("O is not an entity type. Exclude text with `unless`.")
-    [number] = index.resolve(label)
+    [number] = index.resolve(label, may_add)
     if number >= MAX_TYPES:
         raise BoxwrenchError(f"its spans make over {MAX_TYPES} entity types, the limit.")
     return number
@@ -161,7 +161,7 @@ def _matched(rule: Pattern, rows: Rows, found: dict[Clause, Spans]) -> Spans:
     return starts[kept], stops[kept]
 
 
-def _returned(rule: FunctionRule, rows: Rows, index: ClassIndex) -> Entities:
+def _returned(rule: FunctionRule, rows: Rows, type_of: Callable[[Label], int]) -> Entities:
     documents, numbered = [], []
     lengths = rows.frame["text"].str.len_chars()
     for row, result in rule.results(rows):
@@ -169,7 +169,7 @@ def _returned(rule: FunctionRule, rows: Rows, index: ClassIndex) -> Entities:
             continue
         with blaming(f"Rule {rule.name!r}, on {rows_place(rows, [row])}"):
             spans = parsed_spans(result, lengths[row], "characters")
-            numbered += [(start, stop, _type(name, index)) for start, stop, name in spans]
+            numbered += [(start, stop, type_of(name)) for start, stop, name in spans]
         documents += [row] * len(spans)
     starts, stops, types = as_entities(numbered)
     first, last = tokens_touched(rows, np.array(documents, dtype=np.int64), starts, stops)

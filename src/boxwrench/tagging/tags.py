@@ -94,7 +94,7 @@ class Entities(NamedTuple):
         if not len(other.starts):
             return np.zeros(len(self.starts), dtype=bool)
         nearest = np.searchsorted(other.starts, self.starts).clip(max=len(other.starts) - 1)
-        return np.equal(other.take(nearest), self).all(axis=0)
+        return np.logical_and.reduce(np.equal(other.take(nearest), self))
 
 
 def votes_of_entities(by_rule: Mapping[str, Entities], n_tokens: int) -> Votes:

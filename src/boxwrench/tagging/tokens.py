@@ -37,11 +37,12 @@ def joiners_of(task: Task) -> str:
     if task.kind != "tagging":
         return ""
     tokens = pl.concat([flat_tokens(task.train.rows), flat_tokens(task.valid.rows)])
-    return "".join(
-        joiner
-        for joiner in _JOINERS
-        if tokens.str.contains(rf"\w[{joiner}]\w").sum() > _FEWEST_JOINED * (tokens == joiner).sum()
-    )
+
+    def joins(sign: str) -> bool:
+        inside, alone = tokens.str.contains(rf"\w[{sign}]\w"), tokens == sign
+        return int(inside.sum()) > _FEWEST_JOINED * int(alone.sum())
+
+    return "".join(filter(joins, _JOINERS))
 
 
 def rows_of_tokens(documents: Sequence[Sequence[str]]) -> Rows:

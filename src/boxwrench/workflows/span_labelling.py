@@ -1,6 +1,7 @@
 """Labelling a table with rules that mark spans."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,7 @@ from boxwrench.tagging.label_models import TagModel
 from boxwrench.tagging.output import span_columns, tied_tokens
 from boxwrench.tagging.rules import SpanRules
 from boxwrench.tagging.tags import Entities, tag_names, type_names
-from boxwrench.task import UNKNOWN
+from boxwrench.task import UNKNOWN, Rows
 from boxwrench.votes import Ints
 from boxwrench.workflows.label_summary import LabelSummary, joined
 from boxwrench.workflows.table_classes import merged
@@ -45,23 +46,18 @@ class SpanLabeller:
         tags = model.predict(votes, rows.offsets)
         probabilities = model.predict_proba(votes, rows.offsets)
         tied, found = tied_tokens(probabilities), Entities.of_tags(tags, rows.offsets)
-        decided = found.take(~found.holding(tied.any(axis=1)))
+        decided = found.take(~found.holding(tied.sum(axis=1) > 0))
         spans, confidence = span_columns(rows, decided, probabilities.max(axis=1), classes)
-        documents, types = (
-            np.repeat(np.arange(len(rows)), np.diff(rows.offsets)),
-            type_names(classes),
-        )
+        types = type_names(classes)
         tied_at, tied_types = np.nonzero(tied)
         added = pl.DataFrame(
             {
                 "weak_label": spans,
                 "weak_confidence": confidence,
-                "tied": joined(*_pairs(documents[tied_at], tied_types), types, len(rows)),
-                "rules_fired": joined(
-                    *_pairs(documents[votes.rows], votes.rules), votes.rule_names, len(rows)
-                ),
+                "tied": _by_row(rows, tied_at, tied_types, types),
+                "rules_fired": _by_row(rows, votes.rows, votes.rules, votes.rule_names),
             }
-        )
+        ).with_columns(pl.when(pl.col("rules_fired").is_not_null()).then("weak_confidence"))
         return added, LabelSummary(
             rows=len(rows),
             covered=added["rules_fired"].count(),
@@ -71,8 +67,11 @@ class SpanLabeller:
         )
 
 
-def _pairs(rows: Ints, indices: Ints) -> Ints:
-    return np.unique(np.stack([rows, indices]), axis=1)
+def _by_row(rows: Rows, tokens: Ints, indices: Ints, names: Sequence[str]) -> pl.Series:
+    """For each row, the distinct names that its tokens have."""
+    documents = np.searchsorted(rows.offsets, tokens, side="right") - 1
+    documents, indices = np.unique(np.stack([documents, indices]), axis=1)
+    return joined(documents, indices, names, len(rows))
 
 
 def make_span_labeller(

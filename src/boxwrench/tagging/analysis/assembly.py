@@ -35,7 +35,7 @@ class _Judged:
         self.voted = self._vote(split.votes, self.offsets)
         self.right = self.voted.found_in(self.gold)
         tied = tied_tokens(self._model.predict_proba(split.votes, self.offsets))
-        self.decided = ~self.voted.holding(tied.any(axis=1))
+        self.decided = ~self.voted.holding(tied.sum(axis=1) > 0)
 
     def _vote(self, votes: Votes, offsets: Ints) -> Entities:
         return Entities.of_tags(self._model.predict(votes, offsets), offsets)

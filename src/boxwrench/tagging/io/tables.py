@@ -70,7 +70,7 @@ def has_spans(table: Table, columns: Columns) -> bool:
 
 def documents_of(table: Table, columns: Columns, joiners: str = "") -> Rows:
     """The rows in the tokens form, without any column that may hold their entities."""
-    hidden = {columns.label, *map(table.find, (*_SPAN_HEADERS, *_TAG_HEADERS))} - {None}
+    hidden = set(filter(None, [columns.label, *map(table.find, (*_SPAN_HEADERS, *_TAG_HEADERS))]))
     given = _tokens_header(table)
     frame = table.frame.drop(hidden - set(columns.text), given or (), strict=False)
     visible = msgspec.structs.replace(columns, label=None)
@@ -162,7 +162,7 @@ def _on_tokens(
     documents = np.array([row for row, _ in owners], dtype=np.int64)
     first, last = tokens_touched(rows, documents, spans.starts, spans.stops)
 
-    def described(index: int) -> str:
+    def described(index: np.intp) -> str:
         row, span = owners[index]
         marked = rows.frame["text"][row][span.start : span.stop]
         return f"{table.place(row)}: the span {span}, {marked!r:.40},"

@@ -55,12 +55,26 @@ def task_of(train, classes):
     return Task("made up", classes, train, train.take([]), train.take([]))
 
 
-@pytest.mark.parametrize("labelled", [0, 30, 300])
+@pytest.mark.parametrize("labelled", [30, 300])
 def test_planted_keywords_are_found_and_no_others(labelled):
     found = suggest(table(labelled=labelled), classes=list(TOPICS))
     assert keywords(found.rules.rules) <= planted(TOPICS)
     assert found.coverage == 1
     assert parse_rules(found.toml).rules == found.rules.rules
+
+
+def test_class_names_alone_lead_to_other_keywords_of_each_class():
+    found = keywords(suggest(table(labelled=0), classes=list(TOPICS)).rules.rules)
+    assert found <= planted(TOPICS)
+    assert {label for label, keyword in found if keyword != label} == set(TOPICS)
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_class_names_and_no_label_give_rules_and_no_warning():
+    names = [letter * 4 for letter in "abcdefghijklmnopqrstuv"]
+    texts = [f"{name} {place}" for name in names for place in range(8)]
+    found = suggest(pl.DataFrame({"text": texts}), classes=names)
+    assert keywords(found.rules.rules) == {(name, name) for name in names}
 
 
 def test_keywords_are_found_in_text_without_spaces():
@@ -88,8 +102,9 @@ def test_labels_without_a_pattern_give_no_rules():
 
 
 def test_the_class_of_nearly_all_other_rows_becomes_the_default():
-    texts = [f"note {n} on x{n % 7}" for n in range(200)] + [f"refund {n}" for n in range(12)]
+    texts = [f"note{n}" for n in range(200)] + [f"refund {n}" for n in range(12)]
     found = suggest(pl.DataFrame({"text": texts, "label": ["other"] * 200 + ["money"] * 12}))
+    assert parse_rules(found.toml).default == "other"
     votes = found.rules.apply(Rows.from_texts(["refund me", "hello"]), ["money", "other"])
     assert votes.tally(2).toarray().argmax(axis=1).tolist() == [0, 1]
 
@@ -202,6 +217,7 @@ def test_the_command_writes_a_file_once(cli, tmp_path):
         (table(), {"classes": "weather,music"}, "alarm"),
         ("example", {"classes": "a,b"}, "leave out --classes"),
         (table(), {"min_precision": 80}, "between 0 and 1"),
+        (table(), {"rounds": 1}, "add --llm"),
         (table(), {"out": "rules.py"}, "must end in .toml"),
     ],
 )

@@ -63,6 +63,13 @@ def test_one_round_without_the_filter_keeps_every_rule(chat, cli, tmp_path):
     assert len(chat.requests) == 2
 
 
+def test_a_limit_on_rules_is_shared_between_the_classes(chat):
+    chat.answer = writer
+    with pytest.warns(BoxwrenchWarning, match="Only 2 of the 4 rules"):
+        found = suggest(rounds=1, drop_bad_rules=False, max_rules=2)
+    assert set(found.rules.names) == {"music: play", "weather: today"}
+
+
 @pytest.mark.parametrize(
     "proposal",
     [

@@ -30,6 +30,8 @@ MOST_LABELS = 10_000
 MOST_ROWS = 20_000
 MOST_CLASSES = 1_000
 
+_ROUNDS, _ANY_DOMAIN = 3, "texts"
+
 
 def suggest(
     task: TaskSource,
@@ -43,9 +45,9 @@ def suggest(
     encoder: str | None = None,
     seed: int = 0,
     llm: str | None = None,
-    rounds: int = 3,
+    rounds: int = _ROUNDS,
     drop_bad_rules: bool = True,
-    domain: str = "texts",
+    domain: str = _ANY_DOMAIN,
     max_requests: int | None = None,
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
@@ -62,11 +64,14 @@ def suggest(
             table's labels outside `test`, or another task's development rows, or else 250 of its
             training rows, drawn as `sample` draws them.
         min_precision: The least estimated precision of a rule, also on the rows that it adds.
+        max_rules: The most rules to add.
         llm: A chat model that proposes the rules instead, as an expert in `domain`.
         rounds: How often the model is asked. One, without `drop_bad_rules`, is the paper's method.
         max_requests: The most requests to send to the model.
     """
     _check_settings(out, labels, min_precision, min(max_rules, rounds))
+    if llm is None and (rounds, drop_bad_rules, domain) != (_ROUNDS, True, _ANY_DOMAIN):
+        raise BoxwrenchError("--rounds, --no-filter and --domain are for a chat model: add --llm.")
     model = None if llm is None else ChatModel(llm, max_requests)
     from_table = is_table(task) and not is_catalog_name(task)
     given = _given_rules(rules, classes, from_table)
@@ -93,8 +98,9 @@ def suggest(
             new = search_rules(split, loaded.classes, beliefs, min_precision, max_rules)
     else:
         least = min_precision if drop_bad_rules else None
-        beliefs, new = None, Writer(model, split, loaded.classes, least, domain).write(rounds)
-    suggestion = present(given, new[:max_rules], split, loaded.classes, beliefs, llm or "boxwrench")
+        writer = Writer(model, split, loaded.classes, least, domain)
+        beliefs, new = None, writer.write(rounds, max_rules)
+    suggestion = present(given, new, split, loaded.classes, beliefs, llm or "boxwrench")
     if not new:
         warn("No new rule was good enough. More labels or a lower --min-precision may help.")
     if out is not None:

@@ -7,6 +7,7 @@ match its record on labelled rows that it was not shown.
 """
 
 import re
+import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -138,7 +139,10 @@ def _seeds(split: Split, n_classes: int, generator: np.random.Generator) -> _See
 
 def _scores(vectors: Floats, seeds: _Seeds, rows: Ints) -> Floats:
     model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=1_000)
-    model.fit(vectors[seeds.rows], seeds.labels, seeds.weights)
+    with warnings.catch_warnings():
+        # With class names alone, each class has one row, which looks like a mistake.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        model.fit(vectors[seeds.rows], seeds.labels, seeds.weights)
     scores = model.decision_function(vectors[rows])
     return np.column_stack([-scores / 2, scores / 2]) if scores.ndim == 1 else scores
 

@@ -96,7 +96,12 @@ def present(
         f"{len(new):,} rules suggested by {author}, from {len(split):,} rows, "
         f"{len(read):,} of them labelled.",
         "Check and edit them: a rule fits the labels that it came from better than new ones.",
+        'A row is "new" if no rule above covers it.',
     ]
+    if beliefs is not None:
+        heading.append("The most useful come first. Estimates rest on guesses at unlabelled rows.")
+    if rules.development:
+        heading.append("Whichever rules you delete, keep the [[development]] table at the end.")
     if len(given):
         place = "Python code, so they are not here" if is_code else "first, without their comments"
         heading.append(f"The {len(given):,} rules that they add to are {place}.")

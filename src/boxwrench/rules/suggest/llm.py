@@ -1,7 +1,8 @@
 """Rules that a chat model proposes, as data, over rounds that each answer the last one's faults."""
 
+import itertools
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,7 +15,7 @@ from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.rules.analysis import analyze_votes
 from boxwrench.rules.analysis.records import RuleStatistics
 from boxwrench.rules.matching import Matcher
-from boxwrench.rules.patterns import Pattern, as_tuple
+from boxwrench.rules.patterns import Label, Pattern, as_tuple
 from boxwrench.rules.ruleset import RuleSet
 from boxwrench.rules.toml_file import convert
 from boxwrench.services.chat import CapReachedError, ChatModel, Prompt, as_data
@@ -65,7 +66,7 @@ class Writer:
     kept: list[Pattern] = field(default_factory=list, init=False)
     _dropped: dict[Pattern, str] = field(default_factory=dict, init=False)
 
-    def write(self, rounds: int) -> list[Pattern]:
+    def write(self, rounds: int, max_rules: int) -> list[Pattern]:
         most = rounds * len(self.classes)
         progress.note(f"At most {most:,} requests: one for each class in each round.")
         for number in range(1, rounds + 1):
@@ -86,7 +87,7 @@ class Writer:
                 warn(f"In round {number}, {self.model.name} gave {counts}.")
             if not proposed:
                 break
-        return self.kept
+        return _first_of_each_class(self.kept, max_rules)
 
     def _requests(self, is_first: bool) -> Iterator[dict[str, Any]]:
         """What to say about each class. After the first round, only of those with a fault."""
@@ -170,6 +171,15 @@ class Writer:
                 self._dropped[rule] = fault
             else:
                 self.kept.append(rule)
+
+
+def _first_of_each_class(rules: list[Pattern], most: int) -> list[Pattern]:
+    """The classes take turns, as cutting the list short would leave the last ones with no rule."""
+    if len(rules) > most:
+        warn(f"Only {most:,} of the {len(rules):,} rules are written. Raise --max-rules for more.")
+    counters: dict[Label, Iterator[int]] = defaultdict(itertools.count)
+    turns = [next(counters[rule.label]) for rule in rules]
+    return [rules[index] for index in np.sort(np.argsort(turns, kind="stable")[:most])]
 
 
 def _fault(record: RuleStatistics, min_precision: float) -> str:

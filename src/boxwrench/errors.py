@@ -29,6 +29,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 def listed(names: Iterable[object], most: int = 8) -> str:
     """Names for a message, quoted and cut off after the first few."""
     quoted = [repr(name) for name in names]
+    most += len(quoted) == most + 1  # "and 1 more" would take as much room as the name
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
 

@@ -52,6 +52,9 @@ def test_a_dictionary_is_its_own_condition_and_is_written_inline(tmp_path):
         (RULE + 'regex = "\\d"', r"line 4.*single quotes"),
         (RULE + "contains = [“a”]", "straight quotes"),
         (RULE + "contains = [404]", r"contains\[0\].*in quotes"),
+        (RULE + 'contains =\xa0"a"', "Retype its spaces"),
+        (RULE + 'at_least = "5"', "at_least.*Leave out the quotes"),
+        (RULE + 'dictionary = "words.xlsx"', "Save it as text"),
         (RULE + 'contains = [""]', "empty string"),
         (RULE + "all = []", "empty list"),
         (RULE + "within = 2", "`near`"),
@@ -127,3 +130,10 @@ def test_a_bad_keyword_table(tmp_path, text, message):
     (tmp_path / "k.csv").write_text(text)
     with pytest.raises(BoxwrenchError, match=message):
         load_rules(tmp_path / "k.csv")
+
+
+def test_a_word_list_saved_by_a_spreadsheet_has_a_phrase_in_each_cell(tmp_path):
+    (tmp_path / "cities.csv").write_text('Oslo;;\n"Paris, Texas",\nRome, Bern\n')
+    (tmp_path / "r.toml").write_text('[[rule]]\nlabel = "a"\ndictionary = "cities.csv"')
+    [rule] = load_rules(tmp_path / "r.toml").rules
+    assert list(rule.words) == ["Oslo", "Paris, Texas", "Rome", "Bern"]

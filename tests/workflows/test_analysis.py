@@ -1,3 +1,4 @@
+import io
 import json
 
 import polars as pl
@@ -5,6 +6,7 @@ import pytest
 
 import boxwrench
 from boxwrench.rules import write_rules
+from boxwrench.task import Rows
 
 RULES = '[[rule]]\nlabel = "wet"\nwords = "rain"\n'
 TABLE = """text,label,split
@@ -111,3 +113,29 @@ def test_mistakes_exit_with_a_message(cli, files):
         finished = cli("analyze", *arguments)
         assert (finished.status, finished.out) == (2, "")
         assert message in finished.err
+
+
+def test_wrong_and_tied_rows_come_with_the_rules_that_fired(cli, tmp_path):
+    table, rules, page = tmp_path / "t.csv", tmp_path / "r.toml", tmp_path / "a.html"
+    table.write_text("text,label\npurple rain,dry\nrain,wet\nrain later,dry\nsun or rain,\nsun,\n")
+    rules.write_text('rule = [{label="wet", words="rain"}, {label="dry", words="sun"}]\n')
+    read = Rows.from_texts(["purple rain", "rain"]).fingerprints()
+    rules.write_text(rules.read_text() + f"[[development]]\nrows = {read}")
+    errors = boxwrench.analyze(table, rules=rules).errors
+    assert [(row.text, row.label, row.rules) for row in errors] == [
+        ("purple rain", "dry", ["wet: rain"]),
+        ("sun or rain", None, ["wet: rain", "dry: sun"]),
+    ]
+    assert (
+        "fired: wet: rain; dry: sun" in cli("analyze", table, "--rules", rules, "--html", page).out
+    )
+    assert "wet: rain; dry: sun" in page.read_text(encoding="utf-8")
+
+
+def test_a_terminal_that_cannot_show_a_script_gets_escapes(cli, files, monkeypatch):
+    files[0].write_text(TABLE + "下雨,,train\n", encoding="utf-8")
+    with monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+        assert cli("analyze", *files).status == 0
+    pipe.seek(0)
+    assert "\\u4e0b\\u96e8" in pipe.read()

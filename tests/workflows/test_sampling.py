@@ -92,3 +92,10 @@ def test_a_sheet_that_does_not_fit_is_refused(frame):
     ]:
         with pytest.raises(BoxwrenchError, match=message):
             boxwrench.merge(table, sheets)
+
+
+@pytest.mark.parametrize("slip", ["card.", "ｃａｒｄ"])
+def test_a_slip_in_a_sheet_is_reported_when_it_is_merged(frame, slip):
+    sheet = boxwrench.sample(frame, size=3).with_columns(label=pl.Series(["card", slip, "fee"]))
+    with pytest.warns(boxwrench.BoxwrenchWarning, match=f"'card' and '{slip}' are two classes"):
+        boxwrench.merge(frame, sheet)

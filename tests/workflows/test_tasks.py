@@ -167,3 +167,13 @@ def test_rules_replace_the_votes_of_a_wrench_folder(data):
 def test_what_is_not_a_task(source, message):
     with pytest.raises(BoxwrenchError, match=message):
         load_task(source)
+
+
+@pytest.mark.parametrize(("header", "voted"), [("Category", "x"), ("Queue", "ab")])
+def test_labels_under_another_header_are_not_passed_over_in_silence(header, voted):
+    frame = table(4, 4).rename({"label": header})
+    with pytest.warns(BoxwrenchWarning, match=f"If '{header}' holds the labels"):
+        load_task(frame, rules=rules(*voted))
+    with warnings.catch_warnings(action="error"):
+        load_task(frame, rules=rules(*voted), label_column=header)
+        load_task(frame.rename({header: "Queue"}), rules=rules("x"))

@@ -20,6 +20,7 @@ def print_analysis(analysis: Analysis | EntityAnalysis, overall: bool = False) -
         _print_rules(analysis, analysis.rules)
         _print_classes(analysis)
         _print_examples("Some rows that no rule covers", analysis.uncovered)
+        _print_examples("Some rows that majority vote gets wrong or ties", analysis.errors, True)
         _print_advice(analysis)
         say()
         _print_overall(analysis)
@@ -95,12 +96,14 @@ def _print_classes(analysis: Analysis) -> None:
     print_table(header, lines)
 
 
-def _print_examples(title: str, examples: list[Example]) -> None:
+def _print_examples(title: str, examples: list[Example], with_rules: bool = False) -> None:
     if examples:
         say(f"\n{title}")
     for example in examples:
         label = f" [{_cut(example.label, _NAME_WIDTH)}]" if example.label is not None else ""
         say(f"  {example.id}{label}  {_cut(example.text, _TEXT_WIDTH)}")
+        if with_rules:
+            say(f"      fired: {_cut('; '.join(example.rules), _TEXT_WIDTH)}")
 
 
 def _print_advice(analysis: Analysis) -> None:

@@ -26,7 +26,7 @@ def analyze(
     overall: Annotated[
         bool, Option("--overall", help="Print only the overall scores, and no rule or row.")
     ] = False,
-    examples: Annotated[int, Option(metavar="N", min=0, help="Uncovered rows to show.")] = 10,
+    examples: Annotated[int, Option(metavar="N", min=0, help="Rows to show of each kind.")] = 10,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write a web page.")] = None,
     text_column: options.TextColumn = None,
@@ -58,7 +58,7 @@ def analyze(
     )
     if as_json:
         fields = analysis.to_dict()
-        hidden = ("rules", "classes", "advice", "uncovered", "detail") if overall else ()
+        hidden = ("rules", "classes", "advice", "uncovered", "errors", "detail") if overall else ()
         print(json.dumps({key: fields[key] for key in fields if key not in hidden}, indent=2))
     else:
         print_analysis(analysis, overall)

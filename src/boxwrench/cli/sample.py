@@ -37,6 +37,7 @@ def sample(
 ) -> None:
     """Draw a development set into a sheet to label, or merge a filled sheet back."""
     from boxwrench.cli.terminal import say
+    from boxwrench.io.tables import is_table
     from boxwrench.workflows import sampling
 
     shared: dict[str, Any] = {"rules": rules, "encoding": encoding, "text_column": text_column}
@@ -53,7 +54,9 @@ def sample(
         f"Wrote {len(sheet):,} rows to {out}"
         + (f", and recorded them in {rules}." if rules else ".")
     )
+    if not is_table(task):
+        return
     if sheet["label"].null_count():
         say(f"Fill in its label column, then run this command with --merge {out} and a new --out.")
     if rules is None:
-        say("Without --rules, nothing records these rows as read, so they may count as validation.")
+        say("These rows will score the rules. For rows to read while writing them, give --rules.")

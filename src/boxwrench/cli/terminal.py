@@ -1,5 +1,6 @@
 """Results to standard output; progress, warnings and errors to standard error."""
 
+import io
 import re
 import sys
 import warnings
@@ -80,6 +81,9 @@ class _Bars:
 def reporting() -> Iterator[None]:
     """Show the library's progress, and each of its warnings once, as a plain line."""
     bars, shown = _Bars(), set()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows, or an ASCII locale, cannot hold every script.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
     def show(message: Warning | str, *details: Any, **more: Any) -> None:
         if str(message) not in shown:

@@ -81,6 +81,7 @@ def parse_toml(text: str) -> dict[str, Any]:
         line = text.split("\n")[int(number[1]) - 1].strip()[:200] if number else ""
         hint = " Write regexes and paths in single quotes." if "\\" in line else ""
         hint += " Use straight quotes, not curly ones." if re.search("[“”„‘]", line) else ""
+        hint += " Retype its spaces: one is not plain." if re.search(r"[^\S \t]", line) else ""
         raise BoxwrenchError(
             f"this is not valid TOML: {error}.{hint}\n  {line}".rstrip()
         ) from error
@@ -142,7 +143,6 @@ def convert(table: dict[str, Any], kind: type[msgspec.Struct]) -> Any:
             raise error.__cause__ from None
         cause = str(error).replace("Object missing required field", "it has no")
         cause = cause.replace(" - at `$.", " in `").replace(" | null", "")
-        hint = (
-            " Put text in quotes." if re.search("`str.*got `(int|float|bool|date)", cause) else ""
-        )
+        hint = " Put text in quotes." * bool(re.search("`str.*got `(int|float|bool|date)", cause))
+        hint += " Leave out the quotes." * bool(re.search("`(int|float|bool)`, got `str", cause))
         raise BoxwrenchError(f"{cause[0].lower()}{cause[1:]}.{hint}") from error

@@ -22,8 +22,8 @@ def require_study(task: Task, with_rules: bool = True) -> None:
         missing = "validation" if not len(task.valid) else "test"
         raise BoxwrenchError(
             f"{task.name} has no labelled {missing} rows. A study needs clean labels to spend and "
-            "to score on, besides any that were read to write the rules: `boxwrench sample` draws "
-            "rows to label."
+            "to score on, besides any that were read to write the rules: `boxwrench sample`, "
+            "without --rules and with a new --seed, draws rows to label."
         )
     if len(task.classes) < 2:
         raise BoxwrenchError(
@@ -65,9 +65,11 @@ def _overlaps(task: Task) -> Iterator[str]:
     for name, split in others.items():
         seen = set(_texts(split))
         if count := sum(text in seen for text in tested):
+            share = f" ({count / len(tested):.1%})" if 1000 * count >= len(tested) else ""
             yield (
-                f"{count:,} of the {len(tested):,} test texts ({count / len(tested):.1%}) are also "
-                f"in the {name} split, which can flatter the scores."
+                f"{count:,} of the {len(tested):,} test texts{share} "
+                f"{'is' if count == 1 else 'are'} also in the {name} split, which can flatter the "
+                "scores."
             )
 
 

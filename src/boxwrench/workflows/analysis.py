@@ -39,7 +39,7 @@ def analyze(
             labels come from the development rows if there are any, else from validation, and
             what needs no labels is measured on the pool.
         rule: A rule's name, or its number from 1, whose wrong rows go into `detail`.
-        examples: How many uncovered rows to show.
+        examples: How many uncovered rows to show, and how many wrong or tied ones.
         html: Also write the analysis as a page to this file.
     """
     if html is not None:

@@ -10,6 +10,7 @@ from boxwrench.io.files import PathLike, write_file
 from boxwrench.io.tables import Columns, is_table
 from boxwrench.rules import Pattern, RuleSet, RulesSource, load_rules, write_rules
 from boxwrench.rules.writing import comment, entry
+from boxwrench.task import Task
 from boxwrench.workflows.tasks import load_task
 
 _GUIDE = """\
@@ -27,6 +28,17 @@ Above the first rule, default = "other" labels the rows that no rule covers,
 and a list of the classes makes any other name an error:
 """
 
+_FILES = {
+    "rules": "rules.toml",
+    "sheet": "development.xlsx",
+    "labelled": "labelled.csv",
+    "second_sheet": "validation.xlsx",
+    "second_labelled": "labelled-2.csv",
+    "model": "model",
+    "predicted": "predicted.csv",
+    "study": "study",
+}
+
 _STEPS = """\
 # Next steps
 
@@ -40,11 +52,21 @@ Run these from the folder where you ran `boxwrench init`.
 
        boxwrench analyze {task} --rules {rules}
 
-3. Train a classifier, and see how many hand labels the rules are worth.
+3. Train a classifier, and apply it to this table or another.
 
        boxwrench train {task} --rules {rules} --out {model}
-       boxwrench crossover {task} --rules {rules} --out {study}
+       boxwrench predict {model} {table} --out {predicted}
+
+4. See how many hand labels the rules are worth.{more}
+
+       boxwrench crossover {scored} --rules {rules} --out {study}
 """
+
+_MORE = """ That takes labelled rows that were not read to write
+   the rules, so first draw a second sheet, fill it in, and merge it.
+
+       boxwrench sample {task} --seed 1 --out {second_sheet}
+       boxwrench sample {task} --merge {second_sheet} --out {second_labelled}"""
 
 _MERGE = """
    Fill in the sheet's label column, then merge it into a copy of the table.
@@ -85,9 +107,8 @@ def init(
     listing = entry("classes", task.classes or ("refund", "other"))
     text = comment(f"{_GUIDE}\n{listing}") + "\n" + write_rules(starter)
     columns = Columns.named(text_column, label_column, split_column)
-    has_labels = not len(task.train) or len(task.train.labelled_rows) == len(task.train)
     write_file(paths[0], text)
-    write_file(paths[1], _steps(table, Path(out), columns, encoding, has_labels))
+    write_file(paths[1], _steps(table, Path(out), columns, encoding, task))
     return paths
 
 
@@ -101,18 +122,21 @@ def _from_class_names(classes: Sequence[str]) -> RuleSet:
 
 
 def _steps(
-    table: PathLike, folder: Path, columns: Columns, encoding: str | None, has_labels: bool
+    table: PathLike, folder: Path, columns: Columns, encoding: str | None, task: Task
 ) -> str:
     options = [("--text-column", name) for name in columns.text if columns.text != ("text",)]
     options += [("--label-column", columns.label), ("--split-column", columns.split)]
     chosen = [part for option, value in options if value for part in (option, value)]
-    names = {"rules": "rules.toml", "sheet": "development.xlsx", "model": "model", "study": "study"}
-    names["labelled"] = "labelled.csv"
-    fields = {key: shlex.quote(str(folder / name)) for key, name in names.items()}
-    fields["source"] = shlex.join(
-        [str(table), *chosen, *(["--encoding", encoding] if encoding else [])]
-    )
-    if has_labels or not is_table(table):
-        return _STEPS.format(**fields, task=fields["source"], fill=" --with-labels", merge="")
-    task = shlex.join([str(folder / names["labelled"]), *chosen])
-    return _STEPS.format(**fields, task=task, fill="", merge=_MERGE.format(**fields))
+    read_as = ["--encoding", encoding] if encoding else []
+    fields = {key: shlex.quote(str(folder / name)) for key, name in _FILES.items()}
+    fields["source"] = shlex.join([str(table), *chosen, *read_as])
+    fields["table"] = shlex.join([str(table), *read_as]) if is_table(table) else "TABLE"
+    fields |= {"task": fields["source"], "fill": " --with-labels", "merge": "", "more": ""}
+    if is_table(table) and len(task.train.labelled_rows) < len(task.train):
+        fields["task"] = shlex.join([str(folder / _FILES["labelled"]), *chosen])
+        fields |= {"fill": "", "merge": _MERGE.format(**fields)}
+    fields["scored"] = fields["task"]
+    if not len(task.valid):
+        fields["scored"] = shlex.join([str(folder / _FILES["second_labelled"]), *chosen])
+        fields["more"] = _MORE.format(**fields)
+    return _STEPS.format(**fields)

@@ -27,6 +27,7 @@ from boxwrench.rules.views import shown_texts
 from boxwrench.rules.writing import record_rows, recorded_rows
 from boxwrench.task import UNKNOWN, Split, Task, class_key
 from boxwrench.workflows.analysis import load_for_design
+from boxwrench.workflows.table_classes import label_names, warn_of_near_matches
 from boxwrench.workflows.tasks import TaskSource
 
 # Keeps a spreadsheet from reading a fingerprint such as 12e345678901 as a number.
@@ -162,6 +163,7 @@ def merge(
     read = read_table(table, encoding, columns)
     header = read.find(label_column or "label")
     labels = _merged_labels(read, columns if header else Columns(columns.text), answers)
+    warn_of_near_matches(label_names(read, labels.alias("label"), None), ())
     added = labels.alias(header or label_column or "label").to_frame()
     if out is not None:
         write_table(read.frame.with_columns(added), out, verbatim=verbatim)

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
@@ -10,11 +11,13 @@ import polars as pl
 
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed, warn
 from boxwrench.io.tables import Table
+from boxwrench.io.tables.table import column_key
 from boxwrench.task import UNKNOWN, class_key
 from boxwrench.votes import Ints
 
 MAX_CLASSES = 10_000
 _MOST_WARNINGS = 10
+_LIKELY_HEADERS = ("labels", "category", "class", "intent", "target")
 
 
 def label_names(table: Table, labels: pl.Series, declared: Sequence[str] | None) -> list[str]:
@@ -35,6 +38,21 @@ def label_names(table: Table, labels: pl.Series, declared: Sequence[str] | None)
             "If that column does not hold classes, choose another with --label-column."
         )
     return names
+
+
+def warn_of_unread_labels(table: Table, of_rules: Sequence[str]) -> None:
+    """For a table without a label column: name another that seems to hold the classes."""
+    ruled = set(map(class_key, of_rules))
+    for column in table.frame:
+        is_text = column.dtype == pl.String
+        values = column.drop_nulls().unique(maintain_order=True).head(1000) if is_text else []
+        keys = set(map(class_key, values)) - {""}
+        if column_key(column.name) in _LIKELY_HEADERS or 2 * len(keys & ruled) > len(keys):
+            warn(
+                f"{table.name} has no column 'label', so no row counts as labelled. If "
+                f"{column.name!r} holds the labels, name it with --label-column."
+            )
+            return
 
 
 def merged(*lists: Sequence[str]) -> list[str]:
@@ -77,7 +95,8 @@ def _one_slip_apart(keys: list[str]) -> Iterator[tuple[str, str]]:
     """Names that differ in punctuation or, unless they are short, by one slip of the finger."""
     alike = defaultdict(list)
     for key in keys:
-        bare = re.sub(r"[\s_./-]", "", key.removesuffix(".0"))[:100] if len(key) > 2 else key
+        plain = unicodedata.normalize("NFKC", key)
+        bare = re.sub(r"[\s_./-]", "", plain.removesuffix(".0"))[:100] if len(key) > 2 else plain
         slips = {bare[:at] + bare[at + 1 :] for at in range(len(bare))} if len(bare) > 4 else set()
         for form in {bare, *slips}:
             alike[form].append(key)

@@ -16,6 +16,7 @@ from boxwrench.workflows.table_classes import (
     label_names,
     merged,
     warn_of_near_matches,
+    warn_of_unread_labels,
 )
 from boxwrench.workflows.tagged_tables import is_tagging, tagged_rows
 
@@ -73,6 +74,8 @@ def _whole(table: Table, columns: Columns, rules: RuleSet | None) -> tuple[Split
     of_labels = label_names(table, labels, declared)
     of_rules = () if rules is None else rules.class_names
     classes = declared or tuple(merged(of_labels, of_rules))
+    if columns.label is None and table.find("label") is None:
+        warn_of_unread_labels(table, of_rules)
     if declared is None:
         warn_of_near_matches(of_labels, of_rules)
     if rules is None:

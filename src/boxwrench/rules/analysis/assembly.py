@@ -18,7 +18,7 @@ from boxwrench.rules.analysis.records import (
 )
 from boxwrench.rules.views import shown_texts
 from boxwrench.task import UNKNOWN, Split, Task
-from boxwrench.votes import Floats, Ints, Votes
+from boxwrench.votes import Floats, Ints, Mask, Votes
 
 SPLITS = ("development", "train", "valid", "test")
 _EXAMPLE_CHARACTERS = 600
@@ -103,6 +103,13 @@ def analyze_votes(
         analysis.uncovered = _examples(labelled, np.flatnonzero(~judged.covered), classes, examples)
     room = examples - len(analysis.uncovered)
     analysis.uncovered += _examples(pool, np.flatnonzero(~in_pool.covered), classes, room)
+    if name == "development":
+        chosen = statistics.winners(judged.tally(len(classes)))
+        amiss = judged.covered & (statistics.credit(chosen, labelled.labels, uncovered) < 1)
+        analysis.errors = _examples(labelled, np.flatnonzero(amiss), classes, examples)
+    if name != "development" or pool is not split:
+        tied = np.flatnonzero(_tied(in_pool, len(classes)))
+        analysis.errors += _examples(pool, tied, classes, examples - len(analysis.errors))
     if rule is not None:
         index = find_rule(rule, judged.rule_names)
         firings, right = statistics.judge(judged, labelled.labels)
@@ -125,8 +132,12 @@ def _default_labels(*all_votes: Votes) -> list[int]:
     return np.unique(np.concatenate(cast)).tolist() if all_votes[0].has_default else []
 
 
+def _tied(votes: Votes, n_classes: int) -> Mask:
+    return np.diff(statistics.winners(votes.tally(n_classes)).indptr) > 1
+
+
 def _coverage(votes: Votes, n_classes: int) -> dict[str, Any]:
-    tied = np.diff(statistics.winners(votes.tally(n_classes)).indptr) > 1
+    tied = _tied(votes, n_classes)
     return {"rows": len(votes), "coverage": float(votes.covered.mean()), "tied": float(tied.mean())}
 
 
@@ -208,13 +219,15 @@ def _examples(split: Split, rows: Ints, classes: Sequence[str], most: int) -> li
     order = np.random.default_rng(0).random(len(split))[rows].argsort()
     some = split.take(np.sort(rows[order[: max(most, 0)]]))
     texts = shown_texts(some.rows, _EXAMPLE_CHARACTERS)
+    votes = some.votes.without_default()
     return [
         Example(
             id=str(row_id),
             text=text,
             label=None if label == UNKNOWN else classes[label],
+            rules=[votes.rule_names[rule] for rule in np.unique(votes.rules[votes.rows == row])],
         )
-        for row_id, text, label in zip(some.ids, texts, some.labels, strict=True)
+        for row, (row_id, text, label) in enumerate(zip(some.ids, texts, some.labels, strict=True))
     ]
 
 

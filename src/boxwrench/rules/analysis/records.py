@@ -45,6 +45,7 @@ class Example(msgspec.Struct, kw_only=True):
     id: str
     text: str
     label: str | None
+    rules: list[str] = []  # those that fire on the row
 
 
 class Advice(msgspec.Struct):
@@ -89,6 +90,7 @@ class Analysis(msgspec.Struct, kw_only=True):
     classes: list[ClassStatistics]
     advice: list[Advice]
     uncovered: list[Example]
+    errors: list[Example] = []  # development rows that it gets wrong or ties, then tied pool rows
     detail: RuleDetail | None = None
 
     def to_dict(self) -> dict[str, Any]:

@@ -24,6 +24,7 @@ from boxwrench.task import Task, class_key
 from boxwrench.votes import ABSTAIN, Floats
 from boxwrench.workflows.saved_model import ModelCard, SavedModel
 from boxwrench.workflows.table_task import task_from_table
+from boxwrench.workflows.tagged_tables import entity_f1
 
 _LABELS = "labels given to fit"
 
@@ -124,6 +125,15 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             return np.fromiter(added["prediction"].to_list(), dtype=object)
         best = self._probabilities(X).argmax(axis=1)
         return self.classes_[np.argsort(self._order)[best]]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy or, from a tagger, strict entity F1 on the rows that have a list of spans."""
+        if not self._is_tagger():
+            return super().score(X, y, sample_weight)
+        table, columns = _as_table(X, Columns(self.model_.card.columns.text))
+        rows, spans = self.model_.rows_of(table, columns), _spans(y, len(table), ())[0]
+        probabilities = self.model_.probabilities(rows)
+        return entity_f1(rows, spans, probabilities, self.model_.card.classes, sample_weight)
 
     def _is_tagger(self) -> bool:
         check_is_fitted(self)

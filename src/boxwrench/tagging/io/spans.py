@@ -33,8 +33,10 @@ def holds_tags(cells: Any) -> bool:
     return isinstance(cells, list) and bool(cells) and not isinstance(cells[0], list | tuple | dict)
 
 
-def spans_of_tags(tags: Sequence[Any], n_tokens: int) -> list[Span]:
+def spans_of_tags(tags: Any, n_tokens: int) -> list[Span]:
     """Reads IOB2, IOB1 (where I may begin an entity), BIOES, BMES and BILOU."""
+    if not isinstance(tags, list | tuple):
+        raise BoxwrenchError(f"expected a list of tags, but found {_shown(tags)}.")
     if len(tags) != n_tokens:
         raise BoxwrenchError(f"{len(tags):,} tags for {n_tokens:,} tokens. Each token needs one.")
     spans: list[Span] = []

@@ -1,6 +1,7 @@
 """The linear model's features: a sentence embedding, and n-grams of each view of a row."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -55,18 +56,23 @@ class Features:
         characters = FactoredMatrix(self.characters.left[rows], self.characters.right)
         return Features(self.dense[rows], self.words[rows], characters, self.cut[rows])
 
+    @cached_property
+    def _words(self) -> sparse.sparray:
+        # Stored by column, a large block gives the same products in half the time.
+        return self.words.tocsc() if self.words.nnz > 1_000_000 else self.words
+
     def times(self, weights: Floats) -> Floats:
         """X @ weights."""
         edges = np.cumsum([self.dense.shape[1], self.words.shape[1]])
         dense, words, characters = np.split(weights, edges)
         left, right = self.characters.left, self.characters.right
-        return self.dense @ dense + self.words @ words + left @ (right @ characters)
+        return self.dense @ dense + self._words @ words + left @ (right @ characters)
 
     def transposed_times(self, values: Floats) -> Floats:
         """X.T @ values."""
         left, right = self.characters.left, self.characters.right
         return np.vstack(
-            [self.dense.T @ values, self.words.T @ values, right.T @ (left.T @ values)]
+            [self.dense.T @ values, self._words.T @ values, right.T @ (left.T @ values)]
         )
 
     def kernel(self, values: Floats) -> Floats:

@@ -45,7 +45,7 @@ class Vocabulary:
         size = int(texts.str.len_chars().clip(0, MAX_CHARACTERS).sum())
         texts = texts.gather_every(1 + size // _MAX_FIT_CHARACTERS)
         counts = pl.concat(
-            _terms(_tokens(batch)).unique().group_by("term").len("rows")
+            _terms(_tokens(batch)).group_by("term").agg(rows=pl.n_unique("row"))
             for batch in _batches(texts)
         )
         terms = counts.group_by("term").agg(pl.sum("rows"))
@@ -67,7 +67,7 @@ class Vocabulary:
             by_word.append(counts.with_columns(pl.col("row") + number * _ROWS_A_BATCH))
         counts = pl.concat(by_word)
         words = counts.select(pl.col("term").unique().sort()).with_columns(idf=1.0)
-        left = _matrix(counts, words, len(texts))
+        left = _tf_idf(counts, words, len(texts))
         right = _tf_idf(_ngrams(words["term"]), self.ngrams, len(words))
         starts = range(0, max(len(texts), 1), _ROWS_A_BATCH)
         lengths = [_lengths(left[start : start + _ROWS_A_BATCH] @ right) for start in starts]
@@ -114,18 +114,21 @@ def _most_frequent(counts: pl.DataFrame, n_texts: int) -> pl.DataFrame:
 
 
 def _tf_idf(occurrences: pl.DataFrame, terms: pl.DataFrame, n_rows: int) -> sparse.csr_array:
-    return _matrix(occurrences.group_by("row", "term").len(), terms, n_rows)
-
-
-def _matrix(counts: pl.DataFrame, terms: pl.DataFrame, n_rows: int) -> sparse.csr_array:
-    known = counts.join(terms.with_row_index("column"), on="term")
-    values = ((1 + known["len"].log()) * known["idf"]).cast(pl.Float32).to_numpy()
+    """From a `row` and a `term` for each occurrence, or for `len` of them."""
+    known = occurrences.join(terms.select("term").with_row_index("column"), on="term")
     places = tuple(known[name].cast(pl.Int32).to_numpy() for name in ("row", "column"))
-    return sparse.csr_array((values, places), shape=(n_rows, len(terms)))
+    counts = known["len"].to_numpy() if "len" in known else np.ones(len(known))
+    # SciPy adds up repeats several times faster than grouping the strings would.
+    matrix = sparse.csc_array((counts, places), (n_rows, len(terms)), np.float64).tocsr()
+    idf = terms["idf"].to_numpy()[matrix.indices]
+    matrix.data = ((1 + np.log(matrix.data)) * idf).astype(np.float32)
+    return matrix
 
 
 def _lengths(matrix: sparse.csr_array) -> Floats:
-    return np.sqrt(matrix.astype(np.float64).power(2).sum(axis=1))
+    # Not `power`, which would first sort each row.
+    squares = (np.square(matrix.data, dtype=np.float64), matrix.indices, matrix.indptr)
+    return np.sqrt(sparse.csr_array(squares, matrix.shape) @ np.ones(matrix.shape[1]))
 
 
 def _scaled(matrix: sparse.csr_array, lengths: Floats) -> sparse.csr_array:

@@ -12,7 +12,7 @@ from boxwrench import __version__
 from boxwrench.end_models.base import Classifier, EndModelSettings, Featurizer
 from boxwrench.errors import BoxwrenchError, listed
 from boxwrench.io.files import PathLike, atomic_folder
-from boxwrench.io.tables import Columns, Table
+from boxwrench.io.tables import Columns, Table, read_table
 from boxwrench.study.kinds import kind_named
 from boxwrench.study.records import read_stored
 from boxwrench.study.training import Score
@@ -92,11 +92,19 @@ class SavedModel:
         card = read_stored(path / CARD, ModelCard, FORMAT)
         learner = kind_named(card.kind).make_learner(card.end_model, len(card.classes), card.form)
         try:
-            return cls(card, *learner.load(path))
+            model = cls(card, *learner.load(path))
+            model._check_parts()
         except BoxwrenchError:
             raise
         except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
             raise BoxwrenchError(f"The model in {path} is damaged: {error}") from error
+        return model
+
+    def _check_parts(self) -> None:
+        """Files from two models would fail later, or worse, give the classes wrong names."""
+        probe = read_table(pl.DataFrame({"text": ["in the"], "entity1": "in", "entity2": "the"}))
+        if self.probabilities(self.rows_of(probe, Columns())).shape[1] != len(self.card.classes):
+            raise ValueError("its files do not belong together.")
 
 
 def check_model_folder(folder: PathLike) -> None:

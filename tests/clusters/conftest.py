@@ -40,12 +40,15 @@ class Cluster:
     def living_workers(self):
         return [process for process in self.processes[1:] if process.poll() is None]
 
-    def kill(self, worker):
+    def kill_busiest(self):
+        """Returns the work that it had."""
         with Client(self.address, set_as_default=False) as client:
+            worker, work = max(client.processing().items(), key=lambda pair: len(pair[1]))
             name = client.scheduler_info()["workers"][worker]["name"]
         process = self.processes[int(name)]
         process.kill()
         process.wait()
+        return work
 
     def fill(self, count=2):
         while len(self.living_workers()) < count:

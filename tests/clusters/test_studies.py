@@ -4,11 +4,11 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from distributed import Client
 from tiny_encoder import build_tiny_encoder
 
 import boxwrench
 from boxwrench.study.records import RecordFolder
+from boxwrench.workflows import annotating
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.errors.BoxwrenchWarning")
 
@@ -17,6 +17,12 @@ SMALL = {"encoder": "none", "budgets": [10, 20], "seeds": 4}
 
 def findings(results):
     return results.to_dict() | {"seconds": 0}
+
+
+def write_shards(task, rows):
+    Path("shards").mkdir()
+    for number, shard in enumerate(task.test.rows.frame.select("text").iter_slices(rows)):
+        shard.write_parquet(f"shards/{number}.parquet")
 
 
 @pytest.fixture(scope="module")
@@ -39,14 +45,28 @@ def test_a_study_on_a_cluster_that_loses_a_busy_worker(task, serial, cluster, mo
     def add_and_kill(folder, record):
         add(folder, record)
         if not lost:
-            with Client(cluster.address, set_as_default=False) as client:
-                busiest, jobs = max(client.processing().items(), key=lambda pair: len(pair[1]))
-            cluster.kill(busiest)
-            lost.append(jobs)
+            lost.append(cluster.kill_busiest())
 
     monkeypatch.setattr(RecordFolder, "add", add_and_kill)
     assert findings(boxwrench.crossover(task, **SMALL, cluster=cluster.address)) == serial
     assert lost[0] and len(cluster.living_workers()) == 1
+
+
+def test_predictions_on_a_cluster_that_loses_a_worker(task, cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    boxwrench.train(task, encoder="none", out="model")
+    write_shards(task, rows=10)
+    expected, read_batches = boxwrench.predict("model", "shards"), annotating.read_batches
+
+    def read_and_kill(*arguments):
+        for number, batch in enumerate(read_batches(*arguments)):
+            if number == 6:
+                cluster.kill_busiest()
+            yield batch
+
+    monkeypatch.setattr(annotating, "read_batches", read_and_kill)
+    assert boxwrench.predict("model", "shards", cluster=cluster.address).equals(expected)
+    assert len(cluster.living_workers()) == 1
 
 
 def test_a_transformer_that_only_the_client_can_read(task, running_cluster, tmp_path, monkeypatch):
@@ -60,8 +80,6 @@ def test_a_transformer_that_only_the_client_can_read(task, running_cluster, tmp_
     assert findings(there) == findings(here)
 
     boxwrench.train(task, **model, out="model")
-    Path("shards").mkdir()
-    for number, shard in enumerate(task.test.rows.frame.select("text").iter_slices(60)):
-        shard.write_parquet(f"shards/{number}.parquet")
+    write_shards(task, rows=60)
     boxwrench.predict("model", "shards", out="out.parquet", cluster=running_cluster.address)
     assert pl.read_parquet("out.parquet").equals(boxwrench.predict("model", "shards"))

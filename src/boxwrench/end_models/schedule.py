@@ -51,7 +51,7 @@ class Schedule(msgspec.Struct, frozen=True, kw_only=True):
 
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    checkpoint_seconds: Weight = 300.0
+    checkpoint_seconds: Weight = 60.0
 
 
 PROTOCOLS: dict[str, dict[str, Any]] = {
@@ -70,6 +70,7 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
         "refine_rate_share": 1.0,
         "teacher_every": 400,
         "max_ratio": 1.0,
+        "checkpoint_seconds": 300.0,
     },
 }
 DEFAULT_ENCODERS = {

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
-from transformers import AutoModel
 
 from boxwrench.end_models.neural.hardware import running
 from boxwrench.end_models.neural.network import Network
-from boxwrench.end_models.neural.pretrained import load_pretrained, quietly
+from boxwrench.end_models.neural.pretrained import load_encoder, quietly
 from boxwrench.end_models.neural.tokens import TokenInputs
 from boxwrench.end_models.schedule import Schedule
 from boxwrench.errors import BoxwrenchError
@@ -41,7 +40,7 @@ class TransformerClassifier:
         cls, folder: Path, form: Form, n_classes: int, schedule: Schedule
     ) -> "TransformerClassifier":
         with running(schedule):
-            encoder = load_pretrained(AutoModel, str(folder / "encoder"), use_safetensors=True)
+            encoder = load_encoder(str(folder / "encoder"), use_safetensors=True)
             network = Network(encoder, form, n_classes, schedule)
         try:
             network.head.load_state_dict(load_file(folder / "head.safetensors"))

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import torch
 from msgspec.structs import replace
-from transformers import AutoModel
 
 from boxwrench import metrics
 from boxwrench.end_models.base import EndModelSettings, Examples
@@ -18,7 +17,7 @@ from boxwrench.end_models.neural.loop import Loop, Stage
 from boxwrench.end_models.neural.methods import first_stage
 from boxwrench.end_models.neural.network import Network
 from boxwrench.end_models.neural.objectives import CrossEntropy
-from boxwrench.end_models.neural.pretrained import EncoderSource, load_pretrained
+from boxwrench.end_models.neural.pretrained import EncoderSource, load_encoder
 from boxwrench.end_models.neural.runs import Run
 from boxwrench.end_models.neural.stopping import Judge
 from boxwrench.end_models.neural.tokens import TokenFeaturizer, TokenInputs
@@ -109,5 +108,5 @@ class TransformerLearner:
     def _new_network(self, schedule: Schedule, seed: int) -> Network:
         with running(schedule):
             torch.manual_seed(seed)
-            encoder = load_pretrained(AutoModel, self._source.location, dtype=torch.float32)
+            encoder = load_encoder(self._source.location, dtype=torch.float32)
             return Network(encoder, self.form, self.n_classes, schedule)

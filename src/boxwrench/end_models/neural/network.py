@@ -69,7 +69,9 @@ class Network(nn.Module):
         self.head = Head(form, self.width, n_classes, schedule.dropout)
 
     def forward(self, windows: Sequence[Window], hardware: Hardware, width: int = 0) -> Output:
-        batch = collate(windows, self.encoder.config.pad_token_id or 0, hardware.device, width)
+        config = self.encoder.config
+        width = min(width, getattr(config, "max_position_embeddings", width))
+        batch = collate(windows, config.pad_token_id or 0, hardware.device, width)
         with hardware.autocast():
             encoded = self.encoder(input_ids=batch.ids, attention_mask=batch.mask)
         hidden = encoded.last_hidden_state.float()

@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 from safetensors import SafetensorError
+from transformers import AutoModel
 from transformers.utils import logging
 
-from boxwrench.errors import BoxwrenchError
+from boxwrench.errors import BoxwrenchError, listed
 from boxwrench.io.cache import cache_folder, digest
 from boxwrench.io.files import write_file
 
 _MODEL_FILES = (".json", ".safetensors", ".bin")
+_LOADING_ERRORS = (OSError, EOFError, ValueError, ImportError, SafetensorError, UnpicklingError)
 
 
 class EncoderSource:
@@ -56,6 +59,20 @@ def load_pretrained(auto_class: Any, name: str, **options: Any) -> Any:
     try:
         with quietly():
             return auto_class.from_pretrained(name, trust_remote_code=False, **options)
-    except (OSError, ValueError, ImportError, SafetensorError) as error:
-        reason = str(error).strip().partition("\n")[0]
+    except _LOADING_ERRORS as error:
+        reason = str(error).strip().partition("\n")[0] or "a file is empty."
         raise BoxwrenchError(f"Cannot load the encoder {name!r}: {reason}") from error
+
+
+def load_encoder(name: str, **options: Any) -> Any:
+    """Transformers would fill in weights that the files lack at random. Only a pooler may be."""
+    encoder, report = load_pretrained(
+        AutoModel, name, output_loading_info=True, ignore_mismatched_sizes=True, **options
+    )
+    unfit = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+    if lacking := sorted(key for key in unfit if not key.startswith("pooler.")):
+        raise BoxwrenchError(
+            f"Cannot load the encoder {name!r}: its weights do not fit its config.json, "
+            f"as in {listed(lacking, 2)}."
+        )
+    return encoder

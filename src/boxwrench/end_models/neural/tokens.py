@@ -85,8 +85,7 @@ class TokenFeaturizer:
             raise BoxwrenchError(f"The encoder {self._location!r} has no tokenizer files.")
         if config.is_encoder_decoder:
             raise BoxwrenchError(f"{encoder!r} has a decoder too. Use a BERT-like encoder.")
-        positions = getattr(config, "max_position_embeddings", token_limit)
-        self.token_limit = min(token_limit, self.tokenizer.model_max_length, positions)
+        self.token_limit = min(token_limit, _most_tokens(config, self.tokenizer))
         framed = self.tokenizer("a", return_special_tokens_mask=True)
         content = np.flatnonzero(np.array(framed["special_tokens_mask"]) == 0)
         self.prefix = framed["input_ids"][: content[0]]
@@ -156,6 +155,15 @@ class TokenFeaturizer:
 
     def save(self, folder: Path) -> None:
         self.tokenizer.save_pretrained(folder / "encoder")
+
+
+def _most_tokens(config: Any, tokenizer: Any) -> int:
+    stated = tokenizer.model_max_length
+    positions = getattr(config, "max_position_embeddings", stated)
+    if stated < positions:
+        return stated
+    # RoBERTa and its kin pad with id 1 and number positions from 2. Some tokenizers do not say so.
+    return positions - 2 if getattr(config, "pad_token_id", None) == 1 else positions
 
 
 def nearest_to_entities(length: int, markers: Ints, room: int) -> Ints:

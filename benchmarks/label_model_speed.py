@@ -1,9 +1,9 @@
 """Time and peak memory of label models on simulated keyword rules.
 
-    python benchmarks/label_model_speed.py [classes] [growth] [snorkel]
+    python benchmarks/label_model_speed.py [classes] [growth] [snorkel] > FILE.csv
 
 classes  every model at 9,000 rows, 209 rules and 77 classes
-growth   more rows, rules and classes
+growth   more rows, rules and classes, and rules that vote for any class
 snorkel  against the snorkel package, which needs minutes and 4 GB
 
 Each figure is one fit and one prediction from a dense array, in a fresh process.
@@ -30,10 +30,11 @@ class Size(NamedTuple):
     rows: int
     rules: int
     classes: int
+    any_class: bool = False  # whether every rule votes for every class
 
 
 def simulate(size: Size) -> tuple[Ints, Ints]:
-    """Votes of rules with one class each, and a few clean labels."""
+    """Votes, and a few clean labels."""
     rng = np.random.default_rng(0)
     gold = rng.integers(size.classes, size=size.rows)
     votes = np.full((size.rules, size.rows), -1, dtype=np.int16)
@@ -41,6 +42,11 @@ def simulate(size: Size) -> tuple[Ints, Ints]:
     on_class = coverage * PRECISION * size.classes
     off_class = coverage * (1 - PRECISION) * size.classes / (size.classes - 1)
     for rule in range(size.rules):
+        if size.any_class:
+            rows = np.flatnonzero(rng.random(size.rows) < coverage)
+            errors = (rng.random(len(rows)) > PRECISION) * rng.integers(1, size.classes, len(rows))
+            votes[rule, rows] = (gold[rows] + errors) % size.classes
+            continue
         label = rule % size.classes
         votes[rule, rng.random(size.rows) < np.where(gold == label, on_class, off_class)] = label
     gold[N_LABELS:] = -1
@@ -55,7 +61,9 @@ def run(model: str, size: Size) -> tuple[float, float, int]:
         from snorkel.labeling.model import LabelModel
 
         start = time.perf_counter()
-        LabelModel(size.classes, verbose=False).fit(votes, progress_bar=False, seed=0)
+        peer = LabelModel(size.classes, verbose=False)
+        peer.fit(votes, progress_bar=False, seed=0)
+        peer.predict_proba(votes)
     else:
         start = time.perf_counter()
         make_label_model(model, size.classes).fit(votes, y).predict_proba(votes)
@@ -67,17 +75,19 @@ def run(model: str, size: Size) -> tuple[float, float, int]:
 def report(model: str, size: Size) -> float:
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as process:
         seconds, megabytes, n_votes = process.submit(run, model, size).result()
-    print(f"{size} {n_votes:>9,} votes  {model:15}{seconds:8.2f} s{megabytes:7.0f} MB", flush=True)
+    print(model, *size, n_votes, f"{seconds:.3f}", f"{megabytes:.0f}", sep=",", flush=True)
     return seconds
 
 
 def main() -> None:
     parts = sys.argv[1:] or ["classes", "growth", "snorkel"]
+    print("model", *Size._fields, "votes", "seconds", "megabytes", sep=",")
     if "classes" in parts:
         for model in LABEL_MODELS:
             report(model, Size(9_000, 209, 77))
     if "growth" in parts:
         for size in [
+            Size(9_000, 209, 77, any_class=True),
             Size(100_000, 100, 31),
             Size(1_000_000, 100, 31),
             Size(9_000, 1_200, 56),
@@ -89,7 +99,7 @@ def main() -> None:
     if "snorkel" in parts:
         size = Size(130_000, 100, 31)
         ratio = report("peer", size) / report("snorkel", size)
-        print(f"Our fit and prediction are {ratio:.0f} times as fast as snorkel's fit alone.")
+        print(f"{ratio:.0f} times as fast as the snorkel package.", file=sys.stderr)
 
 
 if __name__ == "__main__":

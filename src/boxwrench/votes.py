@@ -66,7 +66,7 @@ class Votes:
     def from_dense(cls, matrix: ArrayLike, rule_names: Sequence[str] | None = None) -> "Votes":
         """Votes from a rows × rules integer array with −1 for abstain."""
         dense = _as_vote_array(matrix)
-        rows, rules = np.nonzero(dense != ABSTAIN)
+        rows, rules = np.unravel_index(np.flatnonzero(dense != ABSTAIN), dense.shape)
         names = rule_names or [f"rule {index}" for index in range(dense.shape[1])]
         return cls.from_entries(rows, rules, dense[rows, rules], len(dense), names)
 

@@ -104,13 +104,15 @@ class _Moments:
 
     def _aligned(self, mu: Floats) -> Floats:
         """Classes of equal prior fit equally well in any order: pick the most accurate order."""
-        from scipy.optimize import linear_sum_assignment
-
         n_classes = len(self.prior)
         cast = membership(self.columns.labels, n_classes) @ (mu - self.floor)
         accuracy = (cast + self.n_rules * self.floor) * self.prior
         accuracy += 1e-12 * np.eye(n_classes)  # on a tie, a class stays where it is
         order = np.arange(n_classes)
+        if (accuracy.argmax(axis=1) == order).all():  # as is usual; the import outlasts the fit
+            return mu
+        from scipy.optimize import linear_sum_assignment
+
         rounded = self.prior.round(3)
         for value in np.unique(rounded):
             group = np.flatnonzero(rounded == value)

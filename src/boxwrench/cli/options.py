@@ -66,4 +66,5 @@ MaxSteps = Annotated[
 
 
 def default_study_folder(task: str) -> Path:
-    return Path("runs", re.sub(r"[^\w.-]+", "-", Path(task).resolve().stem))
+    path = Path(task).resolve()
+    return Path("runs", re.sub(r"[^\w.-]+", "-", path.name if path.is_dir() else path.stem))

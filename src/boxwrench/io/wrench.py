@@ -27,6 +27,7 @@ class WrenchSource:
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
+        self._entries: dict[PurePosixPath, zipfile.ZipInfo] = {}
         sizes = self._list_folder() if self.path.is_dir() else self._list_zip()
         folders = {name.parent for name in sizes}
         if PurePosixPath() in folders:
@@ -66,9 +67,15 @@ class WrenchSource:
             raise BoxwrenchError(f"{self.path} does not exist.") from error
         except zipfile.BadZipFile as error:
             raise BoxwrenchError(f"{self.path} is not a zip file, or is cut short.") from error
-        # zipfile stops at the size that an entry declares, so a false size cannot pass the limit.
-        sizes = {PurePosixPath(entry.filename): entry.file_size for entry in entries}
-        return {name: size for name, size in sizes.items() if name.name.lower() in _FILES}
+        # Windows PowerShell 5 writes backslashes between folders.
+        named = {PurePosixPath(entry.filename.replace("\\", "/")): entry for entry in entries}
+        self._entries = {name: named[name] for name in named if name.name.lower() in _FILES}
+        return {name: entry.file_size for name, entry in self._entries.items()}
+
+    @property
+    def name(self) -> str:
+        path = self.path.resolve()
+        return path.name if path.is_dir() else path.stem
 
     def has(self, name: str) -> bool:
         return name in self._members
@@ -80,10 +87,17 @@ class WrenchSource:
     def _bytes(self, name: str) -> bytes:
         if self.path.is_dir():
             return (self.path / self._members[name]).read_bytes()
+        entry = self._entries[self._members[name]]
+        # Only with these methods does zipfile stop at the size asked for, if that size is false.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise BoxwrenchError(
+                f"{self.place(name)} is not compressed in the usual way (Deflate). Unpack the zip, "
+                "and give the folder."
+            )
         try:
-            with zipfile.ZipFile(self.path) as archive, archive.open(str(self._members[name])) as f:
-                return f.read(MAX_BYTES)
-        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, KeyError) as error:
+            with zipfile.ZipFile(self.path) as archive, archive.open(entry.filename) as file:
+                return file.read(entry.file_size)
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
             raise BoxwrenchError(f"{self.place(name)} cannot be unpacked: {error}") from error
 
     def read(self, name: str) -> dict[str, Any]:
@@ -118,7 +132,7 @@ class WrenchSource:
             place = f"{file}, row {row_id!r}"
             if not (isinstance(row, dict) and isinstance(row.get("data"), dict)):
                 raise BoxwrenchError(f'{place}: expected an object with a "data" object in it.')
-            yield row_id, place, row
+            yield _encodable(row_id), place, row
 
 
 def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -133,7 +147,7 @@ def read_wrench(path: PathLike, name: str | None = None) -> Task:
     source = WrenchSource(path)
     reader = _SplitReader(source, _read_classes(source))
     train, valid, test = (reader.read(split) for split in SPLITS)
-    return Task(name or source.path.resolve().stem, reader.classes, train, valid, test)
+    return Task(name or source.name, reader.classes, train, valid, test)
 
 
 def _read_classes(source: WrenchSource) -> tuple[str, ...]:
@@ -145,9 +159,9 @@ def _read_classes(source: WrenchSource) -> tuple[str, ...]:
             f'"1": "spam"}}; found the keys {listed(names) or "of none"}.'
         )
     for index, name in names.items():
-        if not isinstance(name, str | int):
-            raise BoxwrenchError(f"{place}: class {index} is {name!r:.40}, not a name.")
-    classes = tuple(str(names[index]) for index in indices)
+        if type(name) not in (str, int) or not str(name).strip():
+            raise BoxwrenchError(f"{place}: class {index} is {json.dumps(name):.40}, not a name.")
+    classes = tuple(_encodable(str(names[index])) for index in indices)
     key, count = Counter(map(class_key, classes)).most_common(1)[0]
     if count > 1:
         raise BoxwrenchError(f"{place}: {count} classes have the name {key!r}.")
@@ -225,7 +239,7 @@ class _SplitReader:
                 f'{place}: "data" needs a "text" string; it has {listed(data) or "nothing"}.'
             )
         fields = {
-            key: _encodable(value) if isinstance(value, str) else value
+            _encodable(key): _encodable(value) if isinstance(value, str) else value
             for key, value in {**data, "text": data["text"] or ""}.items()
             if isinstance(value, str | int | float) and key.lower() not in ("label", "labels")
         }

@@ -32,7 +32,7 @@ def read_wrench_tagging(path: PathLike, name: str | None = None) -> Task:
     reader = _SplitReader(source)
     train, valid, test = (reader.read(split) for split in SPLITS)
     classes = tag_names(reader.types.names)
-    return Task(name or source.path.resolve().stem, classes, train, valid, test, metric=METRIC)
+    return Task(name or source.name, classes, train, valid, test, metric=METRIC)
 
 
 def _names(meta: dict[str, Any], key: str, default: list[str] | None = None) -> list[str]:

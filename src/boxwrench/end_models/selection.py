@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
-from boxwrench.metrics import METRICS, Outcomes, top_classes
+from boxwrench.metrics import METRICS, Outcomes, Totals, f1_by_class, top_classes
 from boxwrench.votes import Floats, Ints
 
 _REPLICATES = 200
@@ -33,15 +33,22 @@ def choose(candidates: Sequence[Floats], labels: Ints, metric: str) -> int:
     every = slice(None, None, 1 + len(labels) // _MOST_ROWS)
     labels = labels[every]
     weights = np.random.default_rng(0).exponential(size=(len(labels), _REPLICATES)).T
+    measure = _f1_over_all_classes if metric == "macro_f1" else METRICS[metric]
     scores = np.array(
         [
-            METRICS[metric](Outcomes.of_choices(labels, top_classes(c[every])).totals(weights))
+            measure(Outcomes.of_choices(labels, top_classes(c[every])).totals(weights))
             for c in candidates
         ]
     )
     # One row's worth of margin, so that a single lucky row decides nothing.
     clearly_better = (scores > scores[0] + 0.5 / len(labels)).mean(axis=1) >= _SURE_ENOUGH
     return int(np.where(clearly_better, scores.mean(axis=1), -1).argmax())
+
+
+def _f1_over_all_classes(totals: Totals) -> Floats:
+    # Macro-F1 proper averages over the classes that occur. On a few labels without the rare
+    # classes, one false alarm would halve it, and the model that never names them would win.
+    return f1_by_class(totals).mean(axis=-1)
 
 
 def sharpness(logits: Floats, labels: Ints) -> float:

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from boxwrench.end_models.encoders import load_encoder
+from boxwrench.errors import BoxwrenchError, BoxwrenchWarning
+
+TEXTS = ["Where is my card?", "My card has not arrived.", "The soup needs more salt. " * 9, ""]
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return load_encoder()
+
+
+def test_a_vector_is_the_same_alone_as_among_others(encoder):
+    alone = np.vstack([encoder.compute([text]).vectors for text in TEXTS])
+    assert np.array_equal(encoder.compute(TEXTS).vectors, alone)
+    assert np.linalg.norm(alone, axis=1) == pytest.approx(1)
+    assert alone[0] @ alone[1] > 0.5 > 0.2 > alone[0] @ alone[2]
+
+
+def test_the_limit_is_256_tokens_and_not_the_tokenizer_files_128(encoder):
+    texts = ["the " * words + end for words in (253, 254) for end in ("cat", "law")]
+    vectors, cut = encoder.compute(texts)  # two more tokens mark a text's ends
+    assert cut.tolist() == [False, False, True, True]
+    assert not np.array_equal(vectors[0], vectors[1])
+    assert np.array_equal(vectors[2], vectors[3])
+
+
+def test_each_text_is_encoded_once(encoder, monkeypatch, tmp_path):
+    monkeypatch.setenv("BOXWRENCH_CACHE", str(tmp_path))
+    compute, asked = encoder.compute, []
+    monkeypatch.setattr(encoder, "compute", lambda texts: asked.extend(texts) or compute(texts))
+    encoder.encode(TEXTS[:2] * 2)
+    assert np.array_equal(encoder.encode(TEXTS[::-1]).vectors, compute(TEXTS[::-1]).vectors)
+    assert sorted(asked) == sorted(TEXTS)
+
+
+def test_texts_in_another_language_are_warned_of(encoder):
+    with pytest.warns(BoxwrenchWarning, match="knows only English"):
+        encoder.encode([f"明天{hour}点会下雨吗" for hour in range(60)])
+
+
+def test_without_the_model_the_message_says_how_to_work_offline(monkeypatch):
+    monkeypatch.setattr("boxwrench.end_models.encoders._model_file", lambda name, file: None)
+    with pytest.raises(BoxwrenchError, match="--encoder none"):
+        load_encoder("someone/unreachable")

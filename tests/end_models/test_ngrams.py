@@ -1,0 +1,47 @@
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from boxwrench.end_models import ngrams
+from boxwrench.end_models.ngrams import Vocabulary
+
+
+def features(fitted_on, texts):
+    vocabulary = Vocabulary.fit(pl.Series(fitted_on))
+    words, characters = vocabulary.transform(pl.Series(texts, dtype=pl.String))
+    return vocabulary, words.toarray(), (characters.left @ characters.right).toarray()
+
+
+def test_word_features_are_scikit_learns():
+    texts = ["My card my CARD is late", "top up a card", "is it late", "a fee"]
+    new = [*texts, "late card unseen", ""]
+    vocabulary, words, _ = features(texts, new)
+    reference = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=r"\w+")
+    reference.fit(texts)
+    columns = [reference.vocabulary_[term] for term in vocabulary.words["term"]]
+    assert len(columns) == len(reference.vocabulary_)
+    assert words == pytest.approx(reference.transform(new).toarray()[:, columns], abs=1e-6)
+
+
+def test_character_features_are_scikit_learns_where_a_texts_words_share_none():
+    texts = ["card lost", "cards help", "host bank", "banking"]
+    new = [*texts, "carding"]
+    vocabulary, _, characters = features(texts, new)
+    reference = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5)).fit(texts)
+    columns = [reference.vocabulary_[term] for term in vocabulary.ngrams["term"]]
+    assert len(columns) == len(reference.vocabulary_)
+    assert characters == pytest.approx(reference.transform(new).toarray()[:, columns], abs=1e-6)
+
+
+def test_unspaced_scripts_give_characters_and_their_pairs():
+    vocabulary, _, _ = features(["下雨吗 ＯＫ\ufeff"], [])
+    assert set(vocabulary.words["term"]) == {"下", "雨", "吗", "ok", "下 雨", "雨 吗", "吗 ok"}
+
+
+def test_batches_leave_no_trace(monkeypatch):
+    texts = ["a red card", "", "red alert", "card alert!", "🙂", "a b", "b a"]
+    _, *whole = features(texts, texts)
+    monkeypatch.setattr(ngrams, "_ROWS_A_BATCH", 2)
+    _, *batched = features(texts, texts)
+    assert np.array_equal(np.hstack(whole), np.hstack(batched))

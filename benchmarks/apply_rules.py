@@ -1,6 +1,6 @@
 """Rows a second of 200 keyword rules, beside Snorkel's PandasLFApplier on the same texts.
 
-    python benchmarks/apply_rules.py ../shared/data [--rows 10003]
+    python benchmarks/apply_rules.py DATA [--rows 10003]
 
 The texts are Banking77's training rows, and the rules the first 200 of the published GPT-4o
 keywords. Our time includes loading the rules, and is the median of five runs.
@@ -58,9 +58,8 @@ def main() -> None:
     arguments = parser.parse_args()
     texts = pd.read_csv(arguments.data / "banking77" / "train.csv")["text"].tolist()
     texts = [texts[row % len(texts)] for row in range(arguments.rows)]
-    rules = json.loads((arguments.data / "published-lfs" / "banking77-gpt4o.json").read_text())[
-        :200
-    ]
+    published = arguments.data / "published-lfs" / "banking77-gpt4o.json"
+    rules = json.loads(published.read_text())[:200]
     classes = sorted({rule["label"] for rule in rules})
 
     theirs, their_votes = time_snorkel(rules, classes, texts)

@@ -1,6 +1,6 @@
 """Time and peak memory of `boxwrench label` as a table grows.
 
-    python benchmarks/label_streaming.py ../shared/data [--rows 1000000 10000000] [--format csv]
+    python benchmarks/label_streaming.py DATA [--rows 1000000 10000000] [--format csv]
 
 The table repeats Banking77's training texts, each copy with its own number, and the rules are
 the first 200 of the published GPT-4o keywords. The yardstick is Polars copying the same file.

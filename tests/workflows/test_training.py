@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.stats import binomtest
 from shop import CLASSES, RULES, messages
 
 import boxwrench
@@ -76,6 +77,12 @@ def test_random_labels_score_as_chance_even_with_copies_of_each_row(label_model)
     table = pl.concat([noise, noise, messages(60, labelled=0, seed=2)])
     [score] = train(table, label_model=label_model).scores_
     assert score.low < score.value < min(score.high, 0.55)
+
+
+def test_a_perfect_score_on_few_rows_is_not_certain(trained):
+    [score] = trained[0].scores_
+    reference = binomtest(30, 30).proportion_ci(method="wilson")
+    assert (score.value, score.low, score.high) == pytest.approx((1, *reference))
 
 
 def test_a_saved_model_gives_what_it_gave_before(trained):

@@ -166,7 +166,11 @@ class TextFeaturizer:
             view: [frame.to_dict(as_series=False) for frame in (terms.words, terms.ngrams)]
             for view, terms in self.vocabularies.items()
         }
-        (folder / "features.json").write_bytes(msgspec.json.encode((self.embedding, views)))
+        embedding = self.embedding
+        if embedding and (local := Path(embedding.encoder)).is_dir():
+            # The model may be used from another working folder.
+            embedding = msgspec.structs.replace(embedding, encoder=str(local.resolve()))
+        (folder / "features.json").write_bytes(msgspec.json.encode((embedding, views)))
 
     @classmethod
     def load(cls, folder: Path) -> "TextFeaturizer":

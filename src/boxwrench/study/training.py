@@ -13,6 +13,7 @@ from boxwrench.end_models.base import Classifier, EndModelSettings, Featurizer, 
 from boxwrench.errors import BoxwrenchError, BoxwrenchWarning, listed, warn
 from boxwrench.label_models import ClassWithoutRuleWarning
 from boxwrench.metrics import Outcomes, check_metric
+from boxwrench.rules.analysis.statistics import wilson_interval
 from boxwrench.study.bootstrap import resample
 from boxwrench.study.jobs import Labelled, Unlabelled, weakly_label
 from boxwrench.study.kinds import Kind, kind_named
@@ -152,4 +153,7 @@ def _score(outcomes: Outcomes, metric: str, method: str) -> Score:
     low, high = np.quantile(resampled.replicates, [0.025, 0.975]).tolist()
     value = outcomes.score(metric)
     rows = outcomes.gold.shape[0]
+    # Resampling rows that are all right finds no doubt, however few they are.
+    if metric == "accuracy" or low == high:
+        low, high = wilson_interval(round(value * rows), rows) or (low, high)
     return Score(metric=metric, value=value, low=low, high=high, rows=rows, method=method)

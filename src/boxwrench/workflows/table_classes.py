@@ -71,6 +71,19 @@ def label_indices(labels: pl.Series, classes: Sequence[str]) -> Ints:
     return indices.cast(pl.Int64).fill_null(UNKNOWN).to_numpy(writable=True)
 
 
+def warn_of_mismatches(of_labels: Sequence[str], of_rules: Sequence[str]) -> None:
+    """Where the labels seem to follow another convention than the rules."""
+    labelled, ruled = set(map(class_key, of_labels)), set(map(class_key, of_rules))
+    if "-1" in labelled - ruled:
+        warn("The label -1 is read as a class. Where a row has no label, leave its cell empty.")
+    if min(len(labelled), len(ruled)) > 1 and not labelled & ruled:
+        warn(
+            f"The labels ({listed(of_labels, 3)}) and the rules ({listed(of_rules, 3)}) have no "
+            "class in common. If they mean the same classes, give them the same names."
+        )
+    warn_of_near_matches(of_labels, of_rules)
+
+
 def warn_of_near_matches(of_labels: Sequence[str], of_rules: Sequence[str]) -> None:
     for one, other in islice(_near_matches(of_labels, of_rules), _MOST_WARNINGS):
         warn(f"{one!r} and {other!r} are two classes. If they are meant as one, mend the spelling.")

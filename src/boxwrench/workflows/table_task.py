@@ -15,7 +15,7 @@ from boxwrench.workflows.table_classes import (
     label_indices,
     label_names,
     merged,
-    warn_of_near_matches,
+    warn_of_mismatches,
     warn_of_unread_labels,
 )
 from boxwrench.workflows.tagged_tables import is_tagging, tagged_rows
@@ -77,7 +77,7 @@ def _whole(table: Table, columns: Columns, rules: RuleSet | None) -> tuple[Split
     if columns.label is None and table.find("label") is None:
         warn_of_unread_labels(table, of_rules)
     if declared is None:
-        warn_of_near_matches(of_labels, of_rules)
+        warn_of_mismatches(of_labels, of_rules)
     if rules is None:
         votes = Votes.from_entries([], [], [], len(rows), [])
     else:

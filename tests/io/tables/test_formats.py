@@ -268,3 +268,9 @@ def test_a_wrong_name_gets_a_hint(tmp_path):
         read_table(tmp_path / "tickets.xls")
     with pytest.raises(BoxwrenchError, match=r"must end in \.csv"):
         write_table(TYPED, tmp_path / "out")
+
+
+def test_partitions_become_columns(tmp_path):
+    frame = pl.DataFrame({"text": ["a", "b", "c"], "label": [None, "007", "x/y z"]})
+    frame.to_pandas().to_parquet(tmp_path / "table", partition_cols=["label"])
+    assert read_table(tmp_path / "table").frame.sort("text").equals(frame)

@@ -77,3 +77,10 @@ def test_entities_that_do_not_fit_the_text_are_reported():
         table(text=["a b"], entity1="a", entity2="b", span1="2-9").rows(COLUMNS)
     with pytest.warns(BoxwrenchWarning, match="the text at span1 is not entity1"):
         table(text=["aa b"], entity1="aa", entity2="b", span1="0-1").rows(COLUMNS)
+
+
+def test_text_stored_as_bytes_is_decoded():
+    table = read_table(pl.DataFrame({"text": ["Größe".encode()], "blob": [b"\xff"]}))
+    assert table.rows(Columns()).texts == ["Größe"]
+    with pytest.raises(BoxwrenchError, match="'blob' is not UTF-8"):
+        table.rows(Columns(("blob",)))

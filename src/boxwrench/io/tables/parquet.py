@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 import polars as pl
 
@@ -11,10 +12,20 @@ from boxwrench.io.tables import limits
 from boxwrench.io.tables.cells import MIXED, as_text, cast_to, stack_types
 from boxwrench.io.tables.table import Columns, Table, numbered
 
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+
 
 def shards(folder: Path) -> list[Path]:
     """A folder's Parquet files in order of name, without Spark's and others' bookkeeping."""
-    return sorted(path for path in folder.glob("*.parquet") if path.name[0] not in "._")
+    files = sorted(path for path in folder.glob("*.parquet") if path.name[0] not in "._")
+    partitions = sorted(path for path in folder.glob("*=*") if path.is_dir())
+    return files + [file for partition in partitions for file in shards(partition)]
+
+
+def partition_cells(shard: Path, folder: Path) -> dict[str, pl.Expr]:
+    """The columns that folders such as `year=2024` stand for, as text."""
+    pairs = (unquote(part).partition("=") for part in shard.parent.relative_to(folder).parts)
+    return {key: pl.lit(None if cell == _NO_VALUE else cell, pl.String) for key, _, cell in pairs}
 
 
 def read_parquet(path: Path, encoding: str | None, columns: Columns) -> Iterator[Table]:

@@ -14,7 +14,7 @@ from boxwrench.io.tables.cells import cast_to, stack_types
 from boxwrench.io.tables.delimited import read_delimited
 from boxwrench.io.tables.frames import is_frame, read_frame
 from boxwrench.io.tables.json_rows import read_json
-from boxwrench.io.tables.parquet import read_parquet, shards
+from boxwrench.io.tables.parquet import partition_cells, read_parquet, shards
 from boxwrench.io.tables.table import Columns, Table, TableSource
 from boxwrench.io.tables.workbooks import read_workbook
 from boxwrench.progress import note
@@ -124,9 +124,10 @@ def _shard_batches(folder: Path, columns: Columns) -> Iterator[Table]:
     before = 0
     for shard in shards(folder):
         for batch in read_parquet(shard, None, columns):
-            names = names or batch.frame.columns
-            if set(batch.frame.columns) != set(names):
+            frame = batch.frame.with_columns(**partition_cells(shard, folder))
+            names = names or frame.columns
+            if set(frame.columns) != set(names):
                 raise BoxwrenchError(f"{shard} has other columns than the files before it.")
             numbers = np.arange(len(batch)) + before + 1
-            yield Table(str(folder), batch.frame[names], numbers)
+            yield Table(str(folder), frame[names], numbers)
             before += len(batch)

@@ -101,6 +101,11 @@ class Table:
     def strings(self, header: str) -> pl.Series:
         """A column of single values, as text."""
         column = self.frame[header]
+        if column.dtype == pl.Binary:  # as older programs write text to Parquet
+            try:
+                column = column.cast(pl.String)
+            except pl.exceptions.PolarsError as error:
+                raise BoxwrenchError(f"{self.name}: column {header!r} is not UTF-8.") from error
         texts = as_names(column)
         if column.dtype.is_nested():
             cells = column.struct[0] if column.dtype == MIXED else texts

@@ -52,7 +52,9 @@ def estimate_crossover(
     status: Status = "crossed" if np.isfinite(found) else "beyond" if found > 0 else "never_ahead"
     estimate = Crossover(status=status, labels=_count(found), low=None, high=None, margin=margin)
     if replicates is None:
-        estimate.leads = [Lead(labels=b, mean=m) for b, m in zip(budgets, means, strict=True)]
+        estimate.leads = [
+            Lead(labels=b, mean=float(m)) for b, m in zip(budgets, means, strict=True)
+        ]
         return estimate
     low, high = np.quantile(crossing(budgets, replicates, margin), _TAILS, method="nearest")
     low, high = min(low, found), max(high, found)

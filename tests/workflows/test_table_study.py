@@ -24,7 +24,9 @@ def test_development_labels_are_charged_to_the_rules(cli, tmp_path, monkeypatch)
     table, answers = messages(200, labelled=60), messages(200)
     sheet = boxwrench.sample(table, rules="r.toml", size=45).drop("label").join(answers, on="text")
     boxwrench.merge(table, sheet, out="t.csv")
-    printed = cli(*["crossover", "t.csv", "--rules", "r.toml", "--budgets", "2,8", "--seeds", "1", "--encoder", "none"])
+    printed = cli(
+        "crossover", "t.csv", "--rules=r.toml", "--budgets=2,8", "--seeds=1", "--encoder=none"
+    )
     results = json.loads((tmp_path / "runs" / "t" / "results.json").read_bytes())
     assert (results["development_labels"], results["task"]["folds"]) == (45, 5)
     assert results["task"]["rows"]["test"] == 60

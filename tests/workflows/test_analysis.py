@@ -96,6 +96,7 @@ def test_the_page_escapes_texts(cli, files, tmp_path):
     cli("analyze", *files, "--html", tmp_path / "a.html", "--rule", "1")
     page = (tmp_path / "a.html").read_text(encoding="utf-8")
     assert "&lt;script&gt;" in page and "purple rain" in page and "66.7%" in page
+    assert "<title>Rules for" in page
 
 
 def test_a_rule_that_prints_leaves_the_json_whole(cli, files, tmp_path):

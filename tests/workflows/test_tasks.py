@@ -180,9 +180,14 @@ def test_labels_under_another_header_are_not_passed_over_in_silence(header, vote
 
 
 @pytest.mark.parametrize(
-    ("labels", "message"), [([0, 1], "no class in common"), (["a", "-1"], "-1 is read as a class")]
+    ("labels", "message"),
+    [
+        ([0, 1], "no class in common"),
+        (["a", "-1"], "-1 is read as a class"),
+        (range(101), "Nearly every label"),
+    ],
 )
 def test_labels_in_another_convention_than_the_rules_warn(labels, message):
-    frame = table(2).with_columns(label=pl.Series(labels))
+    frame = table(len(labels)).with_columns(label=pl.Series(labels))
     with pytest.warns(BoxwrenchWarning, match=message):
         load_task(frame, rules=rules("a", "b"), hold_out=False)

@@ -62,11 +62,12 @@ def _print_card(card: "ModelCard", out: Path) -> None:
     from boxwrench.study.verdict import METRIC_NAMES
 
     facts = card.facts
-    unit = "labelled documents" if card.kind == "tagging" else "clean labels"
-    say(
-        f"Trained on {facts['clean_labels']:,} {unit}, and {facts['rules']:,} rules over a "
-        f"pool of {facts['pool_rows']:,} rows."
+    unit = "labelled document" if card.kind == "tagging" else "clean label"
+    labels, rules, pool = (
+        f"{facts[key]:,} {noun}{'s' * (facts[key] != 1)}"
+        for key, noun in (("clean_labels", unit), ("rules", "rule"), ("pool_rows", "row"))
     )
+    say(f"Trained on {labels}, and {rules} over a pool of {pool}.")
     if facts.get("share_cut"):
         limit, share = facts["token_limit"], facts["share_cut"]
         say(f"The encoder's limit of {limit} tokens cuts {share:.1%} of the texts.")

@@ -37,6 +37,8 @@ def label_names(table: Table, labels: pl.Series, declared: Sequence[str] | None)
             f"{table.name} has over {MAX_CLASSES:,} different labels, which is the limit. "
             "If that column does not hold classes, choose another with --label-column."
         )
+    if len(names) > max(100, 0.9 * labels.count()):
+        warn(f"Nearly every label in {table.name} is different. Is --label-column the right one?")
     return names
 
 

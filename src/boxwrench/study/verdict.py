@@ -42,16 +42,30 @@ def verdict(results: Results) -> list[str]:
             f"Writing the rules took {results.development_labels:,} labels. If supervised learning "
             f"gets those too, the rules are worth {_worth(equal_cost, results)}."
         )
-    if results.budgets[-1] == results.task.rows["valid"] and results.settings.seeds > 1:
+    if shared := _budgets_without_luck(results):
         sentences.append(
-            f"At {results.budgets[-1]:,} all seeds share their rows, so the spread there is "
-            "understated."
+            f"At {' and '.join(f'{budget:,}' for budget in shared)} all seeds share their rows, so "
+            "the spread there is understated."
         )
     return sentences
 
 
+def _budgets_without_luck(results: Results) -> list[int]:
+    """The budgets that take every row on offer, or under cross-validation nearly every one."""
+    settings, task = results.settings, results.task
+    if settings.seeds == 1:
+        return []
+    shares = [budget for budget in settings.budgets or (1.0,) if isinstance(budget, float)]
+    if task.folds and not settings.per_class and 1.0 in shares:
+        return results.budgets[-1:]
+    valid = 0 if settings.budgets_from == "train" else task.rows["valid"]
+    return [b for b in results.budgets if b in (valid, valid + task.rows["train"])]
+
+
 def _headline(results: Results) -> str:
     found, unit = results.crossover, unit_of(results)
+    if found.status == "inconclusive" and found.high:
+        return f"Inconclusive: the rules are worth {_worth(found, results)}."
     if found.status == "inconclusive":
         return f"Inconclusive: these data cannot tell how many {unit} the rules are worth."
     if found.status == "never_ahead":
@@ -74,23 +88,32 @@ def _explanation(results: Results) -> str:
             f"learning by {found.leads[-1].mean:.3f} {metric}."
         )
     more = found.more_test_labels
-    settle = f" About {more:,} more labelled rows to score on would settle it." if more else ""
+    settle = f" About {more:,} more labelled rows to score on should settle it." if more else ""
     return f"The lead of {rival} over supervised learning is lost in the noise.{settle}"
+
+
+def interval_of(found: Crossover, budgets: list[int]) -> str:
+    low = f"{found.low:,}" if found.low else f"under {budgets[0]:,}"
+    high = f"{found.high:,}" if found.high else f"beyond {budgets[-1]:,}"
+    return f"{low} to {high}"
 
 
 def _worth(found: Crossover, results: Results) -> str:
     first, last, unit = results.budgets[0], results.budgets[-1], unit_of(results)
     if found.status == "inconclusive":
-        bound = f" (at most {found.high:,}, with 95% confidence)" if found.high else ""
-        return f"a number of {unit} that these data cannot tell{bound}"
-    low = f"{found.low:,}" if found.low else f"under {first:,}"
-    high = f"{found.high:,}" if found.high else f"beyond {last:,}"
+        if found.high:
+            return f"at most {found.high:,} {unit} (with 95% confidence), and perhaps none"
+        return f"a number of {unit} that these data cannot tell"
     if found.status == "crossed":
-        return f"about {found.labels:,} {unit} (95% interval: {low} to {high})"
+        return (
+            f"about {found.labels:,} {unit} (95% interval: {interval_of(found, results.budgets)})"
+        )
     if found.status == "beyond":
-        bound = "" if found.low in (last, None) else f" (at least {low}, with 95% confidence)"
+        bound = (
+            "" if found.low in (last, None) else f" (at least {found.low:,}, with 95% confidence)"
+        )
         return f"more than {last:,} {unit}{bound}"
-    bound = "" if found.high in (first, None) else f" (at most {high}, with 95% confidence)"
+    bound = "" if found.high in (first, None) else f" (at most {found.high:,}, with 95% confidence)"
     return f"fewer than {first:,} {unit}{bound}"
 
 

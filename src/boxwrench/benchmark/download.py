@@ -19,13 +19,12 @@ def locate(corpus: Corpus) -> Path:
     """The folder that holds all of the corpus's files."""
     if corpus.packaged:
         return FOLDER / corpus.folder
-    own = _own_folder(corpus)
-    if own and all((own / name).is_file() for name in corpus.files):
+    if (own := _own_folder(corpus)) and _holds(own, corpus):
         return own
     if corpus.url is None:
         why = "is no longer public" if corpus.licence == "withdrawn" else "needs a licence"
         raise BoxwrenchError(f"This dataset {why}. {_where_to_put(corpus)}")
-    folder = cache_folder("data") / digest(corpus.url_of(""), corpus.revision)[:12]
+    folder = _cached_folder(corpus)
     for name, sha256 in corpus.files.items():
         if corpus.archive is None:
             _download(corpus, name, sha256, folder)
@@ -33,6 +32,20 @@ def locate(corpus: Corpus) -> Path:
             _download(corpus, corpus.archive.name, corpus.archive.sha256, folder)
             _extract(corpus.archive, name, folder)
     return folder
+
+
+def is_at_hand(corpus: Corpus) -> bool:
+    """Whether `locate` would find the files without a download."""
+    folders = filter(None, [_own_folder(corpus), _cached_folder(corpus)])
+    return corpus.packaged or any(_holds(folder, corpus) for folder in folders)
+
+
+def _holds(folder: Path, corpus: Corpus) -> bool:
+    return all((folder / name).is_file() for name in corpus.files)
+
+
+def _cached_folder(corpus: Corpus) -> Path:
+    return cache_folder("data") / digest(corpus.url_of(""), corpus.revision)[:12]
 
 
 def _own_folder(corpus: Corpus) -> Path | None:

@@ -1,5 +1,6 @@
 """What a study keeps on disk so that it can resume, and be scored again."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -79,7 +80,9 @@ class RecordFolder:
     def add(self, record: Record) -> None:
         self._write(record.key, record)
 
-    def finish(self, manifest: Manifest) -> None:
+    def finish(self, manifest: Manifest, from_elsewhere: Sequence[Record] = ()) -> None:
+        for record in from_elsewhere:
+            self.add(record)
         self._write("study", manifest)
 
     def read_all(self) -> tuple[Manifest, list[Record]]:

@@ -37,6 +37,7 @@ def crossover(
     *,
     rules: RulesSource | None = None,
     out: PathLike | None = None,
+    shared: PathLike | None = None,
     budgets: BudgetsSource = None,
     per_class: BudgetsSource = None,
     budgets_from: str = "valid",
@@ -44,6 +45,7 @@ def crossover(
     metric: str | None = None,
     margin: float = DEFAULT_MARGIN,
     oracle: bool = False,
+    recipe: str = "paper",
     label_model: Any = "majority",
     end_model: str = "linear",
     encoder: str | None = None,
@@ -67,6 +69,7 @@ def crossover(
         task: A catalog name, a WRENCH folder or zip, a table, or a frame. See `load_task`, also
             for `rules` and the last five arguments.
         out: A folder for results.json, the report, and the records from which a study resumes.
+        shared: A folder for the records of several studies, so that none repeats another's runs.
         budgets: Numbers of clean labels, as counts (62) or shares of the validation split (0.25).
             By default 1/16, 1/8, 1/4, 1/2 and all of it.
         per_class: Budgets as numbers of labels for each class, in place of `budgets`.
@@ -74,6 +77,8 @@ def crossover(
         metric: By default the task's own, or accuracy.
         margin: The lead that counts as caught up.
         oracle: Also train on all gold training labels.
+        recipe: "auto" adds the curves `auto`, which learns from rules, clean labels and unlabelled
+            text together, and `semi_supervised`, the same without the rules.
         label_model: A name, class or instance. A list of them, or a mapping from your own names
             to them, compares them on the same budgets and seeds.
         end_model: "linear" or "transformer".
@@ -101,6 +106,7 @@ def crossover(
         seeds=seeds,
         margin=margin,
         oracle=oracle,
+        recipe=recipe,
     )
     if out is not None:
         _check_folder(Path(out), task, rules, *inputs_of(transfer))
@@ -117,13 +123,13 @@ def crossover(
     study = Study(loaded, msgspec.structs.replace(settings, end_model=model), label_models)
     baseline = score_chat_model(loaded, chat, model.metric, llm_shots, llm_rows) if chat else {}
     with tempfile.TemporaryDirectory(prefix="boxwrench-") as scratch:
-        manifest, records = study.run(Path(out or scratch), jobs, cluster)
+        manifest, records = study.run(Path(shared or out or scratch), jobs, cluster)
     _add_background(manifest.context, loaded)
     manifest.context.references |= baseline
     with progress.step("Estimating the crossover"):
         results = score_study(manifest, records)
     if out is not None:
-        RecordFolder(Path(out)).finish(manifest)
+        RecordFolder(Path(out)).finish(manifest, records if shared else ())
         write_results(results, Path(out))
         write_report(results, Path(out))
     return results

@@ -71,6 +71,7 @@ def test_a_study_shows_the_baseline_and_sends_nothing_unasked(chat, cli, task, t
     study += ("--out", tmp_path / "study")
     asking = ("--llm-baseline", "oracle-9", "--llm-rows", 20)
     assert cli(*study, *asking, "--max-requests", 19).status == 2
+    assert "add --llm-baseline" in cli(*study, "--llm-shots", 5).err
     assert cli(*study).status == 0
     assert not chat.requests
     finished = cli(*study, *asking)

@@ -91,6 +91,8 @@ def crossover(
         cluster: The address of a Dask scheduler to run on.
     """
     check_placement(jobs, cluster)
+    if llm_baseline is None and (llm_shots, llm_rows) != (0, SAMPLE_ROWS):
+        raise BoxwrenchError("--llm-shots and --llm-rows need a model: add --llm-baseline MODEL.")
     chat = None if llm_baseline is None else ChatModel(llm_baseline, max_requests)
     label_models = _named(label_model)
     model = EndModelSettings(

@@ -126,7 +126,7 @@ def test_relations_keep_their_spans_and_entities(files, tmp_path):
     [
         ({"weak_labels": [0]}, '1 votes in "weak_labels", but the first row of train.json has 2'),
         ({"weak_labels": "0,1"}, "must be a list"),
-        ({"weak_labels": [0, 2]}, "the vote of rule 1 is 2, but the classes in label.json are 0"),
+        ({"weak_labels": [0, 2]}, "the vote of rule 1 is 2, but label.json numbers its classes"),
         ({"weak_labels": [-2, 0]}, "the vote of rule 0 is -2"),
         ({"weak_labels": [None, 0]}, "the vote of rule 0 is null"),
         ({"weak_labels": [0.5, 0]}, "the vote of rule 0 is 0.5"),

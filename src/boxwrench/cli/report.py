@@ -44,7 +44,10 @@ def print_results(results: "Results", page: Path) -> None:
     )
     header, *rows = verdict.curve_table(results)
     print_table(header, rows, text_columns=0)
-    say()
+    say(
+        "\nWeak learns from the rules, and CFT then from the clean labels too.\n"
+        "Lead is the better of the two, less supervised.\n"
+    )
     for name, score, note in verdict.reference_lines(results):
         say(f"{name}: {score}. {note}".rstrip(". "))
     if "share_cut" in results.features:

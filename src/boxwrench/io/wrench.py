@@ -198,8 +198,8 @@ class _SplitReader:
     def _index(self, value: Any, what: str, place: str) -> int:
         if type(value) not in (int, float) or value not in range(ABSTAIN, len(self.classes)):
             raise BoxwrenchError(
-                f"{place}: {what} is {json.dumps(value):.40}, but the classes in label.json are "
-                f"0 to {len(self.classes) - 1}."
+                f"{place}: {what} is {json.dumps(value):.40}, but label.json numbers its classes "
+                f"from 0 to {len(self.classes) - 1}."
             )
         return int(value)
 

@@ -10,7 +10,7 @@ from boxwrench.report.figures import draw_overlay
 from boxwrench.report.pages import render
 from boxwrench.study.comparison import paired_differences
 from boxwrench.study.results import Results
-from boxwrench.study.verdict import CURVE_NAMES, verdict
+from boxwrench.study.verdict import CURVE_NAMES, lead_rows, verdict
 
 
 @dataclass
@@ -42,10 +42,8 @@ def write_comparison(studies: Mapping[Path, Results], out: Path) -> Comparison:
             comparison.unpaired.append(f"No paired differences: {reason}")
             continue
         comparison.differences[f"{names[other]} less {names[base]}"] = [
-            ["Labels", *(CURVE_NAMES[name] for name in curves)]
-        ] + [
-            [f"{row[0].labels:,}", *(f"{d.mean:+.3f} ({d.low:+.3f}, {d.high:+.3f})" for d in row)]
-            for row in zip(*by_curve.values(), strict=True)
+            ["Labels", *(CURVE_NAMES[name] for name in curves)],
+            *lead_rows(by_curve.values()),
         ]
     drawing = draw_overlay({names[folder]: studies[folder] for folder in studies}, curves)
     page = render("comparison.html.j2", figure=drawing.inline, **vars(comparison))

@@ -13,8 +13,9 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from boxwrench.study.results import Crossover, Point, Results
-from boxwrench.study.verdict import CURVE_NAMES, METRIC_NAMES, REFERENCE_NAMES, unit_of
+from boxwrench.report.experiment_tables import Block
+from boxwrench.study.results import Crossover, Lead, Point, Reference, Results
+from boxwrench.study.verdict import CURVE_NAMES, METRIC_NAMES, REFERENCE_NAMES, interval_of, unit_of
 
 # Okabe and Ito's colours, with markers and dashes that also tell curves apart in grey.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -46,22 +47,37 @@ class Drawing(NamedTuple):
     @property
     def inline(self) -> Markup:
         """For a page. Matplotlib has escaped the text in it."""
-        return Markup(self.svg[self.svg.index("<svg") :])
+        element = self.svg[self.svg.index("<svg") :].removeprefix("<svg")
+        return Markup(f'<svg role="img" aria-label="Learning curves"{element}')
 
 
 def draw_study(results: Results) -> Drawing:
-    with _canvas(7.2, 4.0) as figure:
-        axes = figure.subplots()
+    """The curves, and below them the lead from which the crossover is estimated."""
+    with _canvas(7.2, 5.2) as figure:
+        axes, below = figure.subplots(2, sharex=True, height_ratios=(3, 1.2))
         for name, points in results.curves.items():
             colour, marker, dashes = _CURVES.get(name, ("#000000", ".", "-"))
             _plot(axes, points, CURVE_NAMES.get(name, name), color=colour, marker=marker, ls=dashes)
-        for (name, line), dashes in zip(results.references.items(), cycle(_DASHES), strict=False):
-            label = REFERENCE_NAMES.get(name, name)
-            axes.axhline(line.score, color="#555555", ls=dashes, lw=0.9, label=label)
-            if line.low is not None and line.high is not None:
-                axes.axhspan(line.low, line.high, color="#555555", alpha=0.08, lw=0)
-        _label(axes, results, results.budgets)
-        _mark(axes, results.crossover)
+        _draw_references(axes, results.references)
+        _draw_leads(below, results.crossover.leads, "#333333", "o", "-")
+        captions = [_caption(results.crossover, results.budgets)]
+        if auto := results.auto:
+            # Nudged sideways, so that the intervals do not hide each other.
+            _draw_leads(below, auto.crossover.leads, *_CURVES["auto"], nudge=1.015)
+            _draw_leads(below, auto.text_gains, *_CURVES["semi_supervised"], nudge=0.985)
+            captions.append(_caption(auto.crossover, results.budgets))
+            captions = [f"Weak and CFT. {captions[0]}", f"Auto. {captions[1]}"]
+        below.axhline(0, color="#555555", lw=0.8)
+        below.axhspan(0, results.crossover.margin, color="#555555", alpha=0.35, lw=0)
+        for panel in (axes, below):
+            _label(panel, unit_of(results), results.metric, results.budgets)
+            _mark(panel, results.crossover, "#000000")
+            if auto:
+                _mark(panel, auto.crossover, _CURVES["auto"][0])
+            panel.label_outer()
+        below.set_ylabel("Lead over\nsupervised")
+        axes.set_title("\n".join(captions), loc="left", fontsize=10)
+        figure.align_ylabels()
         _legend(figure, axes)
         return _finish(figure)
 
@@ -76,11 +92,50 @@ def draw_overlay(studies: Mapping[str, Results], curves: Sequence[str]) -> Drawi
             for name, results in studies.items():
                 colour, marker, dashes = next(styles)
                 _plot(axes, results.curves[curve], name, color=colour, marker=marker, ls=dashes)
-            _label(axes, next(iter(studies.values())), budgets[:: 1 + len(budgets) // 7])
+            first = next(iter(studies.values()))
+            _label(axes, unit_of(first), first.metric, budgets[:: 1 + len(budgets) // 7])
             axes.set_title(CURVE_NAMES.get(curve, curve))
             axes.label_outer()
         _legend(figure, panels[0])
         return _finish(figure)
+
+
+def draw_panels(blocks: Sequence[Block]) -> Drawing:
+    """An experiment. A colour is a curve, and a mark with its dashes is a study."""
+    columns = min(2, len(blocks))
+    rows = -(-len(blocks) // columns)
+    legend_lines = max(len(list(block.lines())) for block in blocks)
+    with _canvas(7.2 if columns == 1 else 10, (3.6 + 0.1 * legend_lines) * rows) as figure:
+        for place, block in enumerate(blocks, 1):
+            _draw_block(figure.add_subplot(rows, columns, place), block)
+        return _finish(figure)
+
+
+def _draw_block(axes: Axes, block: Block) -> None:
+    for label, curve, study in block.lines():
+        colour, marker, _ = _CURVES.get(curve.name, ("#000000", ".", "-"))
+        style: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 4.5}
+        if len(block.outcomes) > 1:
+            style |= {"marker": "osD^vPX*"[study % 8], "ls": ("-", "--", "-.")[study % 3]}
+        if curve.by:
+            style |= {"ls": ":", "markerfacecolor": "white"}
+        else:
+            low, high = np.subtract(curve.mean, curve.std), np.add(curve.mean, curve.std)
+            axes.fill_between(block.budgets, low, high, color=colour, alpha=0.12, lw=0)
+        axes.plot(block.budgets, curve.mean, label=label, lw=1.1 if curve.by else 1.6, **style)
+    first, *others = block.outcomes
+    _label(axes, first.unit, block.metric, block.budgets)
+    title = block.panel
+    if block.metric == first.metric:
+        levels = {name: line for o in block.outcomes for name, line in o.references.items()}
+        levels.pop("label_model", None)  # one for each study would crowd the panel
+        _draw_references(axes, levels)
+        if first.crossover and all(other.crossover == first.crossover for other in others):
+            _mark(axes, first.crossover)
+            title += f"\n{_caption(first.crossover, block.budgets)}"
+    axes.set_title(title, loc="left", fontsize=10)
+    below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "handlelength": 3}
+    axes.legend(ncols=2, frameon=False, fontsize=8, **below)
 
 
 @contextmanager
@@ -96,36 +151,62 @@ def _plot(axes: Axes, points: Sequence[Point], label: str, **style: Any) -> None
     axes.fill_between(labels, means - stds, means + stds, color=style["color"], alpha=0.15, lw=0)
 
 
-def _label(axes: Axes, results: Results, budgets: Sequence[int]) -> None:
+def _label(axes: Axes, unit: str, metric: str, budgets: Sequence[int]) -> None:
     ticks = budgets[:: 1 + len(budgets) // (_MOST_TICKS + 1)]
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{budget:,}" for budget in ticks])
     axes.minorticks_off()
-    axes.set_xlabel(f"{unit_of(results).capitalize()} (log scale)")
-    axes.set_ylabel(f"Test {METRIC_NAMES[results.metric]}")
+    axes.set_xlabel(f"{unit.capitalize()} (log scale)")
+    axes.set_ylabel(f"Test {METRIC_NAMES[metric]}")
     axes.grid(axis="y", color="#e5e5e5", lw=0.6)
 
 
-def _mark(axes: Axes, found: Crossover) -> None:
-    left, right = axes.get_xlim()
+def _draw_references(axes: Axes, references: Mapping[str, Reference]) -> None:
+    low, high = axes.get_ylim()
+    # A line far below the curves would squeeze them together, so only the legend gives it.
+    floor = low - (high - low) / 2
+    shown = [line.score for line in references.values() if line.score >= floor]
+    for (name, line), dashes in zip(references.items(), cycle(_DASHES), strict=False):
+        label = f"{REFERENCE_NAMES.get(name, name)}: {line.score:.2f}"
+        label += " (below)" if line.score < floor else ""
+        axes.axhline(line.score, color="#555555", ls=dashes, lw=0.9, label=label)
+        if line.low is not None and line.high is not None:
+            axes.axhspan(line.low, line.high, color="#555555", alpha=0.08, lw=0)
+    room = 0.04 * (high - low)
+    axes.set_ylim(min([low, *np.subtract(shown, room)]), max([high, *np.add(shown, room)]))
+
+
+def _draw_leads(
+    axes: Axes, leads: Sequence[Lead], colour: str, marker: str, dashes: str, nudge: float = 1
+) -> None:
+    rows = [(lead.labels * nudge, lead.mean, lead.low, lead.high) for lead in leads]
+    labels, means, lows, highs = np.array(rows, dtype=float).T
+    axes.plot(labels, means, color=colour, marker=marker, ls=dashes, lw=1.4, markersize=3.5)
+    axes.vlines(labels, lows, highs, color=colour, lw=1)
+
+
+def _mark(axes: Axes, found: Crossover, colour: str) -> None:
     if found.labels is not None:
-        axes.axvspan(found.low or left, found.high or right, color="#000000", alpha=0.07, lw=0)
-        axes.axvline(found.labels, color="#000000", lw=1)
+        left, right = axes.get_xlim()
+        axes.axvspan(found.low or left, found.high or right, color=colour, alpha=0.07, lw=0)
+        axes.axvline(found.labels, color=colour, lw=1)
         axes.set_xlim(left, right)
-    text, place, side = {
-        "crossed": (f"Crossover: {found.labels or 0:,}", found.labels, "center"),
-        "beyond": ("Crossover beyond the largest budget →", right, "right"),
-        "never_ahead": ("← Rules never ahead", left, "left"),
-        "inconclusive": ("Crossover inconclusive", right, "right"),
+
+
+def _caption(found: Crossover, budgets: list[int]) -> str:
+    if found.labels is not None:
+        return f"Crossover at {found.labels:,} (95% interval: {interval_of(found, budgets)})"
+    return {
+        "beyond": f"Crossover beyond {budgets[-1]:,}, the largest budget",
+        "never_ahead": "Rules never ahead",
+        "inconclusive": "Crossover inconclusive",
     }[found.status]
-    axes.text(
-        place or right, 1.01, text, transform=axes.get_xaxis_transform(), ha=side, va="bottom"
-    )
 
 
 def _legend(figure: Figure, axes: Axes) -> None:
     # Naming the lines here keeps those whose label starts with an underscore.
     lines = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
+    lines = [line for column in range(3) for line in lines[column::3]]  # to be read along rows
     labels = [str(line.get_label()) for line in lines]
     figure.legend(lines, labels, loc="outside lower center", ncols=3, frameon=False)
 

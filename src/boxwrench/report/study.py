@@ -1,6 +1,7 @@
 """The report of one study."""
 
 from pathlib import Path
+from typing import Any
 
 from boxwrench.io.files import write_file
 from boxwrench.report.analysis import sections_of
@@ -15,7 +16,7 @@ REPORT_FILES = ("report.html", "curves.svg", "curves.png")
 _MEANINGS = {
     "supervised": "trained on the clean labels alone.",
     "weak": "trained on the rules' labels; the clean ones only stop or select.",
-    "cft": "the weak model, trained further on the clean labels.",
+    "cft": "continuous fine-tuning: the weak model, trained further on the clean labels.",
     "supervised_equal_cost": "also trained on the labels that were read to write the rules.",
     "auto": "learns from the rules, the clean labels and the unlabelled text together.",
     "semi_supervised": "the auto recipe with the rules taken away.",
@@ -37,6 +38,7 @@ def write_report(results: Results, folder: Path) -> None:
         references=_references(results),
         metrics=_metrics(results),
         label_models=verdict.label_model_table(results) if results.variants else None,
+        auto=_auto_gains(results),
         published=_published(results),
         classes=_classes(results),
         method=_method(results),
@@ -63,6 +65,14 @@ def _metrics(results: Results) -> Rows:
     ]
 
 
+def _auto_gains(results: Results) -> Rows | None:
+    if not (auto := results.auto):
+        return None
+    gains = (auto.crossover.leads, auto.crossover_semi_supervised.leads, auto.text_gains)
+    header = ["Labels", "Gain over supervised", "Owed to the rules", "Owed to the unlabelled text"]
+    return [header, *verdict.lead_rows(gains)]
+
+
 def _published(results: Results) -> Rows | None:
     if not results.published:
         return None
@@ -73,14 +83,19 @@ def _published(results: Results) -> Rows | None:
     ]
 
 
-def _classes(results: Results) -> Rows:
+def _classes(results: Results) -> dict[str, Any]:
+    """Each class's F1 under the main curves, at the smallest and the largest budget."""
     shown = [name for name in ("supervised", "weak", "cft", "auto") if name in results.curves]
     ends = [0, -1] if len(results.budgets) > 1 else [0]
-    points = [(CURVE_NAMES[name], results.curves[name][end]) for end in ends for name in shown]
-    return [["Class", "In test", *(f"{name}, {point.labels:,}" for name, point in points)]] + [
-        [name, f"{count:,}", *(f"{p.class_f1[index]:.2f}" if count else "–" for _, p in points)]
-        for index, (name, count) in enumerate(results.class_support.items())
-    ]
+    points = [results.curves[name][end] for end in ends for name in shown]
+    return {
+        "budgets": [f"{results.budgets[end]:,} {verdict.unit_of(results)}" for end in ends],
+        "curves": [CURVE_NAMES[name] for name in shown],
+        "rows": [
+            (name, count, [point.class_f1[index] for point in points])
+            for index, (name, count) in enumerate(results.class_support.items())
+        ],
+    }
 
 
 def _method(results: Results) -> Rows:
@@ -100,6 +115,7 @@ def _method(results: Results) -> Rows:
         ["Rows", rows],
         ["Rules", f"{task.rules:,}, which cover {task.coverage:.1%} of the pool"],
         ["Label model", ", ".join(settings.label_models)],
+        ["Recipe", settings.recipe],
         ["End model", ", ".join([settings.end_model.name, *chosen])],
         ["Encoder", encoder],
         ["Budgets", f"from {sources[settings.budgets_from]} rows; seeds 1 to {settings.seeds}"],

@@ -61,6 +61,14 @@ class Variant(msgspec.Struct, kw_only=True):
     label_model: Reference
 
 
+class AutoResults(msgspec.Struct, kw_only=True):
+    """What the auto recipe gains over supervised learning, and to what it owes the gain."""
+
+    crossover: Crossover  # of auto and supervised
+    crossover_semi_supervised: Crossover  # of auto and semi_supervised: its leads are the rules'
+    text_gains: list[Lead]  # semi_supervised over supervised
+
+
 class TaskFacts(msgspec.Struct, kw_only=True):
     name: str
     kind: str
@@ -97,6 +105,7 @@ class Results(Context, kw_only=True):
     crossover: Crossover
     weak_worth: Crossover
     crossover_equal_cost: Crossover | None = None
+    auto: AutoResults | None = None
     variants: dict[str, Variant] = {}
     class_support: dict[str, int] = {}
     seconds: float = 0.0

@@ -1,6 +1,8 @@
 """A study's results in plain words, and as a small table."""
 
-from boxwrench.study.results import Crossover, Results
+from collections.abc import Iterable
+
+from boxwrench.study.results import AutoResults, Crossover, Lead, Results
 
 CURVE_NAMES = {
     "supervised": "Supervised",
@@ -42,12 +44,33 @@ def verdict(results: Results) -> list[str]:
             f"Writing the rules took {results.development_labels:,} labels. If supervised learning "
             f"gets those too, the rules are worth {_worth(equal_cost, results)}."
         )
+    if results.auto:
+        sentences += _of_auto(results.auto, results)
     if shared := _budgets_without_luck(results):
         sentences.append(
             f"At {' and '.join(f'{budget:,}' for budget in shared)} all seeds share their rows, so "
             "the spread there is understated."
         )
     return sentences
+
+
+def _of_auto(auto: AutoResults, results: Results) -> list[str]:
+    gains = zip(
+        auto.crossover.leads, auto.crossover_semi_supervised.leads, auto.text_gains, strict=True
+    )
+    splits = [
+        f"At {whole.labels:,} labels it gains {whole.mean:+.3f} {METRIC_NAMES[results.metric]} over "
+        f"supervised learning: {rules.mean:+.3f} is owed to the rules, and {text.mean:+.3f} to the "
+        "unlabelled text."
+        for whole, rules, text in gains
+    ]
+    return [
+        f"The auto recipe is worth {_worth(auto.crossover, results)}.",
+        *splits[:1],
+        *splits[1:][-1:],
+        "Against the same recipe without them, the rules are worth "
+        f"{_worth(auto.crossover_semi_supervised, results)}.",
+    ]
 
 
 def _budgets_without_luck(results: Results) -> list[int]:
@@ -130,10 +153,20 @@ def curve_table(results: Results) -> list[list[str]]:
                 f"{lead.labels:,}",
                 *(f"{results.budget_units[lead.labels][unit]:,}" for unit in units),
                 *(f"{point.mean:.3f} ± {point.std:.3f}" for point in points),
-                f"{lead.mean:+.3f} ({lead.low:+.3f}, {lead.high:+.3f})",
+                _with_interval(lead),
             ]
         )
     return rows
+
+
+def lead_rows(columns: Iterable[list[Lead]]) -> list[list[str]]:
+    """A row for each budget: its size, then each column's lead there."""
+    by_budget = zip(*columns, strict=True)
+    return [[f"{leads[0].labels:,}", *map(_with_interval, leads)] for leads in by_budget]
+
+
+def _with_interval(lead: Lead) -> str:
+    return f"{lead.mean:+.3f} ({lead.low:+.3f}, {lead.high:+.3f})"
 
 
 def label_model_table(results: Results) -> list[list[str]]:

@@ -45,7 +45,7 @@ def compare(*folders: PathLike, out: PathLike | None = None) -> Comparison:
     return write_comparison(studies, Path(out or _folder_of(folders[0])))
 
 
-def report(folder: PathLike, *others: PathLike, out: PathLike | None = None) -> Path:
+def draw_report(folder: PathLike, *others: PathLike, out: PathLike | None = None) -> Path:
     """Draw a study's report again, or overlay several with their paired differences from the first.
 
     Returns the path of the page, which is in `out` or else in the first folder.

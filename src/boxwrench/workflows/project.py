@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from boxwrench.errors import BoxwrenchError
@@ -10,6 +11,7 @@ from boxwrench.io.files import PathLike, write_file
 from boxwrench.io.tables import Columns, is_table
 from boxwrench.rules import Pattern, RuleSet, RulesSource, load_rules, write_rules
 from boxwrench.rules.writing import comment, entry
+from boxwrench.tagging.tags import type_names
 from boxwrench.task import Task
 from boxwrench.workflows.tasks import load_task
 
@@ -26,6 +28,19 @@ A rule votes for its label where all of its conditions hold. Case does not matte
 
 Above the first rule, default = "other" labels the rows that no rule covers,
 and a list of the classes makes any other name an error:
+"""
+
+_SPAN_GUIDE = """\
+A rule marks spans of the text with its label. Case does not matter.
+
+  [[rule]]
+  label = "Disease"
+  words = ["gout", "renal failure"]      these whole words or phrases, or instead
+  dictionary = "diseases.txt"            those in this file, one a line, or instead
+  regex = 'treated for (?P<span>\\w+)'    the matches, or only their group `span`
+  unless = ["gout weed"]                 but no span that overlaps one of these
+
+Above the first rule, a list of the entity types makes any other name an error:
 """
 
 _FILES = {
@@ -60,6 +75,25 @@ Run these from the folder where you ran `boxwrench init`.
 4. See how many hand labels the rules are worth.{more}
 
        boxwrench crossover {scored} --rules {rules} --out {study}
+"""
+
+_SPAN_STEPS = """\
+# Next steps
+
+Run these from the folder where you ran `boxwrench init`.
+
+1. Add rules to `rules.toml`, and repeat until the advice runs out.
+
+       boxwrench analyze {source} --rules {rules}
+
+2. Train a tagger, and apply it to this table or another.
+
+       boxwrench train {source} --rules {rules} --out {model}
+       boxwrench predict {model} {table} --out {predicted}
+
+3. See how many labelled documents the rules are worth.
+
+       boxwrench crossover {source} --rules {rules} --out {study}
 """
 
 _MORE = """ That takes labelled rows that were not read to write
@@ -103,9 +137,14 @@ def init(
         encoding=encoding,
         hold_out=False,
     )
-    starter = given or _from_class_names(() if task.kind == "tagging" else task.classes)
-    listing = entry("classes", task.classes or ("refund", "other"))
-    text = comment(f"{_GUIDE}\n{listing}") + "\n" + write_rules(starter)
+    if task.kind == "tagging":
+        guide, classes = _SPAN_GUIDE, type_names(task.classes)
+        starter = replace(given or RuleSet(()), kind="tagging")
+    else:
+        guide, classes = _GUIDE, task.classes
+        starter = given or _from_class_names(classes)
+    listing = entry("classes", classes or ("refund", "other"))
+    text = comment(f"{guide}\n{listing}") + "\n" + write_rules(starter)
     columns = Columns.named(text_column, label_column, split_column)
     write_file(paths[0], text)
     write_file(paths[1], _steps(table, Path(out), columns, encoding, task))
@@ -131,6 +170,8 @@ def _steps(
     fields = {key: shlex.quote(str(folder / name)) for key, name in _FILES.items()}
     fields["source"] = shlex.join([str(table), *chosen, *read_as])
     fields["table"] = shlex.join([str(table), *read_as]) if is_table(table) else "TABLE"
+    if task.kind == "tagging":
+        return _SPAN_STEPS.format(**fields)
     fields |= {"task": fields["source"], "fill": " --with-labels", "merge": "", "more": ""}
     if is_table(table) and len(task.train.labelled_rows) < len(task.train):
         fields["task"] = shlex.join([str(folder / _FILES["labelled"]), *chosen])

@@ -32,6 +32,12 @@ def crossover(
     oracle: Annotated[
         bool, Option("--oracle", help="Also train on all gold training labels.")
     ] = False,
+    recipe: Annotated[
+        str,
+        Option(
+            metavar="NAME", help="paper; or auto, which adds the curves auto and semi_supervised."
+        ),
+    ] = "paper",
     label_model: options.LabelModel = "majority",
     end_model: options.EndModel = "linear",
     encoder: options.Encoder = None,
@@ -81,6 +87,7 @@ def crossover(
         metric=metric,
         margin=margin,
         oracle=oracle,
+        recipe=recipe,
         label_model=label_model,
         end_model=end_model,
         encoder=encoder,

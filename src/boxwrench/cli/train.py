@@ -15,6 +15,12 @@ def train(
     task: options.TaskArgument,
     out: Annotated[Path, Option(metavar="MODEL", help="The folder to save the model in.")],
     rules: options.Rules = None,
+    recipe: Annotated[
+        str,
+        Option(
+            metavar="NAME", help="auto, which also learns from uncovered rows; or paper, for CFT."
+        ),
+    ] = "auto",
     label_model: options.LabelModel = "majority",
     end_model: options.EndModel = "linear",
     encoder: options.Encoder = None,
@@ -41,6 +47,7 @@ def train(
         task,
         rules=rules,
         out=out,
+        recipe=recipe,
         label_model=label_model,
         end_model=end_model,
         encoder=encoder,

@@ -56,6 +56,16 @@ class Features:
         characters = FactoredMatrix(self.characters.left[rows], self.characters.right)
         return Features(self.dense[rows], self.words[rows], characters, self.cut[rows])
 
+    def followed_by(self, other: "Features") -> "Features":
+        """These rows and then `other`, which were taken from the same features."""
+        left = sparse.vstack([self.characters.left, other.characters.left], "csr")
+        return Features(
+            np.vstack([self.dense, other.dense]),
+            sparse.vstack([self.words, other.words], "csr"),
+            FactoredMatrix(left, self.characters.right),
+            np.concatenate([self.cut, other.cut]),
+        )
+
     @cached_property
     def _words(self) -> sparse.sparray:
         # Stored by column, a large block gives the same products in half the time.

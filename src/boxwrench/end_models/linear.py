@@ -8,6 +8,7 @@ added back afterwards. The defaults were chosen on rows set aside from training 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -27,7 +28,7 @@ _CLEAN_PRIOR_SHARES = (0.3, 0.0, 0.6, 1.0)
 _WEAK_PENALTIES = (3.0, 0.5)  # at 5,000 rows
 _WEAK_PRIOR_SHARES = (0.15, 0.0, 0.3, 0.5, 1.0)
 
-_FOLDS = 4
+FOLDS = 4
 _MOST_ROWS_TO_TUNE = 3_000  # beyond this, rows × rows is too large, and tuning gains little
 _CLEAN_STEPS = 60
 _WEAK_STEPS = 30
@@ -57,12 +58,20 @@ class LinearClassifier:
             return cls(arrays["weights"], arrays["bias"], float(arrays["sharpness"]))
 
 
+class CleanFit(NamedTuple):
+    """A classifier, and the logits that some of its rows got, before any prior, when held out."""
+
+    classifier: LinearClassifier
+    held_rows: Ints
+    held_logits: Floats
+
+
 class LinearLearner:
     """Its fits are deterministic, so it ignores seeds. One BLAS thread keeps them so anywhere."""
 
     def __init__(self, settings: EndModelSettings, n_classes: int) -> None:
         self.settings, self.n_classes = settings, n_classes
-        self._values_rare_classes = settings.metric in ("macro_f1", "binary_f1")
+        self.values_rare_classes = settings.metric in ("macro_f1", "binary_f1")
 
     def fit_featurizer(self, rows: Rows) -> TextFeaturizer:
         return TextFeaturizer.fit(rows, self.settings.encoder)
@@ -70,11 +79,14 @@ class LinearLearner:
     def fit_clean(
         self, clean: Examples, seed: int, start: LinearClassifier | None = None
     ) -> LinearClassifier:
+        return self.fit_and_hold_out(clean, start).classifier
+
+    def fit_and_hold_out(self, clean: Examples, start: LinearClassifier | None) -> CleanFit:
         labels = clean.targets.argmax(axis=1)
         origin = np.zeros((clean.inputs.width, self.n_classes), dtype=np.float32)
         origin = origin if start is None else start.weights
         shares = _CLEAN_PRIOR_SHARES
-        if self._values_rare_classes and start is None:
+        if self.values_rare_classes and start is None:
             shares = (0.1, *shares)
         with threadpool_limits(1, "blas"):
             problem = _CleanProblem(clean, origin, self.settings.max_steps or _CLEAN_STEPS)
@@ -86,11 +98,12 @@ class LinearLearner:
             best = selection.choose(candidates, labels[scored[0]], self.settings.metric)
             kept, penalty = settings[best // len(shares)]
             coefficients = problem.fit(np.arange(len(labels)), kept, penalty)
-            return LinearClassifier(
+            classifier = LinearClassifier(
                 kept * origin + clean.inputs.transposed_times(coefficients),
                 shares[best % len(shares)] * log_prior,
-                selection.sharpness(candidates[best], labels[scored[0]]),
+                selection.sharpness(candidates[best], clean.targets[scored[0]]),
             )
+            return CleanFit(classifier, scored[0], held_out[best // len(shares)])
 
     def fit_weak(
         self, pool: Examples, budgets: Sequence[Examples], seed: int
@@ -100,7 +113,7 @@ class LinearLearner:
         log_prior = np.log((targets.sum(axis=0) + 0.1) / len(targets))
         weights = self._fit_soft_labels(pool.inputs.take(covered), targets)
         options = [(fit, share) for fit in range(len(weights)) for share in _WEAK_PRIOR_SHARES]
-        if self._values_rare_classes:
+        if self.values_rare_classes:
             options.insert(0, (1, 0.3))
         for budget in budgets:
             labels = budget.targets.argmax(axis=1)
@@ -108,7 +121,7 @@ class LinearLearner:
             candidates = [logits[fit] + share * log_prior for fit, share in options]
             best = selection.choose(candidates, labels, self.settings.metric)
             fit, share = options[best]
-            sharpness = selection.sharpness(candidates[best], labels)
+            sharpness = selection.sharpness(candidates[best], budget.targets)
             yield LinearClassifier(weights[fit], share * log_prior, sharpness)
 
     def _fit_soft_labels(self, inputs: Features, targets: Floats) -> list[Floats]:
@@ -162,8 +175,8 @@ class _CleanProblem:
 
     def cross_validate(self, kept: float, penalty: float) -> tuple[Ints, Floats]:
         """The rows that were held out in turn, and their logits. Many rows need only one fold."""
-        folds = selection.stratified_folds(self._targets.argmax(axis=1), _FOLDS)
-        n_scored = min(len(folds), 1 if self._similarities is None else _FOLDS)
+        folds = selection.stratified_folds(self._targets.argmax(axis=1), FOLDS)
+        n_scored = min(len(folds), 1 if self._similarities is None else FOLDS)
         logits = kept * self._origin_logits
         for fold in range(n_scored if len(folds) > 1 else 0):
             rows, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)

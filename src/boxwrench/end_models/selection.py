@@ -19,11 +19,31 @@ def class_balance(counts: Floats) -> Floats:
     62 labels in 77 even classes look uneven. The pseudo-count is the one that makes the counts
     most likely under a symmetric Dirichlet prior.
     """
-    pseudo = np.geomspace(0.1, 100, 30)
-    whole = pseudo * len(counts)
-    by_class = gammaln(counts + pseudo[:, None]) - gammaln(pseudo[:, None])
-    best = (gammaln(whole) - gammaln(whole + counts.sum()) + by_class.sum(axis=1)).argmax()
-    return (counts + pseudo[best]) / (counts.sum() + whole[best])
+    pseudo = np.outer(np.geomspace(0.1, 100, 30), np.ones(len(counts)))
+    smoothed = counts + pseudo[_log_evidence(counts, pseudo).argmax()]
+    return smoothed / smoothed.sum()
+
+
+def class_balance_given_votes(counts: Floats, votes: Floats) -> Floats:
+    """The classes' shares, from the counts of clean labels and of the rules' votes.
+
+    Votes may mirror the classes' sizes, or only which rules fire often. This is the posterior mean
+    over Dirichlet priors that follow them more or less closely, and more or less firmly.
+    """
+    centres = (votes + 0.02 * votes.mean() + 1) ** np.linspace(0, 1, 6)[:, None]
+    centres /= centres.sum(axis=1, keepdims=True)
+    firmness = np.geomspace(0.3, 100, 14) * len(counts)
+    pseudo = np.multiply.outer(firmness, centres).reshape(-1, len(counts))
+    evidence = _log_evidence(counts, pseudo)
+    means = (pseudo + counts) / (pseudo + counts).sum(axis=1, keepdims=True)
+    return np.exp(evidence - logsumexp(evidence)) @ means
+
+
+def _log_evidence(counts: Floats, pseudo: Floats) -> Floats:
+    """How likely the counts are under each row of Dirichlet pseudo-counts."""
+    whole = pseudo.sum(axis=1)
+    by_class = gammaln(counts + pseudo) - gammaln(pseudo)
+    return gammaln(whole) - gammaln(whole + counts.sum()) + by_class.sum(axis=1)
 
 
 def choose(candidates: Sequence[Floats], labels: Ints, metric: str) -> int:
@@ -51,10 +71,10 @@ def _f1_over_all_classes(totals: Totals) -> Floats:
     return f1_by_class(totals).mean(axis=-1)
 
 
-def sharpness(logits: Floats, labels: Ints) -> float:
+def sharpness(logits: Floats, targets: Floats) -> float:
     """The factor on held-out logits that best calibrates them; near 1 when labels are few."""
     factors = np.geomspace(1 / 4, 8, 31)
-    right = logits[np.arange(len(labels)), labels].sum()
+    right = (logits * targets).sum()
     losses = [logsumexp(factor * logits, axis=1).sum() - factor * right for factor in factors]
     return float(factors[(losses + 2 * np.log(factors) ** 2).argmin()])
 

@@ -4,19 +4,32 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
 
-from boxwrench.end_models.base import Classifier, Examples, Inputs, Learner, StopsEarly
+from boxwrench.end_models.base import (
+    Classifier,
+    EndModelSettings,
+    Examples,
+    Featurizer,
+    Inputs,
+    Learner,
+    StopsEarly,
+)
+from boxwrench.end_models.features import Features
+from boxwrench.end_models.linear import LinearLearner
+from boxwrench.end_models.recipe import AutoRecipe, name_rows
 from boxwrench.errors import BoxwrenchWarning
 from boxwrench.label_models import ClassWithoutRuleWarning
 from boxwrench.metrics import Predictions
 from boxwrench.study.kinds import Kind
 from boxwrench.study.records import Record, Run
-from boxwrench.task import UNKNOWN
+from boxwrench.task import UNKNOWN, Task
 from boxwrench.votes import Ints, Votes, ranges
+
+AUTO_CURVES = ("auto", "semi_supervised")
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,7 @@ class Shared:
     rows: Unlabelled
     pool: Ints
     test_by_fold: list[Ints]
+    class_names: Inputs | None = None  # as texts, for the auto recipe
 
 
 class Budget(msgspec.Struct, frozen=True):
@@ -117,18 +131,44 @@ def _predictions(shared: Shared, job: Job) -> Iterator[tuple[str, int, Predictio
             predict(learner.fit_gold(examples[0], valid, job.seed)),
         )
         return
-    if job.label_model is None:
+    model = pool = None
+    if job.label_model is not None:
+        choice = shared.label_models[job.label_model]
+        model = kind.make_label_model(choice, shared.n_classes, job.seed)
+        pool = weakly_label(kind, model, shared.rows.take(shared.pool), budgets)
+    if job.curve in AUTO_CURVES:
+        recipe = auto_recipe(learner, shared.rows.inputs.take(shared.pool), shared.class_names)
+        for budget, clean in zip(job.budgets, examples, strict=True):
+            yield job.curve, budget.size, predict(recipe.fit(clean, pool, job.seed))
+        return
+    if pool is None:
         for budget, clean in zip(job.budgets, examples, strict=True):
             yield job.curve, budget.size, predict(learner.fit_clean(clean, job.seed))
         return
-    model = kind.make_label_model(shared.label_models[job.label_model], shared.n_classes, job.seed)
-    pool = weakly_label(kind, model, shared.rows.take(shared.pool), budgets)
     voted = kind.vote(model, test.votes, test.offsets)
     weak_models = learner.fit_weak(pool, examples, job.seed)
     for weak, budget, clean in zip(weak_models, job.budgets, examples, strict=True):
         yield "label_model", budget.size, voted
         yield "weak", budget.size, predict(weak)
         yield "cft", budget.size, predict(learner.fit_clean(clean, job.seed, start=weak))
+
+
+def suits_auto(task: Task, settings: EndModelSettings) -> bool:
+    return task.kind == "classification" and settings.name == "linear"
+
+
+def auto_recipe(learner: Learner, pool: Inputs, names: Inputs | None) -> AutoRecipe:
+    return AutoRecipe.of(
+        cast(LinearLearner, learner), cast(Features, pool), cast(Features | None, names)
+    )
+
+
+def name_inputs(featurizer: Featurizer, task: Task) -> Inputs | None:
+    """The class names as rows. A relation is between entities, which a name does not have."""
+    if task.train.rows.form != "text":
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        return featurizer.transform(name_rows(task.classes))
 
 
 def weakly_label(kind: Kind, model: Any, pool: Unlabelled, budgets: Sequence[Labelled]) -> Examples:

@@ -92,9 +92,13 @@ def _scenarios(
         if len(layout.development):
             rows = np.concatenate([budget.rows, layout.development])
             yield "supervised_equal_cost", None, [layout.budget(budget.size, rows)]
+        if settings.recipe == "auto":
+            yield "semi_supervised", None, [budget]
     for model, apart in uses_labels.items():
         for group in [[budget] for budget in budgets] if apart else [budgets]:
             yield "weak", model, group
+            if settings.recipe == "auto":
+                yield "auto", model, group
 
 
 def _draw_budgets(layout: Layout, settings: StudySettings, seed: int) -> list[list[Budget]]:

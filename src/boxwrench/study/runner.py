@@ -13,12 +13,21 @@ import numpy as np
 
 from boxwrench import __version__, progress
 from boxwrench.end_models.schedule import drawn_settings
-from boxwrench.errors import warn
+from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.cache import digest
 from boxwrench.metrics import check_metric
 from boxwrench.study import checks
 from boxwrench.study.executors import spread
-from boxwrench.study.jobs import Job, Shared, Unlabelled, run_job, weakly_label
+from boxwrench.study.jobs import (
+    AUTO_CURVES,
+    Job,
+    Shared,
+    Unlabelled,
+    name_inputs,
+    run_job,
+    suits_auto,
+    weakly_label,
+)
 from boxwrench.study.kinds import kind_named
 from boxwrench.study.plan import Layout, plan_jobs
 from boxwrench.study.records import Manifest, Record, RecordFolder
@@ -37,6 +46,11 @@ class Study:
         self, task: Task, settings: StudySettings, label_models: Mapping[str, Any]
     ) -> None:
         checks.require_study(task, with_rules=bool(label_models))
+        if settings.recipe == "auto" and not suits_auto(task, settings.end_model):
+            raise BoxwrenchError(
+                "--recipe auto is for classification with the linear end model. Leave it out for "
+                "tagging, and with --end-model transformer."
+            )
         self.task, self.settings = task, settings
         self._kind, self._label_models = kind_named(task.kind), dict(label_models)
         check_metric(settings.metric, self._kind.metrics(task.classes))
@@ -86,11 +100,12 @@ class Study:
     ) -> list[Record]:
         shared, features = self._shared
         common = digest(__version__, self._inputs_hash, self.settings.end_model, features)
-        keyed = {
-            digest(common, job, self._model_hashes.get(job.label_model or "")): job
-            for job in planned
-        }
+        keyed = {digest(common, job, *self._also_depends_on(job)): job for job in planned}
         return _run_missing(shared, keyed, RecordFolder(folder), jobs, cluster)
+
+    def _also_depends_on(self, job: Job) -> list[Any]:
+        label_model = self._model_hashes.get(job.label_model or "")
+        return [label_model, self.task.classes] if job.curve in AUTO_CURVES else [label_model]
 
     @cached_property
     def _shared(self) -> tuple[Shared, dict[str, Any]]:
@@ -106,6 +121,7 @@ class Study:
             Unlabelled(inputs, self.layout.whole.votes, rows.offsets),
             self.layout.pool,
             self.layout.test_by_fold,
+            name_inputs(featurizer, self.task) if self.settings.recipe == "auto" else None,
         )
         return shared, featurizer.describe(inputs)
 

@@ -11,7 +11,7 @@ from boxwrench.study.bootstrap import Resampled, lead_over, resample
 from boxwrench.study.crossover import estimate_crossover
 from boxwrench.study.kinds import kind_named
 from boxwrench.study.records import Manifest, Record, Run
-from boxwrench.study.results import Crossover, Point, Reference, Results, Variant
+from boxwrench.study.results import AutoResults, Crossover, Point, Reference, Results, Variant
 
 CurveKey = tuple[str, str | None]  # the scenario, and its label model if it has one
 
@@ -113,7 +113,9 @@ class _Comparisons:
 
 
 def _curve_order(name: str) -> tuple[int, str]:
-    return {"supervised": 0, "weak": 1, "cft": 2}.get(name, 3), name
+    return {"supervised": 0, "weak": 1, "cft": 2, "auto": 3, "semi_supervised": 4}.get(
+        name, 5
+    ), name
 
 
 def score_study(manifest: Manifest, records: Sequence[Record]) -> Results:
@@ -141,4 +143,10 @@ def score_study(manifest: Manifest, records: Sequence[Record]) -> Results:
     )
     if "supervised_equal_cost" in compared.keys:
         results.crossover_equal_cost = compared.crossover("supervised_equal_cost", "weak", "cft")
+    if "auto" in compared.keys:
+        results.auto = AutoResults(
+            crossover=compared.crossover("supervised", "auto"),
+            crossover_semi_supervised=compared.crossover("semi_supervised", "auto"),
+            text_gains=compared.crossover("supervised", "semi_supervised").leads,
+        )
     return results

@@ -1,7 +1,5 @@
 """Everything that determines a study, besides its task."""
 
-from typing import Literal
-
 import msgspec
 
 from boxwrench.end_models.base import EndModelSettings
@@ -10,6 +8,13 @@ from boxwrench.errors import BoxwrenchError, did_you_mean, listed
 MAX_SEEDS = 1_000
 BUDGET_SOURCES = ("valid", "both", "train")
 DEFAULT_MARGIN = 0.01
+RECIPES = ("paper", "auto")
+
+
+def check_recipe(name: str) -> None:
+    if name not in RECIPES:
+        hint = did_you_mean(name, RECIPES)
+        raise BoxwrenchError(f"There is no recipe {name!r}.{hint} Choose from {listed(RECIPES)}.")
 
 
 class StudySettings(msgspec.Struct, frozen=True, kw_only=True):
@@ -23,7 +28,7 @@ class StudySettings(msgspec.Struct, frozen=True, kw_only=True):
     seeds: int = 5
     margin: float = DEFAULT_MARGIN
     oracle: bool = False
-    recipe: Literal["paper", "auto"] = "paper"
+    recipe: str = "paper"
 
     def __post_init__(self) -> None:
         if not 1 <= self.seeds <= MAX_SEEDS:
@@ -37,8 +42,7 @@ class StudySettings(msgspec.Struct, frozen=True, kw_only=True):
                 f"Budgets cannot come from {self.budgets_from!r}."
                 f"{did_you_mean(self.budgets_from, BUDGET_SOURCES)} Use {listed(BUDGET_SOURCES)}."
             )
-        if self.recipe not in ("paper", "auto"):
-            raise BoxwrenchError(f"There is no recipe {self.recipe!r}. Use 'paper' or 'auto'.")
+        check_recipe(self.recipe)
 
     @property
     def metric(self) -> str:

@@ -10,13 +10,22 @@ import numpy as np
 
 from boxwrench import progress
 from boxwrench.end_models.base import Classifier, EndModelSettings, Featurizer, Learner
+from boxwrench.end_models.recipe import AutoRecipe
 from boxwrench.errors import BoxwrenchError, BoxwrenchWarning, listed, warn
 from boxwrench.label_models import ClassWithoutRuleWarning
 from boxwrench.metrics import Outcomes, check_metric
 from boxwrench.rules.analysis.statistics import wilson_interval
 from boxwrench.study.bootstrap import resample
-from boxwrench.study.jobs import Labelled, Unlabelled, weakly_label
+from boxwrench.study.jobs import (
+    Labelled,
+    Unlabelled,
+    auto_recipe,
+    name_inputs,
+    suits_auto,
+    weakly_label,
+)
 from boxwrench.study.kinds import Kind, kind_named
+from boxwrench.study.settings import check_recipe
 from boxwrench.task import Rows, Split, Task
 from boxwrench.votes import Ints
 
@@ -52,13 +61,18 @@ class _Trainer:
     label_model: Any
     seed: int
     pool: Unlabelled
+    auto: AutoRecipe | None
 
     def fit(self, clean: Labelled) -> Classifier:
         examples = clean.examples(self.n_classes)
-        if not self.pool.votes.covered.any():
+        pool = None
+        if self.pool.votes.covered.any():
+            model = self.kind.make_label_model(self.label_model, self.n_classes, self.seed)
+            pool = weakly_label(self.kind, model, self.pool, [clean])
+        if self.auto is not None:
+            return self.auto.fit(examples, pool, self.seed)
+        if pool is None:
             return self.learner.fit_clean(examples, self.seed)
-        model = self.kind.make_label_model(self.label_model, self.n_classes, self.seed)
-        pool = weakly_label(self.kind, model, self.pool, [clean])
         [weak] = self.learner.fit_weak(pool, [examples], self.seed)
         return self.learner.fit_clean(examples, self.seed, weak) if len(clean.labels) else weak
 
@@ -69,11 +83,17 @@ class _Trainer:
 
 
 def train_on(
-    task: Task, settings: EndModelSettings, label_model: Any, seed: int, scored: bool = True
+    task: Task,
+    settings: EndModelSettings,
+    label_model: Any,
+    recipe: str,
+    seed: int,
+    scored: bool = True,
 ) -> Trained:
     """Learn from the pool's votes, and from the labels of the validation and development rows."""
     kind, n_classes = kind_named(task.kind), len(task.classes)
     check_metric(settings.metric, kind.metrics(task.classes))
+    check_recipe(recipe)
     _check(task)
     kind.make_label_model(label_model, n_classes, seed)
     test = task.test if scored and task.folds is None else task.train.take([])
@@ -85,7 +105,10 @@ def train_on(
     learner = kind.make_learner(settings, n_classes, whole.rows.form)
     featurizer = learner.fit_featurizer(whole.rows.take(np.arange(len(whole) - len(test))))
     rows = Unlabelled(featurizer.transform(whole.rows), whole.votes, whole.rows.offsets)
-    trainer = _Trainer(kind, learner, n_classes, label_model, seed, rows.take(pool))
+    unlabelled, auto = rows.take(pool), None
+    if recipe == "auto" and suits_auto(task, settings):
+        auto = auto_recipe(learner, unlabelled.inputs, name_inputs(featurizer, task))
+    trainer = _Trainer(kind, learner, n_classes, label_model, seed, unlabelled, auto)
 
     def labelled(indices: Ints) -> Labelled:
         return Labelled(rows.take(indices), whole.labels[whole.rows.targets_of(indices)])
@@ -113,6 +136,7 @@ def train_on(
     if len(tested):
         scores.append(_score(trainer.judge(classifier, labelled(tested)), settings.metric, "test"))
     facts = featurizer.describe(rows.inputs) | {
+        "recipe": "paper" if auto is None else "auto",
         "clean_labels": len(clean),
         "pool_rows": len(pool),
         "rules": whole.votes.without_default().n_rules,
@@ -136,7 +160,10 @@ def _check(task: Task) -> None:
         )
     untaught = [task.classes[i] for i in np.setdiff1d(np.arange(len(task.classes)), taught)]
     if untaught and task.kind == "classification":
-        warn(f"No label and no vote teaches {listed(untaught)}, so the model cannot learn it.")
+        them = "them" if len(untaught) > 1 else "it"
+        warn(
+            f"No label and no vote teaches {listed(untaught)}, so the model knows little of {them}."
+        )
 
 
 def _folds(rows: Rows, among: Ints, seed: int) -> Iterator[Ints]:

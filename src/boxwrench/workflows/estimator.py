@@ -45,6 +45,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         self,
         rules: RulesSource | None = None,
         *,
+        recipe: str = "auto",
         label_model: Any = "majority",
         end_model: str = "linear",
         encoder: str | None = None,
@@ -55,6 +56,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         seed: int = 0,
     ) -> None:
         self.rules = rules
+        self.recipe = recipe
         self.label_model = label_model
         self.end_model = end_model
         self.encoder = encoder
@@ -88,7 +90,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             max_steps=self.max_steps,
             options=dict(self.end_model_options or {}),
         )
-        trained = train_on(task, settings, self.label_model, self.seed, scored)
+        trained = train_on(task, settings, self.label_model, self.recipe, self.seed, scored)
         card = ModelCard(
             kind=task.kind,
             form=task.train.rows.form,
@@ -160,6 +162,7 @@ def load_model(folder: PathLike) -> WeakClassifier:
     model = SavedModel.load(folder)
     card, settings = model.card, model.card.end_model
     estimator = WeakClassifier(
+        recipe=card.facts["recipe"],
         label_model=card.label_model,
         end_model=settings.name,
         encoder=settings.encoder,

@@ -20,6 +20,7 @@ def train(
     *,
     rules: RulesSource | None = None,
     out: PathLike | None = None,
+    recipe: str = "auto",
     label_model: Any = "majority",
     end_model: str = "linear",
     encoder: str | None = None,
@@ -41,6 +42,8 @@ def train(
         task: A catalog name, a WRENCH folder or zip, a table, or a frame. See `load_task`, also
             for `rules` and the last five arguments.
         out: A folder to save the model in.
+        recipe: "auto" learns from rules, clean labels and unlabelled text together. "paper" trains
+            on the covered rows and then on the clean labels, as taggers and transformers always do.
         label_model: A name, a class or an instance.
         end_model: "linear" or "transformer".
         encoder: A Hugging Face model or a folder; "none" for n-grams alone.
@@ -63,6 +66,7 @@ def train(
     )
     model = WeakClassifier(
         rules,
+        recipe=recipe,
         label_model=label_model,
         end_model=end_model,
         encoder=encoder,

@@ -164,7 +164,7 @@ def _steps(
     table: PathLike, folder: Path, columns: Columns, encoding: str | None, task: Task
 ) -> str:
     options = [("--text-column", name) for name in columns.text if columns.text != ("text",)]
-    options += [("--label-column", columns.label), ("--split-column", columns.split)]
+    options += [("--label-column", columns.label or ""), ("--split-column", columns.split or "")]
     chosen = [part for option, value in options if value for part in (option, value)]
     read_as = ["--encoding", encoding] if encoding else []
     fields = {key: shlex.quote(str(folder / name)) for key, name in _FILES.items()}

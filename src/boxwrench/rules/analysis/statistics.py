@@ -92,7 +92,7 @@ def gains(votes: Votes, labels: Ints, uncovered: Floats) -> Floats:
         part = slice(start, start + batch)
         rows = firings.rows[part]
         change[part] -= credit(winners(tally[rows] - own[part]), labels[rows], uncovered)
-    return np.bincount(firings.rules, change, votes.n_rules)
+    return np.bincount(firings.rules, change, votes.n_rules).astype(np.float64)
 
 
 def duplicates(votes: Votes, n_classes: int) -> dict[int, list[int]]:

@@ -198,9 +198,8 @@ def _announce_duration(shared: Shared, jobs: Sequence[Job]) -> None:
             weak if j.stop_on else weak * bool(j.label_model) + supervised * len(j.budgets)
             for j in jobs
         )
-        duration = (
-            f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"
-        )
+        minutes = f"{seconds / 60:.0f} minutes" if seconds > 120 else "a minute or two"
+        duration = f"{seconds / 3600:.1f} hours" if seconds > 5400 else minutes
         progress.note(f"Estimated duration on one machine like this: {duration}.")
 
 

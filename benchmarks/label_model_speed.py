@@ -4,7 +4,7 @@
 
 classes  every model at 9,000 rows, 209 rules and 77 classes
 growth   more rows, rules and classes, and rules that vote for any class
-snorkel  against the snorkel package, which needs minutes and 4 GB
+snorkel  against the snorkel package, in processor seconds; it needs minutes and 4 GB
 
 Each figure is one fit and one prediction from a dense array, in a fresh process.
 """
@@ -13,6 +13,7 @@ import resource
 import sys
 import time
 import warnings
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
@@ -53,28 +54,28 @@ def simulate(size: Size) -> tuple[Ints, Ints]:
     return np.ascontiguousarray(votes.T), gold
 
 
-def run(model: str, size: Size) -> tuple[float, float, int]:
+def run(model: str, size: Size, clock: Callable[[], float]) -> tuple[float, float, int]:
     """Seconds, peak megabytes of the whole process, and votes cast."""
     warnings.simplefilter("ignore")
     votes, y = simulate(size)
     if model == "peer":
         from snorkel.labeling.model import LabelModel
 
-        start = time.perf_counter()
+        start = clock()
         peer = LabelModel(size.classes, verbose=False)
         peer.fit(votes, progress_bar=False, seed=0)
         peer.predict_proba(votes)
     else:
-        start = time.perf_counter()
+        start = clock()
         make_label_model(model, size.classes).fit(votes, y).predict_proba(votes)
-    seconds = time.perf_counter() - start
+    seconds = clock() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), (votes >= 0).sum()
 
 
-def report(model: str, size: Size) -> float:
+def report(model: str, size: Size, clock: Callable[[], float] = time.perf_counter) -> float:
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as process:
-        seconds, megabytes, n_votes = process.submit(run, model, size).result()
+        seconds, megabytes, n_votes = process.submit(run, model, size, clock).result()
     print(model, *size, n_votes, f"{seconds:.3f}", f"{megabytes:.0f}", sep=",", flush=True)
     return seconds
 
@@ -98,8 +99,8 @@ def main() -> None:
                 report(model, size)
     if "snorkel" in parts:
         size = Size(130_000, 100, 31)
-        ratio = report("peer", size) / report("snorkel", size)
-        print(f"{ratio:.0f} times as fast as the snorkel package.", file=sys.stderr)
+        ours, peer = (report(model, size, time.process_time) for model in ("snorkel", "peer"))
+        print(f"{peer / ours:.0f} times as fast as the snorkel package.", file=sys.stderr)
 
 
 if __name__ == "__main__":

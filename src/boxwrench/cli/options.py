@@ -29,8 +29,8 @@ LabelModel = Annotated[
     str,
     Option(
         metavar="NAME",
-        help="majority, weighted, dawid-skene, snorkel, flyingsquid, ibcc, ebcc, auto, "
-        "hmm (tagging), or your own as package.module:Class.",
+        help="majority, weighted, dawid-skene, snorkel, snorkel-search, flyingsquid, ibcc, ebcc, "
+        "auto, hmm (tagging), or your own as package.module:Class. A study compares a,b,c.",
     ),
 ]
 Encoder = Annotated[

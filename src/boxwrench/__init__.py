@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from boxwrench.workflows.crossover import crossover as crossover
     from boxwrench.workflows.estimator import WeakClassifier as WeakClassifier
     from boxwrench.workflows.estimator import load_model as load_model
+    from boxwrench.workflows.experiments.suite import reproduce as reproduce
     from boxwrench.workflows.export import export as export
     from boxwrench.workflows.labelling import label as label
     from boxwrench.workflows.project import init as init
+    from boxwrench.workflows.reporting import draw_report as draw_report
     from boxwrench.workflows.reporting import load_results as load_results
-    from boxwrench.workflows.reporting import report as report
     from boxwrench.workflows.sampling import merge as merge
     from boxwrench.workflows.sampling import sample as sample
     from boxwrench.workflows.saturation import saturation as saturation
@@ -45,7 +46,7 @@ _MODULE_OF = {
     "suggest": "workflows.suggesting",
     "crossover": "workflows.crossover",
     "load_results": "workflows.reporting",
-    "report": "workflows.reporting",
+    "draw_report": "workflows.reporting",
     "WeakClassifier": "workflows.estimator",
     "load_model": "workflows.estimator",
     "train": "workflows.training",
@@ -53,6 +54,7 @@ _MODULE_OF = {
     "export": "workflows.export",
     "label": "workflows.labelling",
     "load_task": "workflows.tasks",
+    "reproduce": "workflows.experiments.suite",
     "saturation": "workflows.saturation",
     "tasks": "workflows.catalog",
 }

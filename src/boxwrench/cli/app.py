@@ -13,6 +13,7 @@ from boxwrench.cli.init import init
 from boxwrench.cli.label import label
 from boxwrench.cli.predict import predict
 from boxwrench.cli.report import report
+from boxwrench.cli.reproduce import reproduce
 from boxwrench.cli.sample import sample
 from boxwrench.cli.saturation import saturation
 from boxwrench.cli.suggest import suggest
@@ -48,6 +49,7 @@ def _root(
 app.command()(crossover)
 app.command()(saturation)
 app.command()(report)
+app.command()(reproduce)
 app.command()(init)
 app.command()(sample)
 app.command()(suggest)

@@ -164,7 +164,7 @@ def _label(axes: Axes, unit: str, metric: str, budgets: Sequence[int]) -> None:
 def _draw_references(axes: Axes, references: Mapping[str, Reference]) -> None:
     low, high = axes.get_ylim()
     # A line far below the curves would squeeze them together, so only the legend gives it.
-    floor = low - (high - low) / 2
+    floor = low - 0.4 * (high - low)
     shown = [line.score for line in references.values() if line.score >= floor]
     for (name, line), dashes in zip(references.items(), cycle(_DASHES), strict=False):
         label = f"{REFERENCE_NAMES.get(name, name)}: {line.score:.2f}"

@@ -56,7 +56,7 @@ def parse_rules(text: str, folder: Path | None = None) -> RuleSet:
     content = parse_toml(text)
     if isinstance(version := content.get("format"), int) and version > FORMAT:
         raise BoxwrenchError(f"it has format {version}. Upgrade boxwrench to read it.")
-    _check_keys(content, [*_keys(Header), "rule"], _keys(Pattern), "belongs under a [[rule]] line")
+    check_keys(content, [*_keys(Header), "rule"], _keys(Pattern), "belongs under a [[rule]] line")
     tables = content.pop("rule", [])
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         raise BoxwrenchError("each rule must start with the line [[rule]], in double brackets.")
@@ -91,16 +91,16 @@ def parse_rule(table: dict[str, Any], folder: Path | None = None) -> Rule:
     """One rule from the keys of its table."""
     for key, kind in KINDS.items():
         if key in table:
-            _check_keys(table, _keys(kind))
+            check_keys(table, _keys(kind))
             return convert(table, kind)
     known = [*_keys(Pattern), "dictionary", *KINDS]
-    _check_keys(table, known, _keys(Header), "belongs at the top, above the first [[rule]]")
+    check_keys(table, known, _keys(Header), "belongs at the top, above the first [[rule]]")
     parts = []
     for part in (table, *as_tuple(table.get("and", ()))):
         if not isinstance(part, dict):
             raise BoxwrenchError('`and` takes tables, such as { column = "to", equals = "hr" }.')
         if part is not table:
-            _check_keys(part, [*_keys(Conditions), "dictionary"])
+            check_keys(part, [*_keys(Conditions), "dictionary"])
         parts += _with_dictionary_inlined(part, folder)
     return convert(parts[0] | {"and": parts[1:]}, Pattern)
 
@@ -123,7 +123,7 @@ def _keys(kind: type[msgspec.Struct]) -> tuple[str, ...]:
     return kind.__struct_encode_fields__
 
 
-def _check_keys(
+def check_keys(
     table: dict[str, Any], known: Iterable[str], misplaced: Iterable[str] = (), advice: str = ""
 ) -> None:
     for key in table:

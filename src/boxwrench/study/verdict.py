@@ -54,6 +54,10 @@ def verdict(results: Results) -> list[str]:
     return sentences
 
 
+def worth_of_auto(auto: AutoResults, results: Results) -> str:
+    return f"The auto recipe is worth {_worth(auto.crossover, results)}."
+
+
 def _of_auto(auto: AutoResults, results: Results) -> list[str]:
     gains = zip(
         auto.crossover.leads, auto.crossover_semi_supervised.leads, auto.text_gains, strict=True
@@ -65,7 +69,7 @@ def _of_auto(auto: AutoResults, results: Results) -> list[str]:
         for whole, rules, text in gains
     ]
     return [
-        f"The auto recipe is worth {_worth(auto.crossover, results)}.",
+        worth_of_auto(auto, results),
         *splits[:1],
         *splits[1:][-1:],
         "Against the same recipe without them, the rules are worth "

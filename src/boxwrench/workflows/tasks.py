@@ -96,7 +96,7 @@ def _read_folder_or_zip(source: object) -> Task:
     if not path.exists():
         raise BoxwrenchError(
             f"{source} is not a file, a folder or a catalog task."
-            f"{did_you_mean(str(source), catalog().tasks)} `boxwrench tasks` lists the catalog."
+            f"{did_you_mean(path.name, catalog().tasks)} `boxwrench tasks` lists the catalog."
         )
     if path.is_file() and path.suffix.lower() != ".zip":
         raise BoxwrenchError(

@@ -22,8 +22,8 @@ from boxwrench.task import Split, Task
 
 Load = Callable[[Any, RulesSource | None, bool], Task]  # (source, rules, hold_out)
 
-_TRANSLATING = ("translate", "translate-test", "augment", "borrow")
-ROUTES = ("oracle", *_TRANSLATING, "encoder")
+TRANSLATING = ("translate", "translate-test", "augment", "borrow")
+ROUTES = ("oracle", *TRANSLATING, "encoder")
 _NATIVE_SHARE = 0.2
 
 
@@ -59,12 +59,12 @@ class Transfer:
                 f"There is no route {self.route!r}.{did_you_mean(self.route, ROUTES)} "
                 f"The routes are {listed(ROUTES)}."
             )
-        if self.route in _TRANSLATING and self.translator is None:
+        if self.route in TRANSLATING and self.translator is None:
             raise BoxwrenchError(
                 f"The route {self.route} needs --translator: deepl, local, chat:MODEL, or a table "
                 "of ready translations."
             )
-        if self.route not in _TRANSLATING and self.translator is not None:
+        if self.route not in TRANSLATING and self.translator is not None:
             raise BoxwrenchError(f"The route {self.route} uses no translator.")
         if self.route == "translate" and self.others:
             raise BoxwrenchError("The route translate reads only the task: leave out --other.")

@@ -1,0 +1,134 @@
+"""`boxwrench reproduce`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from boxwrench.cli import options, transfer
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from boxwrench.study.experiment import ExperimentResults
+
+
+def reproduce(
+    experiments: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[EXPERIMENT]...",
+            help="Names such as figure-4 or table-2, or TOML files of your own. [default: all]",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Where pages go, and studies resume. [default: runs/PROTOCOL]"),
+    ] = None,
+    protocol: Annotated[
+        str,
+        Option(metavar="NAME", help="fast, the linear end model; or paper, its fine-tuning."),
+    ] = "fast",
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List the studies and their cost, and run nothing.")
+    ] = False,
+    names: Annotated[bool, Option("--list", help="List the experiments' names.")] = False,
+    task: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Run only this task; repeat for several.")
+    ] = None,
+    seeds: Annotated[
+        int | None, Option(metavar="N", help="Draws of the clean labels, in every study.")
+    ] = None,
+    encoder: options.Encoder = None,
+    max_steps: options.MaxSteps = None,
+    translator: transfer.Translator = None,
+    llm: Annotated[
+        str | None, Option(metavar="MODEL", help="The chat model, for studies that ask one.")
+    ] = None,
+    allow_cpu: Annotated[
+        bool, Option("--allow-cpu", help="Fine-tune transformers even without a GPU.")
+    ] = False,
+    no_download: Annotated[
+        bool, Option("--no-download", help="Skip the datasets that are not on this machine.")
+    ] = False,
+    jobs: options.Jobs = 1,
+    cluster: options.Cluster = None,
+) -> None:
+    """Run the paper's experiments, or a grid of your own."""
+    from boxwrench.benchmark.experiment_file import bundled, read_experiment
+    from boxwrench.cli.terminal import print_table, say
+    from boxwrench.report.experiment import INDEX
+    from boxwrench.workflows.experiments.plan import Options
+    from boxwrench.workflows.experiments.suite import Suite
+
+    if names:
+        titles = [[name, read_experiment(name).title] for name in bundled()]
+        print_table(["experiment", "shows"], titles, text_columns=2)
+        return
+    chosen = Options(
+        protocol=protocol,
+        tasks=task or (),
+        seeds=seeds,
+        encoder=encoder,
+        max_steps=max_steps,
+        translator=translator,
+        llm=llm,
+        allow_cpu=allow_cpu,
+        download=not no_download,
+        jobs=jobs,
+        cluster=cluster,
+    )
+    suite = Suite([] if experiments == ["all"] else experiments or [], chosen)
+    if dry_run:
+        _print_costs(suite.costs())
+        return
+    out = out or Path("runs", protocol)
+    for results in suite.run(out):
+        _print_results(results)
+    say(f"Index: {out / INDEX}")
+
+
+def _print_costs(costs: "pl.DataFrame") -> None:
+    from boxwrench.cli.terminal import print_table, say
+
+    reasons = list(dict.fromkeys(filter(None, costs["not_run"])))
+    counts = ["fits", "shared_fits", *["steps"] * bool(costs["steps"].sum())]
+    rows = []
+    for row in costs.iter_rows(named=True):
+        state = f"not run [{reasons.index(row['not_run']) + 1}]" if row["not_run"] else ""
+        remarks = "; ".join(filter(None, [state, row["also"]]))
+        rows.append([row["experiment"], row["study"], remarks, *(f"{row[c]:,}" for c in counts)])
+    header = ["experiment", "study", "remarks", *(name.replace("_", " ") for name in counts)]
+    print_table(header, rows, text_columns=3)
+    say()
+    for number, reason in enumerate(reasons, 1):
+        say(f"[{number}] {reason}")
+    ready = costs.filter(not_run="")
+    steps = f", of at most {ready['steps'].sum():,} gradient steps" * bool(ready["steps"].sum())
+    say(
+        f"{ready.height} of {costs.height} studies would run: {ready['fits'].sum():,} fits{steps}. "
+        "Those that --out has records of are not repeated."
+    )
+
+
+def _print_results(results: "ExperimentResults") -> None:
+    from boxwrench.cli.terminal import print_table, say
+    from boxwrench.report import experiment_tables as tables
+
+    say(f"{results.name}: {results.title}\n")
+    if facts := tables.facts_table(results):
+        print_table(facts[0], facts[1:])
+        say()
+    for block in tables.blocks(results):
+        header, *rows = block.table()
+        print_table([block.title, *header[1:]], rows)
+        say()
+    for outcome in results.outcomes:
+        if outcome.not_run:
+            say(f"{outcome.title}: not run. {outcome.not_run} {outcome.error}".rstrip())
+        elif outcome.verdict or outcome.rules:
+            rules = f"Rules: {outcome.rules}." if outcome.rules else ""
+            say(" ".join(filter(None, [f"{outcome.title}:", outcome.verdict, rules])))
+    for line in tables.challenge(results):
+        say(line)
+    say()

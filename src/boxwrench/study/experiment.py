@@ -1,0 +1,94 @@
+"""The contents of experiment.json: what came of each study of an experiment."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from boxwrench.study.results import FORMAT, Crossover, Reference
+
+
+class Curve(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """A value for each budget. Ours has each seed's `scores`; another says who it is `by`."""
+
+    name: str
+    metric: str
+    mean: list[float]
+    std: list[float] = []
+    scores: list[list[float]] = []
+    by: str = ""
+
+
+class Outcome(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """`not_run` is the reason, if there is one. `facts` are figures that have no budget."""
+
+    panel: str
+    name: str
+    task: str
+    rules: str = ""
+    model: str = ""
+    not_run: str = ""
+    error: str = ""
+    metric: str = ""
+    budgets: list[int] = []
+    unit: str = ""
+    curves: list[Curve] = []
+    crossover: Crossover | None = None
+    references: dict[str, Reference] = {}
+    verdict: str = ""
+    facts: dict[str, float] = {}
+    published_facts: dict[str, float] = {}
+    published_with: str = ""
+    report: str = ""
+    warnings: list[str] = []
+    seconds: float = 0.0
+
+    @property
+    def title(self) -> str:
+        return ", ".join(filter(None, [self.panel, self.name]))
+
+    def curve(self, name: str) -> Curve:
+        """Our curve of that name, in the first metric that is shown."""
+        return next(curve for curve in self.curves if curve.name == name and not curve.by)
+
+
+class ExperimentResults(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    name: str
+    title: str
+    about: str
+    protocol: str
+    figure: bool
+    challenger: str | None = None
+    outcomes: list[Outcome]
+
+    @property
+    def finished(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if not outcome.not_run]
+
+
+class Duel(NamedTuple):
+    """One of our scores, and the better of the published weak and CFT scores at its budget."""
+
+    study: str
+    labels: int
+    ours: float
+    published: float
+
+    @property
+    def is_won(self) -> bool:
+        return self.ours > self.published
+
+
+def duels(outcomes: list[Outcome], challenger: str) -> list[Duel]:
+    found = []
+    for outcome in outcomes:
+        for ours in (c for c in outcome.curves if c.name == challenger and not c.by):
+            rivals = [
+                curve.mean
+                for curve in outcome.curves
+                if curve.by and curve.name in ("weak", "cft") and curve.metric == ours.metric
+            ]
+            best = map(max, zip(*rivals, strict=True))
+            points = zip(outcome.budgets, ours.mean, best, strict=bool(rivals))
+            found += [Duel(outcome.title, *point) for point in points]
+    return found

@@ -1,0 +1,190 @@
+"""One study of an experiment, run by the command that it names."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from boxwrench.benchmark.catalog import is_catalog_name, own_rules, read_catalog_task
+from boxwrench.benchmark.experiment_file import Experiment, StudySpec
+from boxwrench.benchmark.published import published_curves
+from boxwrench.errors import BoxwrenchError
+from boxwrench.io.cache import digest
+from boxwrench.study.experiment import Curve, Outcome
+from boxwrench.study.results import Point, Results
+from boxwrench.study.verdict import unit_of, verdict, worth_of_auto
+from boxwrench.workflows.analysis import analyze
+from boxwrench.workflows.crossover import crossover
+from boxwrench.workflows.experiments.plan import FACTS, Options, Planned, transfer_of
+from boxwrench.workflows.saturation import saturation
+from boxwrench.workflows.suggesting import suggest
+from boxwrench.workflows.tasks import load_task
+
+STUDIES = "studies"
+
+_OF_SATURATION = ("seeds", "metric", "margin", "end_model", "encoder", "max_steps")
+_OF_CROSSOVER = (
+    *_OF_SATURATION,
+    *("rules", "label_model", "recipe", "budgets", "per_class", "budgets_from", "oracle"),
+)
+
+
+class Bench:
+    """Runs studies into one folder. Those that several experiments have run once."""
+
+    def __init__(self, out: Path, options: Options) -> None:
+        self._out, self._options = out, options
+        self._finished: dict[Path, Results] = {}
+
+    def measure(self, experiment: Experiment, planned: Planned) -> Outcome:
+        spec = planned.spec
+        outcome = Outcome(panel=spec.panel, name=spec.name, task=spec.task, not_run=planned.lacks)
+        if planned.lacks:
+            return outcome
+        if experiment.command in ("crossover", "analyze"):
+            outcome.rules = _whose_rules(spec, self._options.llm)
+        try:
+            if experiment.command == "crossover":
+                self._add_curves(outcome, experiment, spec)
+            else:
+                self._add_facts(outcome, experiment, spec)
+        except BoxwrenchError as error:  # such as a download, a key or a quota
+            outcome.not_run, outcome.error = "It stopped with an error.", str(error)
+        return outcome
+
+    def _add_curves(self, outcome: Outcome, experiment: Experiment, spec: StudySpec) -> None:
+        arguments = _arguments(spec, _OF_CROSSOVER)
+        arguments["llm_baseline"] = self._options.llm if spec.llm else None
+        arguments["transfer"] = transfer_of(spec, self._options.translator)
+        folder = self._folder(spec, arguments)
+        if folder not in self._finished:
+            self._finished[folder] = crossover(
+                spec.task, out=folder, shared=self._out, **arguments, **self._placement
+            )
+        results = self._finished[folder]
+        shown = spec.curves or [c for c in results.curves if c != "supervised_equal_cost"]
+        shown = [name for name in shown if name in results.curves]
+        for metric in experiment.metrics or [results.metric]:
+            outcome.curves += [_curve(name, metric, results.curves[name]) for name in shown]
+            outcome.curves += [
+                curve
+                for curve in _published(experiment, spec, metric, results.metric)
+                if curve.name in shown and len(curve.mean) == len(results.budgets)
+            ]
+        if any(curve.by for curve in outcome.curves) and (paper := _papers_curves(spec, None)):
+            outcome.published_with = f"{paper.end_model} and {paper.rules}"
+        task, settings = results.task, results.settings
+        outcome.rules += f"; {task.rules:,}, which cover {task.coverage:.0%} of the pool"
+        encoder = results.features.get("encoder") or "none"
+        outcome.model = f"{_model(spec, encoder)}, label model {settings.label_models[0]}"
+        outcome.budgets, outcome.unit = results.budgets, unit_of(results)
+        outcome.metric = results.metric
+        outcome.crossover, outcome.verdict = results.crossover, verdict(results)[0]
+        if results.auto and "auto" in shown:
+            outcome.crossover = results.auto.crossover
+            outcome.verdict = worth_of_auto(results.auto, results)
+        outcome.references = {
+            name: line for name, line in results.references.items() if name != "largest_class"
+        }
+        outcome.report = (folder / "report.html").relative_to(self._out).as_posix()
+        outcome.warnings, outcome.seconds = results.warnings, results.seconds
+
+    def _add_facts(self, outcome: Outcome, experiment: Experiment, spec: StudySpec) -> None:
+        command = experiment.command
+        found: tuple[float | None, ...]
+        if command == "tasks":
+            is_known = is_catalog_name(spec.task)
+            task = (
+                read_catalog_task(spec.task) if is_known else load_task(spec.task, **_columns(spec))
+            )
+            found = (len(task.classes), len(task.train), len(task.valid), len(task.test))
+        elif command == "analyze":
+            found = self._analyze(spec)
+        else:
+            arguments = _arguments(spec, _OF_SATURATION)
+            folder = self._folder(spec, arguments)
+            point = saturation(spec.task, out=folder, **arguments, **self._placement)
+            found = (point.oracle.labels, point.oracle.mean, point.labels)
+            points = [*sorted(point.trials, key=lambda trial: trial.labels), point.oracle]
+            outcome.budgets, outcome.unit = [each.labels for each in points], "gold labels"
+            outcome.curves = [_curve("supervised", point.settings.metric, points)]
+            outcome.model, outcome.verdict = _model(spec, spec.encoder or "default"), str(point)
+        shown = experiment.facts or FACTS[command]
+        facts = dict(zip(FACTS[command], found, strict=True))
+        outcome.facts = {name: value for name in shown if (value := facts[name]) is not None}
+        for entry in experiment.published:
+            outcome.published_facts |= entry.facts if entry.is_for(spec) else {}
+
+    def _analyze(self, spec: StudySpec) -> tuple[int, float, float | None]:
+        rules: Any = spec.rules
+        if spec.llm:  # as the paper does: one round, and no rule is dropped
+            asked: dict[str, Any] = {"llm": self._options.llm, "rounds": 1, "drop_bad_rules": False}
+            rules = suggest(spec.task, **asked, **_columns(spec)).rules
+        transfer = transfer_of(spec, self._options.translator)
+        found = analyze(spec.task, rules=rules, split="test", transfer=transfer, **_columns(spec))
+        return len(found.rules), found.coverage, found.precision
+
+    @property
+    def _placement(self) -> dict[str, Any]:
+        return {"jobs": self._options.jobs, "cluster": self._options.cluster}
+
+    def _folder(self, spec: StudySpec, arguments: dict[str, Any]) -> Path:
+        name = re.sub(r"[^\w-]+", "-", Path(spec.task).stem)[:40]
+        return self._out / STUDIES / f"{name}-{digest(spec.task, arguments)[:8]}"
+
+
+def _columns(spec: StudySpec) -> dict[str, Any]:
+    return {"text_column": spec.text_column or None, "label_column": spec.label_column}
+
+
+def _arguments(spec: StudySpec, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(spec, name) for name in (*names, "end_model_options")} | _columns(spec)
+
+
+def _whose_rules(spec: StudySpec, llm: str | None) -> str:
+    if spec.rules_by:
+        whose = spec.rules_by
+    elif spec.llm == "rules":
+        whose = f"written by {llm}"
+    elif spec.rules:
+        whose = f"those of {Path(spec.rules).name}"
+    elif is_catalog_name(spec.task) and own_rules(spec.task):
+        whose = "boxwrench's own, model-written"
+    else:
+        whose = "those that come with the data"
+    return f"{whose}, by the route {spec.transfer}" if spec.transfer else whose
+
+
+def _model(spec: StudySpec, encoder: str) -> str:
+    options = spec.end_model_options | {"max_steps": spec.max_steps}
+    chosen = [f"{name} {value}" for name, value in options.items() if value is not None]
+    seeds = f"{spec.seeds} seed{'s' * (spec.seeds > 1)}"
+    return ", ".join([f"{spec.end_model}, encoder {encoder}", *chosen, seeds])
+
+
+def _curve(name: str, metric: str, points: list[Point]) -> Curve:
+    scores = np.array([point.metrics.get(metric, point.scores) for point in points])
+    mean, std = scores.mean(axis=1).round(6).tolist(), scores.std(axis=1).round(6).tolist()
+    return Curve(name=name, metric=metric, mean=mean, std=std, scores=scores.round(6).tolist())
+
+
+def _papers_curves(spec: StudySpec, metric: str | None) -> Any:
+    """They fit a study on the paper's budgets, in the rules' own language."""
+    if spec.budgets or spec.per_class or spec.transfer or spec.budgets_from != "valid":
+        return None
+    return published_curves(spec.compare_with or spec.task, metric)
+
+
+def _published(experiment: Experiment, spec: StudySpec, metric: str, own: str) -> Iterator[Curve]:
+    """The file's values if it has any for this study, and the paper's curves for what is left."""
+    given = [e for e in experiment.published if e.is_for(spec) and (e.metric or own) == metric]
+    for entry in given:
+        mean, std = list(entry.mean), list(entry.std)
+        yield Curve(name=entry.curve, metric=metric, mean=mean, std=std, by=entry.by)
+    if paper := _papers_curves(spec, metric):
+        for name, points in paper.curves.items():
+            if not any(entry.curve == name and entry.by == "the paper" for entry in given):
+                mean, std = [p.mean for p in points], [p.std for p in points]
+                yield Curve(name=name, metric=metric, mean=mean, std=std, by="the paper")

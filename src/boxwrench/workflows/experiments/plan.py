@@ -1,0 +1,285 @@
+"""Before anything runs: each study's final settings, its mistakes, what it lacks, and its cost."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from boxwrench.benchmark.catalog import is_catalog_name, look_up, own_rules
+from boxwrench.benchmark.download import is_at_hand
+from boxwrench.benchmark.experiment_file import Experiment, StudySpec
+from boxwrench.benchmark.published import published_curves
+from boxwrench.end_models.base import EndModelSettings
+from boxwrench.end_models.registry import check_settings
+from boxwrench.end_models.schedule import read_schedule
+from boxwrench.errors import BoxwrenchError, did_you_mean, listed, require
+from boxwrench.io.cache import digest
+from boxwrench.metrics import check_metric
+from boxwrench.rules import load_rules
+from boxwrench.rules.matching import blaming
+from boxwrench.study.budgets import parse_budgets
+from boxwrench.study.executors import check_placement
+from boxwrench.study.jobs import Job
+from boxwrench.study.kinds import kind_named
+from boxwrench.study.llm_baseline import SAMPLE_ROWS
+from boxwrench.study.plan import Layout, gold_job, plan_jobs
+from boxwrench.study.saturation import BISECTIONS
+from boxwrench.study.settings import StudySettings
+from boxwrench.study.verdict import CURVE_NAMES
+from boxwrench.task import Rows, Split, Task
+from boxwrench.votes import Votes
+from boxwrench.workflows.tasks import load_task
+from boxwrench.workflows.transfer import TRANSLATING, Transfer
+
+PROTOCOLS = ("fast", "paper")
+FACTS = {
+    "tasks": ("classes", "train", "valid", "test"),
+    "analyze": ("rules", "coverage", "precision"),
+    "saturation": ("gold_labels", "oracle", "labels_to_match"),
+}
+
+_COMMAND_OF_LLM = {"baseline": "crossover", "rules": "analyze"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The arguments of `reproduce` that bear on every study."""
+
+    protocol: str = "fast"
+    tasks: Sequence[str] = ()
+    seeds: int | None = None
+    encoder: str | None = None
+    max_steps: int | None = None
+    translator: str | None = None
+    llm: str | None = None
+    allow_cpu: bool = False
+    download: bool = True
+    jobs: int = 1
+    cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        check_placement(self.jobs, self.cluster)
+        _check_choices("protocol", [self.protocol], PROTOCOLS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Planned:
+    """`shared` counts the fits that an earlier study makes too; `fits` and `steps` the rest."""
+
+    spec: StudySpec
+    lacks: str
+    fits: int = 0
+    shared: int = 0
+    steps: int = 0
+    extras: str = ""
+
+
+def plan_experiments(experiments: Sequence[Experiment], options: Options) -> list[list[Planned]]:
+    """Nothing is downloaded, sent or trained. A mistake in any study stops them all."""
+    named = {study.panel for each in experiments for study in each.studies}
+    named |= {study.task for each in experiments for study in each.studies}
+    _check_choices("task in these experiments", options.tasks, sorted(named))
+    planner = _Planner(options)
+    return [list(planner.plan(experiment)) for experiment in experiments]
+
+
+def transfer_of(spec: StudySpec, translator: str | None) -> Transfer | None:
+    if spec.transfer is None:
+        return None
+    return Transfer(spec.transfer, translator=translator if spec.transfer in TRANSLATING else None)
+
+
+class _Planner:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._counted: set[str] = set()
+        self._outline = cache(_outline)
+
+    def plan(self, experiment: Experiment) -> Iterator[Planned]:
+        with blaming(experiment.source):
+            _check_choices("fact", experiment.facts, FACTS.get(experiment.command, ()))
+            _check_choices("curve", filter(None, [experiment.challenger]), list(CURVE_NAMES))
+        for spec in experiment.studies:
+            with blaming(", ".join(filter(None, [experiment.source, spec.panel, spec.name]))):
+                planned = self._plan(experiment, _under(self._options, spec))
+            yield planned
+
+    def _plan(self, experiment: Experiment, spec: StudySpec) -> Planned:
+        command = experiment.command
+        task, kind = self._outline(spec.task, spec.rules, spec.text_column, spec.label_column)
+        settings, layout = _settings(spec, task), Layout.of(task)
+        for metric in (settings.metric, *experiment.metrics):
+            check_metric(metric, kind_named(kind).metrics(task.classes))
+        if spec.compare_with and not published_curves(spec.compare_with):
+            raise BoxwrenchError(f"the paper has no curves for {spec.compare_with!r}.")
+        if spec.llm and _COMMAND_OF_LLM[spec.llm] != command:
+            raise BoxwrenchError('llm is "baseline" for crossover, and "rules" for analyze.')
+        transfer_of(spec, "any")
+        jobs: list[Job] = []
+        if command == "crossover":
+            model = kind_named(kind).make_label_model(spec.label_model, len(task.classes), 0)
+            jobs = plan_jobs(layout, settings, {spec.label_model: model.uses_labels})
+            _check_curves(experiment, spec, [job for job in jobs if job.curve != "oracle"])
+        elif command == "saturation":  # the sizes depend on the scores: only their number is known
+            runs = np.ndindex(BISECTIONS + 1, spec.seeds, len(layout.test_by_fold))
+            jobs = [gold_job(layout, size, seed, fold) for size, seed, fold in runs]
+        lacks = self._lacks(spec, trains=bool(jobs))
+        inputs = (spec.task, spec.rules, spec.transfer, spec.text_column, settings.end_model)
+        keyed = {digest(inputs, job): job for job in jobs}
+        new = [job for key, job in keyed.items() if key not in self._counted]
+        self._counted.update(() if lacks else keyed)
+        fits = sum(sum(_stages(job)) for job in new)
+        return Planned(
+            spec=spec,
+            lacks=lacks,
+            fits=fits,
+            shared=sum(sum(_stages(job)) for job in jobs) - fits,
+            steps=sum(_steps(job, settings.end_model) for job in new),
+            extras=", ".join(_extras(spec, task)),
+        )
+
+    def _lacks(self, spec: StudySpec, trains: bool) -> str:
+        options = self._options
+        if options.tasks and not {spec.task, spec.panel} & set(options.tasks):
+            return "Left out by --task."
+        if _needs_files(spec):
+            if look_up(spec.task)[1].url is None:
+                return "Needs your own copy of the data, under BOXWRENCH_DATA."
+            if not options.download:
+                return "Needs a download of the data."
+        if spec.transfer in TRANSLATING and options.translator is None:
+            return "Needs a translator: --translator deepl, with a key, or local."
+        if spec.llm and not (options.llm and os.environ.get("OPENAI_BASE_URL")):
+            return "Needs a chat model: --llm MODEL, with OPENAI_BASE_URL and its key."
+        fine_tunes_here = trains and spec.end_model == "transformer" and not options.cluster
+        if fine_tunes_here and not (options.allow_cpu or _has_gpu()):
+            return "Needs a GPU and the [torch] extra; or --allow-cpu, which is slow."
+        return ""
+
+
+def _under(options: Options, spec: StudySpec) -> StudySpec:
+    """The study as the protocol and the command's own options change it."""
+    # The default method, spelt out, would keep the study from sharing another's records.
+    own = {k: v for k, v in spec.end_model_options.items() if (k, v) != ("method", "plain")}
+    changes: dict[str, Any] = {"end_model": spec.end_model or "linear", "end_model_options": own}
+    if options.protocol == "paper" and spec.end_model != "linear":
+        changes = {
+            "end_model": spec.end_model or "transformer",
+            "encoder": spec.paper_encoder or (None if spec.encoder == "none" else spec.encoder),
+            "end_model_options": own | {"protocol": "paper"},
+        }
+    given = {"seeds": options.seeds, "encoder": options.encoder, "max_steps": options.max_steps}
+    if given["encoder"] == "none" and changes["end_model"] == "transformer":
+        del given["encoder"]
+    changes |= {name: value for name, value in given.items() if value is not None}
+    return msgspec.structs.replace(spec, **changes)
+
+
+def _settings(spec: StudySpec, task: Task) -> StudySettings:
+    model = EndModelSettings(
+        name=spec.end_model or "linear",
+        encoder=spec.encoder,
+        metric=spec.metric or task.metric,
+        max_steps=spec.max_steps,
+        options=spec.end_model_options,
+    )
+    # A lack of PyTorch is no mistake in the file.
+    (read_schedule if model.name == "transformer" else check_settings)(model)
+    same = ("per_class", "budgets_from", "seeds", "margin", "oracle", "recipe")
+    return StudySettings(
+        end_model=model,
+        budgets=parse_budgets(spec.budgets),
+        **{name: getattr(spec, name) for name in same},
+    )
+
+
+def _outline(
+    name: str, rules: str | None, text_column: tuple[str, ...], label_column: str | None
+) -> tuple[Task, str]:
+    """The task and its kind. Blank rows stand in for a catalog task's, which may be far away."""
+    if not is_catalog_name(name) or text_column or label_column:
+        columns: dict[str, Any] = {"text_column": text_column or None, "label_column": label_column}
+        task = load_task(name, rules=rules, **columns)
+        return task, task.kind
+    entry = look_up(name)[0]
+    source = rules or own_rules(name)
+    n_read = len(load_rules(source).development) if source else 0
+    train, valid, test, development = (
+        Split(
+            Rows.from_texts([""] * size),
+            np.arange(size) % entry.classes,
+            Votes.from_entries([], [], [], size, []),
+            [""] * size,
+        )
+        for size in (*entry.sizes, n_read)
+    )
+    classes = tuple(map(str, range(entry.classes)))
+    task = Task(name, classes, train, valid, test, development, metric=entry.metric)
+    return task, "tagging" if entry.metric == "entity_f1" else "classification"
+
+
+def _check_choices(what: str, given: Any, known: Sequence[str]) -> None:
+    for name in given:
+        if name not in known:
+            hint = did_you_mean(name, known) or f" Choose from {listed(known)}." * bool(known)
+            raise BoxwrenchError(f"There is no {what} called {name!r}.{hint}")
+
+
+def _check_curves(experiment: Experiment, spec: StudySpec, jobs: list[Job]) -> None:
+    drawn = sorted({job.curve for job in jobs} | {"cft"})
+    _check_choices("curve of this study", spec.curves, drawn)
+    budgets = {budget.size for job in jobs for budget in job.budgets}
+    for entry in experiment.published:
+        _check_choices("curve", [entry.curve], list(CURVE_NAMES))
+        if entry.is_for(spec) and len(entry.mean) != len(spec.per_class or budgets):
+            raise BoxwrenchError(f"the published {entry.curve} needs one mean for each budget.")
+
+
+def _needs_files(spec: StudySpec) -> bool:
+    if not is_catalog_name(spec.task):
+        return False
+    _, corpus, locale = look_up(spec.task)
+    return not is_at_hand(corpus.in_locale(locale) if locale else corpus)
+
+
+@cache
+def _has_gpu() -> bool:
+    try:
+        torch = require("torch", "torch")
+    except BoxwrenchError:
+        return False
+    return bool(torch.cuda.is_available() or torch.backends.mps.is_available())
+
+
+def _stages(job: Job) -> tuple[int, int]:
+    """How often the job trains on a whole pool, and how often on a budget."""
+    return (1, 0) if job.stop_on else (int(job.curve == "weak"), len(job.budgets))
+
+
+def _steps(job: Job, model: EndModelSettings) -> int:
+    """The most gradient steps of a transformer; early stopping makes them fewer."""
+    if model.name != "transformer":
+        return 0
+    schedule, (on_pool, on_budget) = read_schedule(model, job.seed), _stages(job)
+    refined = on_budget * (job.curve == "weak" and schedule.method != "plain")
+    return (
+        on_pool * schedule.weak_steps
+        + refined * schedule.refine_steps
+        + on_budget * schedule.clean_steps
+    )
+
+
+def _extras(spec: StudySpec, task: Task) -> Iterator[str]:
+    if _needs_files(spec) and look_up(spec.task)[1].url:
+        yield "a download"
+    if spec.transfer in TRANSLATING:
+        rows = len(task.train) + len(task.valid) + len(task.test)
+        yield f"up to {rows:,} translations"
+    if spec.llm == "baseline":
+        yield f"{min(SAMPLE_ROWS, len(task.test))} chat requests"
+    elif spec.llm:
+        yield "chat requests for one round of rules"

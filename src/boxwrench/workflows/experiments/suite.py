@@ -1,0 +1,166 @@
+"""`reproduce`: experiments from their files to their pages."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from boxwrench import progress
+from boxwrench.benchmark.experiment_file import (
+    Experiment,
+    ExperimentSource,
+    bundled,
+    read_experiment,
+)
+from boxwrench.errors import BoxwrenchError, warn
+from boxwrench.io.files import PathLike, refuse_to_replace, write_file
+from boxwrench.report.experiment import FILES, INDEX, write_experiment, write_index
+from boxwrench.report.experiment_tables import long_table
+from boxwrench.study.experiment import ExperimentResults
+from boxwrench.study.records import read_stored
+from boxwrench.workflows.experiments.measure import STUDIES, Bench
+from boxwrench.workflows.experiments.plan import Options, Planned, plan_experiments
+
+EXPERIMENT_FILE = "experiment.json"
+
+
+def reproduce(
+    *experiments: ExperimentSource,
+    out: PathLike | None = None,
+    protocol: str = "fast",
+    dry_run: bool = False,
+    tasks: str | Sequence[str] = (),
+    seeds: int | None = None,
+    encoder: str | None = None,
+    max_steps: int | None = None,
+    translator: str | None = None,
+    llm: str | None = None,
+    allow_cpu: bool = False,
+    download: bool = True,
+    jobs: int = 1,
+    cluster: str | None = None,
+) -> pl.DataFrame:
+    """Run experiments, and return our values beside the published ones, one to a row.
+
+    A study that lacks its data, a key or a GPU has one row, with the reason under `not_run`.
+
+    Args:
+        experiments: Names such as "figure-4", TOML files, or dicts with the keys of such a file.
+            Without any, all that come with boxwrench.
+        out: A folder for the pages, tables and figures, and the records that studies resume from.
+        protocol: "fast" for the linear end model, or "paper" for the paper's fine-tuning.
+        dry_run: Run nothing, and return a row for each study, with its cost.
+        tasks: Run only the studies of these tasks.
+        seeds: Replaces every study's own setting, as do `encoder` and `max_steps`.
+        translator: For the studies that translate. See `Transfer`.
+        llm: The chat model, for the studies that ask one.
+        allow_cpu: Fine-tune transformers even where there is no GPU.
+        download: Whether to fetch datasets that are not on this machine.
+        jobs: Local processes to run in.
+        cluster: The address of a Dask scheduler to run on.
+    """
+    options = Options(
+        protocol=protocol,
+        tasks=[tasks] if isinstance(tasks, str) else tasks,
+        seeds=seeds,
+        encoder=encoder,
+        max_steps=max_steps,
+        translator=translator,
+        llm=llm,
+        allow_cpu=allow_cpu,
+        download=download,
+        jobs=jobs,
+        cluster=cluster,
+    )
+    suite = Suite(experiments, options)
+    if dry_run:
+        return suite.costs()
+    with tempfile.TemporaryDirectory(prefix="boxwrench-") as scratch:
+        return pl.concat(map(long_table, suite.run(Path(out or scratch))))
+
+
+class Suite:
+    """Making one reads and checks every study. Nothing slow runs yet."""
+
+    def __init__(self, sources: Sequence[ExperimentSource], options: Options) -> None:
+        self.experiments = [read_experiment(source) for source in sources or bundled()]
+        _check_names(self.experiments)
+        self._options = options
+        self._plans = plan_experiments(self.experiments, options)
+
+    def costs(self) -> pl.DataFrame:
+        return pl.DataFrame(
+            {
+                "experiment": experiment.name,
+                "study": _title(planned),
+                "fits": planned.fits,
+                "shared_fits": planned.shared,
+                "steps": planned.steps,
+                "also": planned.extras,
+                "not_run": planned.lacks,
+            }
+            for experiment, plan in zip(self.experiments, self._plans, strict=True)
+            for planned in plan
+        )
+
+    def run(self, out: Path) -> Iterator[ExperimentResults]:
+        """Each experiment's files, and the index, are written as soon as it ends."""
+        self._check_folder(out)
+        bench = Bench(out, self._options)
+        for experiment, plan in zip(self.experiments, self._plans, strict=True):
+            outcomes = []
+            for planned in plan:
+                if not planned.lacks:
+                    progress.note(f"{experiment.name}: {_title(planned)}")
+                outcomes.append(bench.measure(experiment, planned))
+            results = ExperimentResults(
+                name=experiment.name,
+                title=experiment.title,
+                about=experiment.about,
+                protocol=self._options.protocol,
+                figure=experiment.figure,
+                challenger=experiment.challenger,
+                outcomes=outcomes,
+            )
+            write_file(out / results.name / EXPERIMENT_FILE, msgspec.json.encode(results))
+            write_experiment(results, out / results.name)
+            _update_index(out)
+            yield results
+
+    def _check_folder(self, out: Path) -> None:
+        if out.exists() and not out.is_dir():
+            raise BoxwrenchError(f"{out} is a file. Experiments are written to a folder.")
+        studies = [study for experiment in self.experiments for study in experiment.studies]
+        inputs = {self._options.translator, *(p for s in studies for p in (s.task, s.rules))}
+        for experiment in self.experiments:
+            for name in (EXPERIMENT_FILE, *FILES):
+                refuse_to_replace(out / experiment.name / name, *inputs)
+
+
+def _title(planned: Planned) -> str:
+    spec = planned.spec
+    return ", ".join(filter(None, [spec.panel, spec.name, spec.metric]))
+
+
+def _check_names(experiments: Sequence[Experiment]) -> None:
+    """Each becomes a folder, perhaps on a file system that ignores case."""
+    for name, count in Counter(each.name.casefold() for each in experiments).items():
+        if count > 1:
+            raise BoxwrenchError(f"Two experiments are called {name!r}, so one would be lost.")
+        if name in ("", "..", STUDIES, "records", INDEX) or name != Path(name).name:
+            raise BoxwrenchError(f"An experiment cannot be called {name!r}. Rename it.")
+
+
+def _update_index(out: Path) -> None:
+    found = {}
+    for path in sorted(out.glob(f"*/{EXPERIMENT_FILE}")):
+        try:
+            found[path.parent.name] = read_stored(path, ExperimentResults)
+        except BoxwrenchError as error:
+            warn(f"The index leaves out an experiment: {error}")
+    titles = {name: read_experiment(name).title for name in bundled()}
+    # Someone who runs only their own grids does not need the paper's listed.
+    write_index(found, titles if found.keys() & titles.keys() else {}, out)

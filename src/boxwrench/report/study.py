@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from boxwrench.io.files import write_file
 from boxwrench.report.analysis import sections_of
-from boxwrench.report.figures import draw_study
+from boxwrench.report.figures import Drawing, draw_overlay, draw_study
 from boxwrench.report.pages import render
 from boxwrench.study import verdict
-from boxwrench.study.results import Results
+from boxwrench.study.results import Point, Results
 from boxwrench.study.verdict import CURVE_NAMES, METRIC_NAMES
 
 REPORT_FILES = ("report.html", "curves.svg", "curves.png")
@@ -40,6 +42,7 @@ def write_report(results: Results, folder: Path) -> None:
         label_models=verdict.label_model_table(results) if results.variants else None,
         auto=_auto_gains(results),
         published=_published(results),
+        beside_published=_beside_published(results),
         classes=_classes(results),
         method=_method(results),
         sections=sections_of(results.analysis),
@@ -81,6 +84,17 @@ def _published(results: Results) -> Rows | None:
         [f"{points[0]['labels']:,}", *(f"{p['mean']:.3f} ± {p['std']:.3f}" for p in points)]
         for points in zip(*curves.values(), strict=True)
     ]
+
+
+def _beside_published(results: Results) -> Drawing | None:
+    if not results.published:
+        return None
+    curves = {
+        name: [Point(**point, scores=[]) for point in points]
+        for name, points in results.published["curves"].items()
+    }
+    studies = {"This study": results, "The paper": replace(results, curves=curves)}
+    return draw_overlay(studies, [name for name in curves if name in results.curves])
 
 
 def _classes(results: Results) -> dict[str, Any]:

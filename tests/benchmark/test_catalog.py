@@ -6,8 +6,8 @@ import pytest
 
 import boxwrench
 from boxwrench import BoxwrenchError
-from boxwrench.benchmark.catalog import load_catalog_task, look_up, read_catalog_task
-from boxwrench.benchmark.entries import catalog
+from boxwrench.benchmark.catalog import load_catalog_task, look_up, own_rules, read_catalog_task
+from boxwrench.benchmark.entries import FOLDER, catalog
 from boxwrench.io.wrench import SPLITS, read_wrench
 
 AT_HAND = [
@@ -41,6 +41,10 @@ def test_the_listed_facts_are_those_of_the_data(local_copies, name):
     assert len(task.classes) == listed["classes"]
     assert counts.max() / counts.min() == pytest.approx(listed["imbalance"], abs=0.05)
     assert task.metric == ("macro_f1" if name == "claude9" else "accuracy")
+
+
+def test_every_rules_file_that_is_named_is_there():
+    assert [name for name in catalog().tasks if not (own_rules(name) or FOLDER).exists()] == []
 
 
 def test_banking77_has_the_papers_splits_and_class_order(local_copies, data):

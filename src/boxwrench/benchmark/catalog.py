@@ -8,7 +8,7 @@ import msgspec
 from boxwrench.benchmark.download import locate
 from boxwrench.benchmark.entries import FOLDER, Corpus, Entry, catalog
 from boxwrench.benchmark.readers import READERS
-from boxwrench.errors import BoxwrenchError, did_you_mean, warn
+from boxwrench.errors import BoxwrenchError, did_you_mean
 from boxwrench.rules import RuleSet, RulesSource, load_rules
 from boxwrench.rules.transfer.parallel import oracle
 from boxwrench.tagging.rules import rules_for
@@ -69,9 +69,6 @@ def own_rules(name: str) -> Path | None:
     entry = look_up(name)[0]
     if entry.coarse:
         return own_rules(entry.coarse.task)
-    if entry.rules and not (FOLDER / entry.rules).exists():
-        warn(f"The rules of {name} are missing, so it has only its corpus's votes.")
-        return None
     return FOLDER / entry.rules if entry.rules else None
 
 

@@ -128,7 +128,7 @@ def test_appendix_e_is_restated_exactly(data):
     rows = [row for row in papers_rows(data, "AGNEWS\t50", "Appendix F Ext") if len(row) > 1]
     starts = {row[0].lower(): index for index, row in enumerate(rows) if row[0]}
     published = read_experiment("appendix-e").published
-    assert len(published) == 36
+    assert len(published) == 21
     for entry in published:
         fifty = starts[entry.panel] + 2 * (entry.by == "the paper")
         column = 3 + ["supervised", "weak", "cft"].index(entry.curve)

@@ -22,6 +22,7 @@ from boxwrench.study.settings import DEFAULT_MARGIN
 
 FORMAT = 1
 MAX_STUDIES = 1_000
+THE_PAPER = "the paper"
 
 ExperimentSource = PathLike | Mapping[str, Any]
 
@@ -69,7 +70,7 @@ class Published(msgspec.Struct, frozen=True, kw_only=True):
 
     panel: str
     name: str | None = None
-    by: str = "the paper"
+    by: str = THE_PAPER
     curve: str = "cft"
     metric: str | None = None
     mean: tuple[float, ...] = ()

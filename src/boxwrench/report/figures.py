@@ -130,8 +130,10 @@ def _draw_block(axes: Axes, block: Block) -> None:
         levels = {name: line for o in block.outcomes for name, line in o.references.items()}
         levels.pop("label_model", None)  # one for each study would crowd the panel
         _draw_references(axes, levels)
-        if first.crossover and all(other.crossover == first.crossover for other in others):
-            _mark(axes, first.crossover)
+        # The crossover is that of weak and CFT, and beside `auto` would be taken for that curve's.
+        is_plain = all(curve.name != "auto" for curve in first.curves)
+        if first.crossover and is_plain and all(o.crossover == first.crossover for o in others):
+            _mark(axes, first.crossover, "#000000")
             title += f"\n{_caption(first.crossover, block.budgets)}"
     axes.set_title(title, loc="left", fontsize=10)
     below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "handlelength": 3}

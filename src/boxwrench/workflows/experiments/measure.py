@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from boxwrench.benchmark.catalog import is_catalog_name, own_rules, read_catalog_task
-from boxwrench.benchmark.experiment_file import Experiment, StudySpec
-from boxwrench.benchmark.published import published_curves
+from boxwrench.benchmark.experiment_file import THE_PAPER, Experiment, StudySpec
+from boxwrench.benchmark.published import PublishedCurves, published_curves
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.cache import digest
 from boxwrench.study.experiment import Curve, Outcome
@@ -67,14 +67,16 @@ class Bench:
         shown = spec.curves or [c for c in results.curves if c != "supervised_equal_cost"]
         shown = [name for name in shown if name in results.curves]
         for metric in experiment.metrics or [results.metric]:
+            paper = _papers_curves(spec, results, metric)
+            published = _published(experiment, spec, paper, metric, results.metric)
             outcome.curves += [_curve(name, metric, results.curves[name]) for name in shown]
             outcome.curves += [
                 curve
-                for curve in _published(experiment, spec, metric, results.metric)
+                for curve in published
                 if curve.name in shown and len(curve.mean) == len(results.budgets)
             ]
-        if any(curve.by for curve in outcome.curves) and (paper := _papers_curves(spec, None)):
-            outcome.published_with = f"{paper.end_model} and {paper.rules}"
+            if paper:
+                outcome.published_with = f"{paper.end_model} and {paper.rules}"
         task, settings = results.task, results.settings
         outcome.rules += f"; {task.rules:,}, which cover {task.coverage:.0%} of the pool"
         encoder = results.features.get("encoder") or "none"
@@ -83,8 +85,7 @@ class Bench:
         outcome.metric = results.metric
         outcome.crossover, outcome.verdict = results.crossover, verdict(results)[0]
         if results.auto and "auto" in shown:
-            outcome.crossover = results.auto.crossover
-            outcome.verdict = worth_of_auto(results.auto, results)
+            outcome.verdict += f" {worth_of_auto(results.auto, results)}"
         outcome.references = {
             name: line for name, line in results.references.items() if name != "largest_class"
         }
@@ -170,21 +171,27 @@ def _curve(name: str, metric: str, points: list[Point]) -> Curve:
     return Curve(name=name, metric=metric, mean=mean, std=std, scores=scores.round(6).tolist())
 
 
-def _papers_curves(spec: StudySpec, metric: str | None) -> Any:
+def _papers_curves(spec: StudySpec, results: Results, metric: str) -> PublishedCurves | None:
     """They fit a study on the paper's budgets, in the rules' own language."""
-    if spec.budgets or spec.per_class or spec.transfer or spec.budgets_from != "valid":
+    paper = published_curves(spec.compare_with or spec.task, metric)
+    if paper is None or spec.budgets or spec.transfer or spec.budgets_from != "valid":
         return None
-    return published_curves(spec.compare_with or spec.task, metric)
+    sizes = [point.labels for point in paper.curves["cft"]]
+    if spec.per_class:
+        asked = [count * len(results.task.classes) for count in sorted(spec.per_class)]
+        return paper if asked == sizes else None
+    return paper if len(sizes) == len(results.budgets) else None
 
 
-def _published(experiment: Experiment, spec: StudySpec, metric: str, own: str) -> Iterator[Curve]:
-    """The file's values if it has any for this study, and the paper's curves for what is left."""
+def _published(
+    experiment: Experiment, spec: StudySpec, paper: PublishedCurves | None, metric: str, own: str
+) -> Iterator[Curve]:
+    """The paper's curves, unless the file replaces them, and then the file's values."""
     given = [e for e in experiment.published if e.is_for(spec) and (e.metric or own) == metric]
+    for name, points in paper.curves.items() if paper else ():
+        if not any(entry.curve == name and entry.by == THE_PAPER for entry in given):
+            mean, std = [p.mean for p in points], [p.std for p in points]
+            yield Curve(name=name, metric=metric, mean=mean, std=std, by=THE_PAPER)
     for entry in given:
         mean, std = list(entry.mean), list(entry.std)
         yield Curve(name=entry.curve, metric=metric, mean=mean, std=std, by=entry.by)
-    if paper := _papers_curves(spec, metric):
-        for name, points in paper.curves.items():
-            if not any(entry.curve == name and entry.by == "the paper" for entry in given):
-                mean, std = [p.mean for p in points], [p.std for p in points]
-                yield Curve(name=name, metric=metric, mean=mean, std=std, by="the paper")

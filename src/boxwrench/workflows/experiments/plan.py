@@ -110,8 +110,10 @@ class _Planner:
 
     def _plan(self, experiment: Experiment, spec: StudySpec) -> Planned:
         command = experiment.command
-        task, kind = self._outline(spec.task, spec.rules, spec.text_column, spec.label_column)
-        settings, layout = _settings(spec, task), Layout.of(task)
+        task, kind, layout = self._outline(
+            spec.task, spec.rules, spec.text_column, spec.label_column
+        )
+        settings = _settings(spec, task)
         for metric in (settings.metric, *experiment.metrics):
             check_metric(metric, kind_named(kind).metrics(task.classes))
         if spec.compare_with and not published_curves(spec.compare_with):
@@ -199,12 +201,12 @@ def _settings(spec: StudySpec, task: Task) -> StudySettings:
 
 def _outline(
     name: str, rules: str | None, text_column: tuple[str, ...], label_column: str | None
-) -> tuple[Task, str]:
-    """The task and its kind. Blank rows stand in for a catalog task's, which may be far away."""
+) -> tuple[Task, str, Layout]:
+    """Blank rows stand in for those of a catalog task, so that nothing need be downloaded."""
     if not is_catalog_name(name) or text_column or label_column:
         columns: dict[str, Any] = {"text_column": text_column or None, "label_column": label_column}
         task = load_task(name, rules=rules, **columns)
-        return task, task.kind
+        return task, task.kind, Layout.of(task)
     entry = look_up(name)[0]
     source = rules or own_rules(name)
     n_read = len(load_rules(source).development) if source else 0
@@ -219,7 +221,7 @@ def _outline(
     )
     classes = tuple(map(str, range(entry.classes)))
     task = Task(name, classes, train, valid, test, development, metric=entry.metric)
-    return task, "tagging" if entry.metric == "entity_f1" else "classification"
+    return task, "tagging" if entry.metric == "entity_f1" else "classification", Layout.of(task)
 
 
 def _check_choices(what: str, given: Any, known: Sequence[str]) -> None:

@@ -1,5 +1,6 @@
 """An experiment's values, arranged for people, for LaTeX and for programs."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -23,7 +24,7 @@ _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
-    | {"±": r"$\pm$", "–": "--", "\n": " ", "\r": " "}
+    | {"±": r"$\pm$", "–": r"\textendash{}", "\n": " ", "\r": " "}
 )
 
 
@@ -197,7 +198,7 @@ def _latex_table(caption: str, rows: list[list[str]], outcomes: Sequence[Outcome
     notes = [f"{o.title}. {provenance(o)} {o.verdict}" for o in outcomes if provenance(o)]
     return "\n".join(
         [
-            r"\begin{table}[htbp]\centering\footnotesize",
+            r"\begin{table}[htbp]\centering\scriptsize\setlength{\tabcolsep}{3pt}",
             rf"\caption{{{_escape(caption)}}}",
             rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}",
             *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
@@ -209,4 +210,4 @@ def _latex_table(caption: str, rows: list[list[str]], outcomes: Sequence[Outcome
 
 
 def _escape(text: str) -> str:
-    return text.translate(_LATEX)
+    return re.sub("-(?=-)", "-{}", text.translate(_LATEX)).replace(" $\\pm$ ", "$\\pm$")

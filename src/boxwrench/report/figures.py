@@ -112,7 +112,7 @@ def draw_panels(blocks: Sequence[Block]) -> Drawing:
 
 
 def _draw_block(axes: Axes, block: Block) -> None:
-    for label, curve, study in block.lines():
+    for label, curve, study in sorted(block.lines(), key=lambda line: bool(line.curve.by)):
         colour, marker, _ = _CURVES.get(curve.name, ("#000000", ".", "-"))
         style: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 4.5}
         if len(block.outcomes) > 1:

@@ -46,10 +46,6 @@ class Outcome(msgspec.Struct, kw_only=True, omit_defaults=True):
     def title(self) -> str:
         return ", ".join(filter(None, [self.panel, self.name]))
 
-    def curve(self, name: str) -> Curve:
-        """Our curve of that name, in the first metric that is shown."""
-        return next(curve for curve in self.curves if curve.name == name and not curve.by)
-
 
 class ExperimentResults(msgspec.Struct, kw_only=True):
     format: int = FORMAT

@@ -35,7 +35,7 @@ class Witnesses(NamedTuple):
     balance: Floats
 
 
-_USUAL_TRUST = np.array([0.9, 0.6, 1.0, 0.15, 0.4])  # in the order of `Witnesses`
+_USUAL_TRUST = np.array([0.9, 0.6, 1.0, 0.15, 0.6])  # in the order of `Witnesses`
 _PULL_TO_USUAL = 4.0
 _MOST_ROWS_TO_WEIGH = 3_000
 

@@ -28,13 +28,15 @@ def class_balance_given_votes(counts: Floats, votes: Floats) -> Floats:
     """The classes' shares, from the counts of clean labels and of the rules' votes.
 
     Votes may mirror the classes' sizes, or only which rules fire often. This is the posterior mean
-    over Dirichlet priors that follow them more or less closely, and more or less firmly.
+    over Dirichlet priors that follow them more or less closely, and more or less firmly. Until the
+    labels say otherwise, it leans towards following them.
     """
-    centres = (votes + 0.02 * votes.mean() + 1) ** np.linspace(0, 1, 6)[:, None]
+    closeness = np.linspace(0, 1, 6)
+    centres = (votes + 0.02 * votes.mean() + 1) ** closeness[:, None]
     centres /= centres.sum(axis=1, keepdims=True)
     firmness = np.geomspace(0.3, 100, 14) * len(counts)
     pseudo = np.multiply.outer(firmness, centres).reshape(-1, len(counts))
-    evidence = _log_evidence(counts, pseudo)
+    evidence = _log_evidence(counts, pseudo) + 4 * np.tile(closeness, len(firmness))
     means = (pseudo + counts) / (pseudo + counts).sum(axis=1, keepdims=True)
     return np.exp(evidence - logsumexp(evidence)) @ means
 
@@ -52,7 +54,10 @@ def choose(candidates: Sequence[Floats], labels: Ints, metric: str) -> int:
         return 0
     every = slice(None, None, 1 + len(labels) // _MOST_ROWS)
     labels = labels[every]
-    weights = np.random.default_rng(0).exponential(size=(len(labels), _REPLICATES)).T
+    random = np.random.default_rng(0)
+    # One row of a rare class moves macro-F1 past the margin below, so replicates must drop rows.
+    draw = random.poisson if metric == "macro_f1" else random.exponential
+    weights = draw(size=(len(labels), _REPLICATES)).astype(float).T
     measure = _f1_over_all_classes if metric == "macro_f1" else METRICS[metric]
     scores = np.array(
         [

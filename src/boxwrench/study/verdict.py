@@ -63,9 +63,9 @@ def _of_auto(auto: AutoResults, results: Results) -> list[str]:
         auto.crossover.leads, auto.crossover_semi_supervised.leads, auto.text_gains, strict=True
     )
     splits = [
-        f"At {whole.labels:,} labels it gains {whole.mean:+.3f} {METRIC_NAMES[results.metric]} over "
-        f"supervised learning: {rules.mean:+.3f} is owed to the rules, and {text.mean:+.3f} to the "
-        "unlabelled text."
+        f"At {whole.labels:,} labels it gains {whole.mean:+.3f} {METRIC_NAMES[results.metric]} "
+        f"over supervised learning: {rules.mean:+.3f} is owed to the rules, and {text.mean:+.3f} "
+        "to the unlabelled text and the class names."
         for whole, rules, text in gains
     ]
     return [

@@ -1,0 +1,160 @@
+import json
+import re
+
+import pytest
+
+import boxwrench
+from boxwrench import BoxwrenchError
+
+TOKENS = ["Ann", "Lée", "saw", "Rome", "."]
+TAGS = ["B-PER", "I-PER", "O", "B-LOC", "O"]
+TEXT = "Ann Lée saw Rome."
+SPANS = [[0, 7, "PER"], [12, 16, "LOC"]]
+META = {"entity_types": ["PER", "LOC"], "lf": ["unused", "towns"], "lf_rec": ["towns"]}
+BY_TAGS = {
+    "label": TAGS,
+    "weak_labels": [["B-PER", "B-LOC" if t == "Rome" else "O"] for t in TOKENS],
+}
+BY_SPANS = {"label": [[0, 2, "PER"], [3, 4, "LOC"]], "weak_labels": [[], [[3, 4, "LOC"]]]}
+
+
+def columns(tags=TAGS, line="{token} {tag}\n"):
+    pairs = enumerate(zip(TOKENS, tags, strict=True), 1)
+    return "".join(line.format(n=n, token=token, tag=tag) for n, (token, tag) in pairs)
+
+
+def lines(*rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def read(path, content, **options):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return boxwrench.load_task(path, hold_out=False, **options)
+
+
+def tagged(task):
+    return task.valid.rows.frame["tokens"].to_list(), [task.classes[t] for t in task.valid.labels]
+
+
+def wrench_folder(folder, row):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "meta.json").write_text(json.dumps(META))
+    for split in ("train", "valid", "test"):
+        (folder / f"{split}.json").write_text(json.dumps({"7": {"data": {"text": TOKENS}, **row}}))
+    return folder
+
+
+FILES = {
+    "plain.conll": columns(),
+    "iob1.conll": columns(["I-PER", "I-PER", "O", "I-LOC", "O"]),
+    "bioes.conll": columns(["B-PER", "E-PER", "O", "S-LOC", "O"]),
+    "2003.txt": "-DOCSTART- -X- -X- O\n\n" + columns(line="{token} NN I-NP {tag}\n") + "\n\n",
+    "counted.conll": "# sent_id = 1\n" + columns(line="{n}\t{token}\t{tag}\n"),
+    "header.tsv": "token\ttag\n" + columns(line="{token}\t{tag}\n"),
+    "windows.conll": columns(line="{token} {tag} \r\n").encode("utf-16"),
+    "lists.jsonl": lines({"text": TEXT, "label": SPANS}),
+    "objects.jsonl": lines(
+        {"text": TEXT, "spans": [{"start": a, "end": b, "label": name} for a, b, name in SPANS]}
+    ),
+    "tags.jsonl": lines({"tokens": TOKENS, "ner_tags": TAGS}),
+    "both.jsonl": lines({"text": TEXT, "tokens": TOKENS, "entities": SPANS}),
+    "sheet.csv": f'text,spans\n{TEXT},"[[0,7,""PER""],[12,16,""LOC""]]"\n',
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_layout_reads_the_same(tmp_path, name):
+    assert tagged(read(tmp_path / name, FILES[name])) == ([TOKENS], TAGS)
+
+
+def test_an_empty_list_is_a_label_and_a_missing_one_is_not(tmp_path):
+    rows = [{"text": TEXT, "spans": SPANS}, {"text": "none", "spans": []}, {"text": "unread"}]
+    task = read(tmp_path / "a.jsonl", lines(*rows))
+    assert (task.valid.rows.texts, task.train.rows.texts) == ([TEXT, "none"], ["unread"])
+
+
+def test_rules_cannot_read_the_spans(tmp_path):
+    with pytest.raises(BoxwrenchError, match="Rules can read"):
+        read(tmp_path / "a.jsonl", FILES["objects.jsonl"], rules=[lambda row: row.spans])
+
+
+def test_a_span_that_cuts_a_word_is_widened_with_a_warning(tmp_path):
+    row = {"text": TEXT, "spans": [[1, 7, "PER"], SPANS[1]]}
+    with pytest.warns(boxwrench.BoxwrenchWarning, match="inside a word"):
+        assert tagged(read(tmp_path / "a.jsonl", lines(row))) == ([TOKENS], TAGS)
+
+
+def test_file_names_in_a_folder_give_the_splits(tmp_path):
+    for copies, name in enumerate(["eng.train", "eng.testa", "eng.testb"], 1):
+        (tmp_path / name).write_text("\n".join([columns()] * copies), encoding="utf-8")
+    task = boxwrench.load_task(tmp_path)
+    assert [len(split) for split in (task.train, task.valid, task.test)] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("row", [BY_TAGS, BY_SPANS])
+def test_wrench_with_tags_or_spans_keeps_the_recommended_rules(tmp_path, row):
+    task = boxwrench.load_task(wrench_folder(tmp_path, row))
+    assert tagged(task) == ([TOKENS], TAGS)
+    assert task.test.votes.to_dense().ravel().tolist() == [-1, -1, -1, 3, -1]
+
+
+@pytest.mark.parametrize("name", ["conll", "ontonotes"])
+def test_a_licensed_task_takes_the_users_own_folder(cli, tmp_path, monkeypatch, name):
+    monkeypatch.setenv("BOXWRENCH_DATA", str(tmp_path))
+    refused = cli("analyze", name)
+    assert refused.status == 2
+    assert "licence" in refused.err
+    wrench_folder(tmp_path / "tagging" / name, BY_TAGS)
+    assert tagged(boxwrench.load_task(name)) == ([TOKENS], TAGS)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"label": TAGS[:4]}, "4 tags for 5 tokens"),
+        ({"label": [[3, 6, "LOC"]]}, "out of range"),
+        ({"label": [[3, 4, "ORG"]]}, "'ORG' is not an entity type"),
+        ({"weak_labels": BY_TAGS["weak_labels"][:4]}, "rule 'towns': 4 tags for 5 tokens"),
+        ({"weak_labels": [[], [[-1, 2, "LOC"]]]}, "rule 'towns': the span [-1, 2, 'LOC'] is"),
+        ({"weak_labels": [[], [[3, 4, "ORG"]]]}, "rule 'towns': 'ORG' is not an entity type"),
+        ({"weak_labels": [[]]}, "the votes of 1 rules"),
+    ],
+)
+def test_a_bad_wrench_row_is_named(tmp_path, change, message):
+    with pytest.raises(BoxwrenchError, match=rf"train\.json, row '?7.*{re.escape(message)}"):
+        boxwrench.load_task(wrench_folder(tmp_path, BY_SPANS | change))
+
+
+GOOD_SPANS, GOOD_TAGS = {"text": TEXT, "spans": SPANS}, {"tokens": TOKENS, "tags": TAGS}
+
+
+@pytest.mark.parametrize(
+    ("good", "change", "message"),
+    [
+        (GOOD_SPANS, {"spans": [[12, 18, "LOC"]]}, "out of range"),
+        (GOOD_SPANS, {"spans": [[12, 16, "ORG"]]}, "'ORG' is not an entity type"),
+        (GOOD_SPANS, {"spans": [[0, 7, "PER"], [4, 7, "PER"]]}, "overlap"),
+        (GOOD_SPANS, {"spans": [[0, 1, "PER"], [1, 3, "PER"]]}, "shares a word"),
+        (GOOD_SPANS, {"spans": [[3, 4, "PER"]]}, "holds no token"),
+        (GOOD_SPANS, {"spans": [[0, 7]]}, "is not a span"),
+        (GOOD_SPANS, {"spans": "PER"}, "not a list"),
+        (GOOD_TAGS, {"tags": TAGS[:4]}, "4 tags for 5 tokens"),
+        (GOOD_TAGS, {"tags": [1, 2, 0, 3, 0]}, "Tags are names"),
+        (GOOD_TAGS, {"tags": 5}, "expected a list"),
+        (GOOD_TAGS, {"tags": [*TAGS[:4], "B-ORG"]}, "'ORG' is not an entity type"),
+    ],
+)
+def test_a_bad_table_row_is_named(tmp_path, good, change, message):
+    rules = tmp_path / "rules.toml"
+    rules.write_text('classes = ["PER", "LOC"]\n[[rule]]\nlabel = "LOC"\nwords = "rome"')
+    with pytest.raises(BoxwrenchError, match=rf"a\.jsonl, (row|line) 2: .*{message}"):
+        read(tmp_path / "a.jsonl", lines(good, good | change), rules=rules)
+
+
+@pytest.mark.parametrize(("tag", "message"), [("", "unequal length"), ("PER", "not a tag")])
+def test_a_bad_conll_line_is_named(cli, tmp_path, tag, message):
+    path = tmp_path / "a.conll"
+    path.write_text(columns() + "\n" + columns([*TAGS[:2], tag, *TAGS[3:]]), encoding="utf-8")
+    finished = cli("train", path, "--out", tmp_path / "model")
+    assert finished.status == 2
+    assert re.search(rf"a\.conll, line 9: .*{message}", finished.err)

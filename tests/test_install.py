@@ -15,7 +15,8 @@ DEMO = ["crossover", "example", "--seeds", "1", "--budgets", "30", "--out", "dem
 
 
 def run(*command, cwd=None):
-    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    unset = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
+    variables = {name: value for name, value in os.environ.items() if name not in unset}
     done = subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout

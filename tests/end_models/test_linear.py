@@ -85,3 +85,10 @@ def test_labels_without_the_rare_classes_do_not_select_a_model_that_ignores_them
     ignores_them, three_false_alarms = np.eye(9)[labels], np.eye(9)[[1, 2, 3] + [0] * 9]
     assert selection.choose([three_false_alarms, ignores_them], labels, "macro_f1") == 0
     assert selection.choose([three_false_alarms, ignores_them], labels, "accuracy") == 1
+
+
+@pytest.mark.parametrize(("rare_rows", "chosen"), [(1, 0), (5, 1)])
+def test_one_row_of_a_rare_class_does_not_overrule_the_default(rare_rows, chosen):
+    labels = np.array([1] * rare_rows + [0] * 40)
+    misses_them, finds_them = np.eye(3)[labels * 0], np.eye(3)[labels]
+    assert selection.choose([misses_them, finds_them], labels, "macro_f1") == chosen

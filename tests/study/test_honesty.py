@@ -16,7 +16,7 @@ from boxwrench.task import Rows
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.errors.BoxwrenchWarning")
 
 SMALL, LARGE = 12, 30
-WAYS = [(name, "paper") for name in LABEL_MODELS]
+WAYS = [(name, "paper") for name in LABEL_MODELS] + [("majority", "auto"), ("auto", "auto")]
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +66,7 @@ def test_labels_outside_a_budget_change_no_prediction(task, predictions, label_m
     moved = {run for run in before if before[run] != after[run]}
     assert {size for _, size in moved} == {LARGE}
     assert {("supervised", LARGE), ("cft", LARGE)} <= moved  # a label that is spent does show
+    assert ({("auto", LARGE), ("semi_supervised", LARGE)} <= moved) == (recipe == "auto")
 
 
 def test_gold_training_labels_and_test_labels_change_no_prediction(task, predictions):

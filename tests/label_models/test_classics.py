@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from label_models.simulation import keyword_votes, parse, voter_votes
 
-from boxwrench import BoxwrenchError, Votes
+from boxwrench import BoxwrenchError, BoxwrenchWarning, Votes
 from boxwrench.io.wrench import read_wrench
 from boxwrench.label_models import (
     EBCC,
@@ -148,6 +148,11 @@ def one_against_the_rest(signs, prior):
         ]
         joint *= np.abs(table)[signs[:, j]]
     return joint[:, 0] / joint.sum(axis=1)
+
+
+def test_flyingsquid_says_when_rules_overlap_too_little_to_learn_from():
+    with pytest.warns(BoxwrenchWarning, match="no three rules all overlap"):
+        FlyingSquid(2).fit(parse("00.", ".01", "..1"))
 
 
 def test_flyingsquid_matches_its_dense_definition():

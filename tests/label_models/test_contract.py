@@ -131,7 +131,7 @@ def test_overturning_a_lone_vote_is_counted_in_a_warning(name):
         warnings.simplefilter("always")
         top = top_classes(fit_predict(name, 2, votes))
     overturned = (~top[range(4), [0, 0, 0, 1]]).sum()
-    said = [str(warning.message) for warning in caught]
+    said = [str(warning.message) for warning in caught if "overturns" in str(warning.message)]
     assert len(said) == (overturned > 0)
     assert all(f"on {overturned} of 5 rows" in message for message in said)
     if name in ("majority", "auto"):

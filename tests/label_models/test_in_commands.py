@@ -1,13 +1,24 @@
 """Every label model, and a researcher's own, through `label`, `train` and a study."""
 
 import pytest
-from shop import RULES, messages
+from shop import messages
 
 import boxwrench
 from boxwrench.label_models import LABEL_MODELS, MajorityVote
 from boxwrench.study.verdict import label_model_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")
+
+# Three rules a class, since FlyingSquid needs rules that overlap in threes.
+RULES = [
+    {"label": label, "words": word}
+    for label, words in {
+        "billing": ["invoice", "charge", "fee"],
+        "delivery": ["parcel", "courier", "late"],
+        "login": ["password", "locked", "username"],
+    }.items()
+    for word in words
+]
 
 
 class Contrary:
@@ -31,7 +42,7 @@ def test_label_and_train_use_the_model(name):
     labelled = boxwrench.label(rows.drop("label"), rules=RULES, label_model=name)
     model = boxwrench.train(pool, rules=RULES, label_model=name, encoder="none")
     for predicted in (labelled["weak_label"], boxwrench.predict(model, rows)["prediction"]):
-        accuracy = (predicted == rows["label"]).mean()
+        accuracy = predicted.eq_missing(rows["label"]).mean()
         assert accuracy > 0.6 if name in LABEL_MODELS else accuracy < 0.2
 
 

@@ -1,0 +1,187 @@
+"""The auto recipe, on points whose classes are known by construction."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import NearestNeighbors
+from toy_task import toy_files, write_files
+
+import boxwrench
+from boxwrench.end_models import recipe
+from boxwrench.end_models.base import EndModelSettings, Examples
+from boxwrench.end_models.features import Features
+from boxwrench.end_models.graph import NEIGHBOURS, Graph
+from boxwrench.end_models.linear import LinearLearner
+from boxwrench.end_models.ngrams import FactoredMatrix
+from boxwrench.end_models.recipe import AutoRecipe, Witnesses, name_rows
+from boxwrench.end_models.selection import class_balance_given_votes
+from boxwrench.votes import Votes
+
+pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.errors.BoxwrenchWarning")
+
+CLASSES = 4
+POOL, CLEAN, TEST = slice(0, 600), slice(600, 680), slice(680, None)
+LEARNER = LinearLearner(EndModelSettings(), CLASSES)
+
+
+def features(points):
+    def empty(*shape):
+        return sparse.csr_array(shape, dtype=np.float32)
+
+    unit = (points / np.linalg.norm(points, axis=1, keepdims=True)).astype(np.float32)
+    characters = FactoredMatrix(empty(len(unit), 1), empty(1, 1))
+    return Features(unit, empty(len(unit), 1), characters, np.zeros(len(unit), dtype=bool))
+
+
+class Clouds:
+    """One noisy cloud for each class: a single row says little of where its centre is."""
+
+    def __init__(self):
+        random = np.random.default_rng(0)
+        self.centres = 3.2 * np.eye(CLASSES, 40)
+        self.labels = np.arange(1_200) % CLASSES
+        self.rows = features(self.centres[self.labels] + random.normal(size=(1_200, 40)))
+        self.silence = np.full(1_200, -1)
+
+    def take(self, part):
+        return self.rows.take(np.arange(1_200)[part])
+
+    def examples(self, part, labels, votes):
+        targets = np.eye(CLASSES + 1, CLASSES, dtype=np.float32)[labels[part]]
+        return Examples(self.take(part), targets, Votes.from_dense(votes[part, None]))
+
+    def auto(self, n_clean, votes=None, names=None):
+        clean = self.examples(
+            slice(600, 600 + n_clean), self.labels, self.silence if votes is None else votes
+        )
+        pool = None if votes is None else self.examples(POOL, votes, votes)
+        return AutoRecipe.of(LEARNER, self.take(POOL), names).fit(clean, pool, 0)
+
+    def accuracy(self, classifier):
+        return (classifier.logits(self.take(TEST)).argmax(axis=1) == self.labels[TEST]).mean()
+
+
+@pytest.fixture(scope="module")
+def clouds():
+    return Clouds()
+
+
+def test_unlabelled_rows_improve_on_a_few_labels(clouds):
+    few = slice(600, 608)
+    alone = LogisticRegression().fit(clouds.take(few).dense, clouds.labels[few])
+    supervised = alone.score(clouds.take(TEST).dense, clouds.labels[TEST])
+    assert clouds.accuracy(clouds.auto(8)) > supervised + 0.08
+
+
+def test_a_few_right_votes_are_enough_without_labels(clouds):
+    votes = np.where(np.arange(1_200) < 40, clouds.labels, -1)
+    assert clouds.accuracy(clouds.auto(0, votes)) > 0.9
+
+
+def test_clean_labels_overrule_rules_that_are_always_wrong(clouds):
+    wrong = np.where(np.arange(1_200) % 3 == 0, (clouds.labels + 1) % CLASSES, -1)
+    assert clouds.accuracy(clouds.auto(0, wrong)) < 0.1
+    assert clouds.accuracy(clouds.auto(80, wrong)) > 0.8
+
+
+def test_a_name_teaches_a_class_that_has_no_label(clouds):
+    without, named = (clouds.auto(3, names=names) for names in (None, features(clouds.centres)))
+    assert clouds.accuracy(without) <= 0.75
+    assert clouds.accuracy(named) > 0.85
+
+
+def test_confidence_is_near_accuracy(clouds):
+    classifier = clouds.auto(80)
+    confidence = classifier.predict_proba(clouds.take(TEST)).max(axis=1).mean()
+    assert confidence == pytest.approx(clouds.accuracy(classifier), abs=0.05)
+
+
+@pytest.mark.parametrize("size", [0, 1, NEIGHBOURS, NEIGHBOURS + 1])
+def test_a_tiny_pool_still_gives_a_classifier(clouds, size):
+    clean = clouds.examples(CLEAN, clouds.labels, clouds.silence)
+    classifier = AutoRecipe.of(LEARNER, clouds.take(slice(size)), None).fit(clean, None, 0)
+    assert clouds.accuracy(classifier) > 0.85
+
+
+def test_a_large_pool_is_sampled_with_its_own_votes(clouds, monkeypatch):
+    monkeypatch.setattr(recipe, "_FEWEST_ROWS", 100)
+    monkeypatch.setattr(recipe, "_MOST_ROWS", 200)
+    assert len(AutoRecipe.of(LEARNER, clouds.take(POOL), None).rows) == 200
+    assert clouds.accuracy(clouds.auto(0, clouds.labels)) > 0.9
+
+
+def test_neighbours_are_scikit_learns(clouds):
+    pool, other = clouds.take(POOL), clouds.take(CLEAN)
+    search = NearestNeighbors(n_neighbors=NEIGHBOURS, metric="cosine").fit(pool.dense)
+    graph, within = Graph.of(pool), search.kneighbors_graph()
+    assert (
+        (graph.links(other).toarray() > 0) == search.kneighbors_graph(other.dense).toarray()
+    ).all()
+    assert ((graph.edges.toarray() > 0) == ((within + within.T).toarray() > 0)).all()
+
+
+def test_spreading_approaches_the_closed_form(clouds):
+    graph = Graph.of(clouds.take(POOL))
+    seeds = np.eye(600, CLASSES)
+    exact = 0.15 * np.linalg.solve(np.eye(600) - 0.85 * graph.edges.toarray(), seeds)
+    np.testing.assert_allclose(graph.spread(seeds), exact, atol=2e-3)
+
+
+def test_trust_is_recovered_from_labels_drawn_with_it():
+    random = np.random.default_rng(0)
+    opinions, trust = random.normal(size=(5, 2_900, CLASSES)), np.array([2, 0, 0.5, 1, 0])
+    labels = (np.tensordot(trust, opinions, 1) + random.gumbel(size=(2_900, CLASSES))).argmax(1)
+    found = recipe._weigh(Witnesses(*opinions), np.eye(CLASSES)[labels])
+    np.testing.assert_allclose(found, trust, atol=0.15)
+
+
+def test_the_balance_follows_the_votes_until_labels_contradict_them():
+    votes = np.array([900.0, 50, 50])
+    assert class_balance_given_votes(np.zeros(3), votes)[0] > 0.7
+    even = class_balance_given_votes(np.full(3, 30.0), votes)
+    np.testing.assert_allclose(even, 1 / 3, atol=0.03)
+
+
+def test_class_names_read_as_words():
+    names = ["card_arrival", "CardArrival", "Substrate/Product", "天気"]
+    assert name_rows(names).texts == ["card arrival", "card arrival", "substrate product", "天気"]
+
+
+@pytest.mark.parametrize("text", ["", "same text"])
+def test_a_pool_of_equal_texts_gives_probabilities(text):
+    texts, labels = [text] * 30 + ["red one", "blue one"], [None] * 30 + ["red", "blue"]
+    model = boxwrench.WeakClassifier(encoder="none").fit(texts, labels)
+    assert np.isfinite(model.predict_proba([text, "red"])).all()
+    assert model.predict(["red one", "blue one"]).tolist() == ["red", "blue"]
+
+
+def test_semi_supervised_ignores_the_rules_and_the_gains_add_up(tmp_path):
+    def study(name, files):
+        task = write_files(tmp_path / name, files)
+        return boxwrench.crossover(task, encoder="none", budgets=[6, 24], seeds=2, recipe="auto")
+
+    files = toy_files()
+    first = study("first", files)
+    for row in files["train.json"].values():
+        row["weak_labels"] = [vote if vote < 0 else (vote + 1) % 3 for vote in row["weak_labels"]]
+    second = study("second", files)
+    assert second.curves["semi_supervised"] == first.curves["semi_supervised"]
+    assert second.curves["auto"][0].mean < first.curves["auto"][0].mean
+    auto, supervised = (first.curves[name][0].mean for name in ("auto", "supervised"))
+    parts = first.auto.crossover_semi_supervised.leads[0].mean + first.auto.text_gains[0].mean
+    assert parts == pytest.approx(auto - supervised, abs=1e-4)
+    assert "is owed to the rules" in str(first)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["atuo"], "Did you mean 'auto'"),
+        (["auto", "--end-model", "transformer"], "linear end model"),
+    ],
+)
+def test_a_recipe_that_cannot_run_is_refused(cli, tmp_path, options, message):
+    done = cli("crossover", "example", "--out", tmp_path, "--recipe", *options)
+    assert done.status == 2
+    assert message in done.err

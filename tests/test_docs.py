@@ -23,7 +23,7 @@ def examples(page):
     ]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.stem)
 def test_the_examples_run(page, request, tmp_path, monkeypatch):
     if any(NEEDS_DATA.search(code) for _, code in examples(page)):
         monkeypatch.setenv("BOXWRENCH_DATA", str(request.getfixturevalue("data")))

@@ -238,7 +238,7 @@ class _SplitReader:
             raise BoxwrenchError(
                 f'{place}: "data" needs a "text" string; it has {listed(data) or "nothing"}.'
             )
-        fields = {
+        fields: dict[str, Any] = {
             _encodable(key): _encodable(value) if isinstance(value, str) else value
             for key, value in {**data, "text": data["text"] or ""}.items()
             if isinstance(value, str | int | float) and key.lower() not in ("label", "labels")

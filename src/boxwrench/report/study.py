@@ -47,7 +47,8 @@ def write_report(results: Results, folder: Path) -> None:
         method=_method(results),
         sections=sections_of(results.analysis),
     )
-    for name, content in zip(REPORT_FILES, (page, drawing.svg, drawing.png), strict=True):
+    contents: list[str | bytes] = [page, drawing.svg, drawing.png]
+    for name, content in zip(REPORT_FILES, contents, strict=True):
         write_file(folder / name, content)
 
 

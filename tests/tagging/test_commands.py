@@ -110,13 +110,21 @@ def test_init_starts_rules_that_mark_spans(cli, project):
     [
         (["--metric", "accuracy"], "entity_f1"),
         (["--per-class", 5], "per-class"),
+        (["--llm-baseline", "some-model"], "is a tagging task"),
+        (["--recipe", "auto"], "for classification"),
         (["--encoder", "some/model"], "--end-model transformer"),
     ],
 )
-def test_options_for_classification_are_refused(cli, project, options, message):
+def test_options_for_classification_are_refused(cli, chat, project, options, message):
     finished = cli("crossover", *TASK, *options, "--out", "study")
     assert finished.status == 2
     assert message in finished.err
+
+
+def test_saturation_scores_entities(cli, project):
+    finished = cli("saturation", "notes.jsonl", "--seeds", 2, "--out", "saturation")
+    assert finished.status == 0, finished.err
+    assert "entity F1" in finished.out
 
 
 def test_the_default_tagger_runs_without_torch(project):

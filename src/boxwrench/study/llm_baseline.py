@@ -19,6 +19,8 @@ def score_chat_model(
     task: Task, model: ChatModel, metric: str, shots: int = 0, rows: int = SAMPLE_ROWS
 ) -> dict[str, Reference]:
     """The score with its 95% interval, under the name that a plot gives it."""
+    if task.kind == "tagging":
+        raise BoxwrenchError(f"--llm-baseline classifies rows, and {task.name} is a tagging task.")
     if shots < 0 or rows < 1:
         raise BoxwrenchError("The baseline needs at least 1 row, and 0 or more shots.")
     examples = _examples(task, shots)

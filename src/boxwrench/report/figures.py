@@ -136,7 +136,7 @@ def _draw_block(axes: Axes, block: Block) -> None:
             _mark(axes, first.crossover, "#000000")
             title += f"\n{_caption(first.crossover, block.budgets)}"
     axes.set_title(title, loc="left", fontsize=10)
-    below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "handlelength": 3}
+    below: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "handlelength": 3}
     axes.legend(ncols=2, frameon=False, fontsize=8, **below)
 
 

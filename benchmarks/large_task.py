@@ -64,6 +64,11 @@ def write_task(folder: Path, scale: float, mean_words: int) -> None:
     boxwrench.export(table, rules=rules, out=folder)
 
 
+def cpu_of_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0], allow_abbrev=False)
     parser.add_argument("--scale", type=float, default=1, help="share of the full size")
@@ -76,9 +81,13 @@ def main() -> None:
             folder = Path(scratch, "amazon31")
             apart.submit(write_task, folder, settings.scale, settings.words).result()
         study = ["crossover", "amazon31", "--out", f"{scratch}/study", *options]
+        before = cpu_of_children()
         seconds, gigabytes = measure("-m", "boxwrench", *study)
     rows = round(settings.scale * ENTRY.sizes[0])
-    print(f"{rows:,} training rows: {seconds:,.0f} s, peak memory {gigabytes:.2f} GB")
+    print(
+        f"{rows:,} training rows: {seconds:,.0f} s, {cpu_of_children() - before:,.0f} s of CPU, "
+        f"peak memory {gigabytes:.2f} GB"
+    )
 
 
 if __name__ == "__main__":

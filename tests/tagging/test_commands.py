@@ -124,7 +124,7 @@ def test_options_for_classification_are_refused(cli, chat, project, options, mes
 def test_saturation_scores_entities(cli, project):
     finished = cli("saturation", "notes.jsonl", "--seeds", 2, "--out", "saturation")
     assert finished.status == 0, finished.err
-    assert "entity F1" in finished.out
+    assert "entity_f1" in finished.out
 
 
 def test_the_default_tagger_runs_without_torch(project):

@@ -72,6 +72,8 @@ class FunctionRule:
                     f"Rule {self.name!r} returned {repr(result)[:80]} on "
                     f"{rows_place(rows, [index])}. A rule returns the name or index of a class, "
                     "or None to abstain."
+                    + ' For spans, set kind = "tagging" in its file.'
+                    * isinstance(result, list)
                 )
             if isinstance(result, str):
                 votes[str.__str__(result)].append(index)

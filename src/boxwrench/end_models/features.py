@@ -1,5 +1,7 @@
 """The linear model's features: a sentence embedding, and n-grams of each view of a row."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -34,6 +36,7 @@ _VIEW_PARTS = {
 }
 _WORDS_OUTSIDE = 4
 _WORDS_INSIDE = 5
+_WORTH_A_THREAD = 10_000_000  # multiplications
 
 
 @dataclass(frozen=True)
@@ -76,14 +79,16 @@ class Features:
         edges = np.cumsum([self.dense.shape[1], self.words.shape[1]])
         dense, words, characters = np.split(weights, edges)
         left, right = self.characters.left, self.characters.right
-        return self.dense @ dense + self._words @ words + left @ (right @ characters)
+        by_words = _begin_product(self._words, words)
+        by_dense, by_characters = self.dense @ dense, left @ (right @ characters)
+        return by_dense + by_words() + by_characters
 
     def transposed_times(self, values: Floats) -> Floats:
         """X.T @ values."""
         left, right = self.characters.left, self.characters.right
-        return np.vstack(
-            [self.dense.T @ values, self._words.T @ values, right.T @ (left.T @ values)]
-        )
+        by_words = _begin_product(self._words.T, values)
+        by_dense, by_characters = self.dense.T @ values, right.T @ (left.T @ values)
+        return np.vstack([by_dense, by_words(), by_characters])
 
     def kernel(self, values: Floats) -> Floats:
         """X @ X.T @ values."""
@@ -102,6 +107,16 @@ class Features:
         dense = np.hstack([self.dense, terms[:, is_frequent].toarray()])
         rare = terms[:, ~is_frequent]
         return dense @ dense.T + (rare @ rare.T).toarray()
+
+
+def _begin_product(block: sparse.sparray, values: Floats) -> Callable[[], Floats]:
+    """A function that gives `block @ values`. A large one is computed meanwhile, on a thread."""
+    if block.nnz * values.shape[1] < _WORTH_A_THREAD:
+        return lambda: block @ values
+    thread = ThreadPoolExecutor(1)
+    product = thread.submit(block.__matmul__, values)
+    thread.shutdown(wait=False)
+    return product.result
 
 
 class _Embedding(msgspec.Struct, frozen=True):

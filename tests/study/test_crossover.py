@@ -74,6 +74,16 @@ def test_the_bootstrap_is_paired_and_has_the_binomial_spread():
     assert not lead_over(ours, theirs).replicates.any()
 
 
+def test_two_seeds_that_disagree_give_no_impossible_bound():
+    rows = np.arange(100)
+    ours, theirs = resample(
+        [[[outcomes(rows < 90), outcomes(rows < 30)]], [[outcomes(rows < 10)] * 2]], "accuracy"
+    )
+    lead = lead_over(theirs, ours)
+    [found] = estimate_crossover([50], lead.means, 0.01, lead.replicates).leads
+    assert (found.low, found.mean, found.high) == (-1, pytest.approx(0.5), 1)
+
+
 def simulate(accuracies, random, rows=600, seeds=5):
     """A run gets a row right by the row's ease for all runs, for its curve, and by luck.
 

@@ -29,7 +29,8 @@ def crossing(budgets: Sequence[int], leads: Floats, margin: float) -> Floats:
 
 
 def paired_leads(budgets: Sequence[int], means: Floats, replicates: Floats) -> list[Lead]:
-    lows, highs = np.quantile(replicates, _TAILS, axis=0).tolist()
+    # Widening the spread of two seeds can take a bound past any possible lead.
+    lows, highs = np.quantile(replicates, _TAILS, axis=0).clip(-1, 1).tolist()
     return [
         Lead(labels=budget, mean=mean, low=low, high=high)
         for budget, mean, low, high in zip(budgets, means.tolist(), lows, highs, strict=True)

@@ -1,5 +1,6 @@
 import io
 import json
+from pathlib import Path
 
 import pytest
 
@@ -10,10 +11,9 @@ transformers = pytest.importorskip("transformers")
 sentencepiece = pytest.importorskip("sentencepiece")
 
 
-@pytest.fixture(scope="module")
-def tiny_m2m(tmp_path_factory):
-    """The default model's architecture and tokenizer class, with random weights."""
-    folder, pieces = tmp_path_factory.mktemp("m2m"), io.BytesIO()
+def write_vocabulary(folder):
+    """The files of a tokenizer that knows a few letters: its vocabulary, and its pieces."""
+    pieces = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(["hei du. god dag!"]),
         model_writer=pieces,
@@ -23,11 +23,22 @@ def tiny_m2m(tmp_path_factory):
     tokens = ["<s>", "<pad>", "</s>", "<unk>", *"▁heidu.goa!"]
     (folder / "vocab.json").write_text(json.dumps({token: i for i, token in enumerate(tokens)}))
     (folder / "pieces.model").write_bytes(pieces.getvalue())
-    files = [str(folder / name) for name in ("vocab.json", "pieces.model")]
-    transformers.M2M100Tokenizer(*files).save_pretrained(folder)
-    sizes = {"layers": 1, "attention_heads": 1, "ffn_dim": 8}
-    parts = {f"{side}_{key}": n for side in ("encoder", "decoder") for key, n in sizes.items()}
-    config = transformers.M2M100Config(vocab_size=128, d_model=8, **parts)
+    return [str(folder / name) for name in ("vocab.json", "pieces.model")]
+
+
+SIZES = {"vocab_size": 128, "d_model": 8} | {
+    f"{side}_{key}": size
+    for side in ("encoder", "decoder")
+    for key, size in {"layers": 1, "attention_heads": 1, "ffn_dim": 8}.items()
+}
+
+
+@pytest.fixture(scope="module")
+def tiny_m2m(tmp_path_factory):
+    """The default model's architecture and tokenizer class, with random weights."""
+    folder = tmp_path_factory.mktemp("m2m")
+    transformers.M2M100Tokenizer(*write_vocabulary(folder)).save_pretrained(folder)
+    config = transformers.M2M100Config(**SIZES)
     transformers.M2M100ForConditionalGeneration(config).save_pretrained(folder)
     return f"local:{folder}"
 
@@ -60,3 +71,18 @@ def test_the_language_must_be_one_that_the_model_knows(tiny_m2m, source, message
 def test_a_folder_without_a_model_is_named(tmp_path):
     with pytest.raises(BoxwrenchError, match="Cannot load the translator"):
         translate(load_translator(f"local:{tmp_path}"), ["hei"], "de", "en")
+
+
+@pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
+def test_a_marian_model_is_not_run_backwards(tmp_path):
+    vocabulary, pieces = write_vocabulary(tmp_path)
+    transformers.MarianTokenizer(
+        pieces, pieces, vocabulary, source_lang="da", target_lang="en"
+    ).save_pretrained(tmp_path)
+    sizes = SIZES | {"vocab_size": len(json.loads(Path(vocabulary).read_text()))}
+    config = transformers.MarianConfig(**sizes, pad_token_id=1, decoder_start_token_id=1)
+    transformers.MarianMTModel(config).save_pretrained(tmp_path)
+    translator = load_translator(f"local:{tmp_path}")
+    assert len(translate(translator, ["god dag"], None, "en")) == 1
+    with pytest.raises(BoxwrenchError, match="from 'da' to 'en', not into 'da'"):
+        translate(translator, ["good day"], "en", "da-DK")

@@ -30,6 +30,7 @@ class LocalTranslator:
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
         torch, transformers = require("torch", "torch"), require("transformers", "torch")
+        transformers.logging.disable_progress_bar()
         try:
             tokenizer = transformers.AutoTokenizer.from_pretrained(self._name)
             model = transformers.AutoModelForSeq2SeqLM.from_pretrained(self._name)
@@ -55,6 +56,13 @@ class LocalTranslator:
         """What tells this model the languages: a prompt, and settings of its generation."""
         tokenizer, model = self._loaded
         if model.config.model_type == "marian":
+            # It cannot be told a direction, and would garble text that goes the other way.
+            reads, writes = tokenizer.source_lang or "", tokenizer.target_lang or ""
+            if target == reads[:2] != writes[:2]:
+                raise BoxwrenchError(
+                    f"{self._name} translates from {reads!r} to {writes!r}, not into {target!r}. "
+                    "--translator local goes both ways."
+                )
             return "", {}
         if model.config.model_type == "t5":
             names = [self._known(code, _T5_LANGUAGES) for code in (source, target)]

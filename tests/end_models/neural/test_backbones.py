@@ -12,6 +12,7 @@ from transformers import AutoConfig, AutoModel
 
 from boxwrench.end_models.base import EndModelSettings, Examples
 from boxwrench.end_models.neural import TransformerLearner
+from boxwrench.end_models.neural.pretrained import EncoderSource
 from boxwrench.errors import BoxwrenchError
 from boxwrench.task import Rows
 
@@ -67,3 +68,16 @@ def test_a_damaged_weights_file_is_named(folder, name, content):
     (folder / name).write_text(content)
     with pytest.raises(BoxwrenchError, match=r"Cannot load the encoder .*: \w"):
         fit(folder)
+
+
+def test_an_encoders_version_follows_its_files_or_its_commit(folder, tmp_path, monkeypatch):
+    before = EncoderSource(str(folder)).version()
+    save_file({"other": torch.zeros(1)}, folder / "model.safetensors")
+    assert EncoderSource(str(folder)).version() != before
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    repository, commit = tmp_path / "models--some--encoder", "ab" * 20
+    shutil.copytree(folder, repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    assert EncoderSource("some/encoder").version() == commit

@@ -6,6 +6,7 @@ from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
+from huggingface_hub import try_to_load_from_cache
 from safetensors import SafetensorError
 from transformers import AutoModel
 from transformers.utils import logging
@@ -28,6 +29,13 @@ class EncoderSource:
         folder = Path(self.location)
         paths = sorted(folder.iterdir()) if folder.is_dir() else []
         return {path.name: path.read_bytes() for path in paths if path.suffix in _MODEL_FILES}
+
+    def version(self) -> str | None:
+        """A hash of the folder, or the hub's commit that was downloaded."""
+        if files := self.files():
+            return digest(*files.values())
+        config = try_to_load_from_cache(self.location, "config.json")
+        return Path(config).parent.name if isinstance(config, str) else None
 
     def __getstate__(self) -> tuple[str, dict[str, bytes]]:
         return self.location, self.files()

@@ -78,7 +78,6 @@ class TokenFeaturizer:
         self.encoder = encoder
         self._location = str(source or encoder)
         config = load_pretrained(AutoConfig, self._location)
-        self._revision = getattr(config, "_commit_hash", None)
         self.tokenizer = load_pretrained(AutoTokenizer, self._location)
         # Without its files, a tokenizer loads all the same, and reads every word as unknown.
         if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
@@ -145,10 +144,9 @@ class TokenFeaturizer:
     def describe(self, inputs: TokenInputs) -> dict[str, Any]:
         n_cut = sum(any(window.cut for window in row) for row in inputs.rows)
         share = n_cut / max(1, len(inputs))
-        files = EncoderSource(self._location).files()
         return {
             "encoder": self.encoder,
-            "encoder_hash": digest(*files.values()) if files else self._revision,
+            "encoder_hash": EncoderSource(self._location).version(),
             "token_limit": self.token_limit,
             "share_cut": share,
         }

@@ -88,7 +88,7 @@ def score(metric: str, gold: Ints, probabilities: Floats) -> float:
     return Outcomes.of_choices(gold, top_classes(probabilities)).score(metric)
 
 
-def ratio(numerator: Floats, denominator: Floats) -> Floats:
+def ratio(numerator: Floats | Ints, denominator: Floats | Ints) -> Floats:
     """The quotient, or 0 where there is nothing to divide by."""
     return numerator / np.where(denominator > 0, denominator, np.inf)
 

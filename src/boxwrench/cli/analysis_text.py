@@ -134,7 +134,7 @@ def _print_detail(analysis: Analysis, detail: RuleDetail) -> None:
 def _print_overall(analysis: Analysis) -> None:
     say(f"Majority vote on {analysis.rows:,} {analysis.split} rows, {analysis.labelled:,} labelled")
     pool = f"{_percent(analysis.pool_coverage)} of the pool's {analysis.pool_rows:,} rows"
-    lines = [
+    lines: list[tuple[str, float | None, str]] = [
         ("coverage", analysis.coverage, pool if analysis.pool_rows != analysis.rows else ""),
         ("tied", analysis.tied, ""),
     ]

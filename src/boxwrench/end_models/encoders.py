@@ -67,7 +67,8 @@ class SentenceEncoder(ABC):
         return Encoded(np.ascontiguousarray(table[:, :-1]), table[:, -1] > 0)
 
     def _compute_into(self, store: Store, texts: dict[str, str]) -> dict[str, bytes]:
-        keys, computed = list(texts), {}
+        keys = list(texts)
+        computed: dict[str, bytes] = {}
         with progress.step("Encoding texts", len(keys)) as advance:
             for start in range(0, len(keys), _TEXTS_A_SAVE):
                 some = keys[start : start + _TEXTS_A_SAVE]

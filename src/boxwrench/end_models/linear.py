@@ -85,13 +85,13 @@ class LinearLearner:
         labels = clean.targets.argmax(axis=1)
         origin = np.zeros((clean.inputs.width, self.n_classes), dtype=np.float32)
         origin = origin if start is None else start.weights
-        shares = _CLEAN_PRIOR_SHARES
+        shares: tuple[float, ...] = _CLEAN_PRIOR_SHARES
         if self.values_rare_classes and start is None:
             shares = (0.1, *shares)
         with threadpool_limits(1, "blas"):
             problem = _CleanProblem(clean, origin, self.settings.max_steps or _CLEAN_STEPS)
-            settings = _SUPERVISED if start is None else _CONTINUED
-            settings = settings[: 1 if len(labels) > _MOST_ROWS_TO_TUNE else None]
+            grid = _SUPERVISED if start is None else _CONTINUED
+            settings = grid[: 1 if len(labels) > _MOST_ROWS_TO_TUNE else None]
             scored, held_out = zip(*(problem.cross_validate(*s) for s in settings), strict=True)
             log_prior = np.log(selection.class_balance(clean.targets.sum(axis=0)))
             candidates = [logits + share * log_prior for logits in held_out for share in shares]

@@ -38,6 +38,7 @@ def fit_softmax(
     coefficients = np.zeros_like(targets) if start is None else start.copy()
     logits = (offsets + kernel(coefficients)).astype(np.float32)
     # Each search vector is kept with its image under the kernel: one product a step.
+    direction_image: Floats
     direction, direction_image, previous = (np.zeros_like(targets) for _ in range(3))
     previous_size = enough = 0.0
     for _ in range(max_steps):

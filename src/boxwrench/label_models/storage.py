@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -38,7 +39,10 @@ def write_model(
 
 def read_model(path: PathLike) -> tuple[Header, dict[str, Any]]:
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
+        with (
+            Path(path).open("rb") as file,
+            np.lib.npyio.NpzFile(file, allow_pickle=False) as archive,
+        ):
             text = str(archive["header"])
             if (version := msgspec.json.decode(text, type=_Version).format) > FORMAT:
                 raise BoxwrenchError(

@@ -158,7 +158,8 @@ def _maximize(
         errors = n_labels * probabilities - gold
         of_scales = _SCALE_SPREAD * (scaled @ errors[ballots.voted])
         of_weights = from_weights @ (from_scores @ errors).ravel()
-        return surprise + effects @ effects / 2, np.concatenate([of_scales, of_weights]) + effects
+        gradient = np.concatenate([of_scales, of_weights]) + effects
+        return float(surprise + effects @ effects / 2), gradient
 
     start = np.zeros(2 + design.shape[1])
     lower = np.r_[[(_LEAST_SCALE - 1) / _SCALE_SPREAD] * 2, np.full(design.shape[1], -np.inf)]

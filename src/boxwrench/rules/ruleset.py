@@ -193,7 +193,7 @@ class RuleSet:
         ]
         members = np.array([label for group in groups for label in group], dtype=np.int32)
         lengths = np.array([len(group) for group in groups], dtype=np.int64)
-        places = (np.cumsum(lengths) - lengths)[cast]
+        places: Ints = (np.cumsum(lengths) - lengths)[cast]
         if len(members) > len(ballots):
             sizes = lengths[cast]
             if self.group_vote == "random":

@@ -131,8 +131,10 @@ def score_study(manifest: Manifest, records: Sequence[Record]) -> Results:
         )
     if "oracle" in compared.keys:
         references["oracle"] = board.reference(compared.keys["oracle"])
+    shared = msgspec.structs.asdict(context)
+    shared["references"] = references | context.references
     results = Results(
-        **msgspec.structs.asdict(context) | {"references": references | context.references},
+        **shared,
         metric=context.settings.metric,
         curves=main.curves,
         crossover=main.crossover,

@@ -46,8 +46,8 @@ def warn_of_unread_labels(table: Table, of_rules: Sequence[str]) -> None:
     """For a table without a label column: name another that seems to hold the classes."""
     ruled = set(map(class_key, of_rules))
     for column in table.frame:
-        is_text = column.dtype == pl.String
-        values = column.drop_nulls().unique(maintain_order=True).head(1000) if is_text else []
+        texts = column.drop_nulls() if column.dtype == pl.String else pl.Series(dtype=pl.String)
+        values = texts.unique(maintain_order=True).head(1000)
         keys = set(map(class_key, values)) - {""}
         if column_key(column.name) in _LIKELY_HEADERS or 2 * len(keys & ruled) > len(keys):
             warn(

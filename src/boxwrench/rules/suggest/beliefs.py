@@ -47,6 +47,10 @@ class _Seeds(NamedTuple):
     labels: Ints
     weights: Floats
 
+    def without(self, rows: Ints) -> "_Seeds":
+        kept = ~np.isin(self.rows, rows)
+        return _Seeds(self.rows[kept], self.labels[kept], self.weights[kept])
+
 
 def class_beliefs(
     split: Split, classes: Sequence[str], encoder: SentenceEncoder | None, seed: int
@@ -153,12 +157,7 @@ def _sharpness(vectors: Floats, seeds: _Seeds, labelled: Ints, labels: Ints) -> 
         return _DEFAULT_SHARPNESS
     folds = np.array_split(labelled, min(_FOLDS, len(labelled)))
     folds = folds[: 1 + _ENOUGH_HELD_OUT // len(folds[0])]
-    scores = np.vstack(
-        [
-            _scores(vectors, _Seeds(*(part[~np.isin(seeds.rows, fold)] for part in seeds)), fold)
-            for fold in folds
-        ]
-    )
+    scores = np.vstack([_scores(vectors, seeds.without(fold), fold) for fold in folds])
     truth = labels[np.concatenate(folds)]
 
     def surprise(log_factor: float) -> float:

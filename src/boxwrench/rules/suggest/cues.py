@@ -40,8 +40,8 @@ def find_cues(rows: Rows, fewest_rows: int) -> tuple[list[Cue], sparse.csc_array
 def _frequent_phrases(texts: pl.Series, fewest_rows: int) -> list[str]:
     """Words and pairs of words or, in a script without spaces, runs of up to four characters."""
     plain = single_spaced(normalise(texts.str.head(_CHARACTERS_READ)))
-    tokens = pl.DataFrame({"token": (plain + " .").str.extract_all(_TOKEN)}).with_row_index()
-    tokens = tokens.explode("token", empty_as_null=False).lazy()
+    by_row = pl.DataFrame({"token": (plain + " .").str.extract_all(_TOKEN)}).with_row_index()
+    tokens = by_row.explode("token", empty_as_null=False).lazy()
     word = rf"{WORD_CHARACTER}[{WORD_CHARACTER}']{{0,30}}"
     shapes = rf"^(?:{word}(?: {word})?|[{UNSPACED}]+)$"
     runs = [

@@ -132,7 +132,7 @@ def _evidence(split: Split, covered: Mask, beliefs: Floats | None) -> tuple[Evid
     votes, labels = split.votes, split.labels[split.votes.rows]
 
     def by_rule(weights: Floats | Mask | None = None) -> Floats:
-        return np.bincount(votes.rules, weights, votes.n_rules)
+        return np.bincount(votes.rules, weights, votes.n_rules).astype(float)
 
     is_first = (np.diff(votes.rows, prepend=-1) != 0) & ~covered[votes.rows]
     is_right = labels == votes.labels

@@ -68,8 +68,8 @@ def _candidates(
     share = np.average(belief, weights=weights)
     # Where one class has most rows, any word is "precise" for it, and still says nothing.
     telling = precision >= min(_LEAST_LIFT * share, share + (1 - share) / 4)
-    for cue in np.flatnonzero(telling & (precision >= min_precision)):
-        yield _Candidate(label, (int(cue),), rows_of(cue))
+    for cue in np.flatnonzero(telling & (precision >= min_precision)).tolist():
+        yield _Candidate(label, (cue,), rows_of(cue))
     leaning = np.flatnonzero(telling & (precision < (1 + min_precision) / 2))
     paired = leaning[np.argsort(-right[leaning], kind="stable")[:_CUES_PAIRED]]
     some = holds[:, paired]
@@ -139,14 +139,14 @@ def _merged(
 ) -> list[Pattern]:
     """One rule for each keyword, and one for a class's pairs that share their commoner cue."""
     frequency = np.diff(holds.indptr)
-    partners = defaultdict(list)
+    partners: dict[tuple[int, Cue, tuple[object, ...]], list[Cue]] = defaultdict(list)
     for label, indices, _ in chosen:
         anchor, *rest = (cues[i] for i in sorted(indices, key=lambda i: -frequency[i]))
-        key = (label, anchor, *((cue.column, cue.whole) for cue in rest))
+        key = (label, anchor, tuple((cue.column, cue.whole) for cue in rest))
         if key not in partners and len(partners) == max_rules:
             break
         partners[key] += rest
     return [
         as_pattern(classes[label], [[anchor], others] if others else [[anchor]])
-        for (label, anchor, *_), others in partners.items()
+        for (label, anchor, _), others in partners.items()
     ]

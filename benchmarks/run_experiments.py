@@ -1,0 +1,80 @@
+"""Run the experiments whose data is at hand, and keep their per-seed scores in results/experiments.
+
+    python benchmarks/run_experiments.py DIR [EXPERIMENT ...] [--task NAME] [--jobs N]
+
+DIR is the --out folder of `boxwrench reproduce`. Beside the bundled experiments there is
+`published-votes`, which reads the paper's votes from BOXWRENCH_DATA.
+"""
+
+import argparse
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import boxwrench
+from boxwrench.benchmark.experiment_file import bundled
+from boxwrench.io.files import write_file
+from boxwrench.rules.writing import write_rules
+
+KEPT = Path(__file__).parent / "results" / "experiments"
+PUBLISHED_VOTES = "published-votes"
+
+
+def published_votes(data: Path, out: Path) -> dict[str, Any]:
+    keywords = json.loads((data / "published-lfs" / "massive18.json").read_text(encoding="utf-8"))
+    write_file(
+        rules := out / "massive18-published.toml", write_rules(boxwrench.load_rules(keywords))
+    )
+    studies = {
+        "banking77": {
+            "task": str(data / "banking77-votes.zip"),
+            "rules_by": "those of the paper's 209 that could be inferred from their votes",
+            "compare_with": "banking77",
+        },
+        "massive18": {"task": "massive18", "rules": str(rules), "rules_by": "the paper's"},
+        "chemprot": {"task": "chemprot"},
+    }
+    return {
+        "name": PUBLISHED_VOTES,
+        "title": "The auto recipe on the published votes",
+        "challenger": "auto",
+        "study": [{"panel": name, "recipe": "auto", **study} for name, study in studies.items()],
+    }
+
+
+def keep(file: Path) -> None:
+    """One study to a line, without the paths and messages of the machine that ran it."""
+    results = json.loads(file.read_text(encoding="utf-8"), parse_float=lambda x: round(float(x), 5))
+    lines = []
+    for outcome in results.pop("outcomes"):
+        for key in ("error", "report", "warnings"):
+            outcome.pop(key, None)
+        lines.append(json.dumps(outcome | {"task": Path(outcome["task"]).name}, separators=",:"))
+    head = json.dumps(results).removesuffix("}")
+    write_file(
+        KEPT / f"{file.parent.name}.json", head + ', "outcomes": [\n' + ",\n".join(lines) + "\n]}\n"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("out", type=Path)
+    parser.add_argument("names", nargs="*", default=[*bundled(), PUBLISHED_VOTES])
+    parser.add_argument("--task", action="append", default=[])
+    parser.add_argument("--jobs", type=int, default=1)
+    given = parser.parse_args()
+    experiments = [
+        published_votes(Path(os.environ["BOXWRENCH_DATA"]), given.out.resolve())
+        if name == PUBLISHED_VOTES
+        else name
+        for name in given.names
+    ]
+    options = {"tasks": given.task, "jobs": given.jobs, "download": False}
+    boxwrench.reproduce(*experiments, out=given.out, **options)
+    for name in given.names:
+        keep(given.out / name / "experiment.json")
+
+
+if __name__ == "__main__":
+    main()

@@ -228,3 +228,18 @@ def test_sharing_the_work_between_threads_changes_nothing(trained, monkeypatch):
     monkeypatch.setattr("boxwrench.end_models.features._WORTH_A_THREAD", 0)
     threaded = train(messages(200, labelled=30))
     assert np.array_equal(threaded.predict_proba(NEW), trained[0].predict_proba(NEW))
+
+
+@pytest.mark.parametrize("recipe", ["auto", "paper"])
+def test_labels_that_pass_over_a_class_do_not_unteach_it(recipe):
+    table = messages(900, labelled=300).with_columns(pl.col("label").replace(CLASSES[0], None))
+    with pytest.warns(BoxwrenchWarning, match="often vote for 'billing', but no row has"):
+        model = train(table, recipe=recipe)
+    assert accuracy(model) > 0.95
+    [score] = model.scores_
+    assert score.rows == 200 and "only on the classes that have labels" in score.method
+
+
+def test_a_rule_that_is_wrong_on_labelled_rows_gets_no_stand_ins():
+    model = train(messages(300, labelled=150), rules=[*RULES, {"label": "x", "words": "fee"}])
+    assert model.scores_[0].method == "cross-validated" and accuracy(model) > 0.95

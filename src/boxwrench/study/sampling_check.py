@@ -10,9 +10,10 @@ from collections import Counter
 
 import numpy as np
 from scipy import sparse
+from scipy.special import bdtr
 
 from boxwrench.task import Split
-from boxwrench.votes import Floats
+from boxwrench.votes import ABSTAIN, Floats, Ints, Votes
 
 _FALSE_ALARMS = 0.01
 _PERMUTATIONS = 999
@@ -49,6 +50,29 @@ def unlike_pool(pool: Split, labelled: Split) -> str | None:
         f"{has[~is_labelled].mean():.1%} of the pool. Scores on them may not hold for the pool; "
         "`boxwrench sample` draws rows at random."
     )
+
+
+def passed_over(pool: Votes, labelled: Split, n_classes: int) -> dict[int, Ints]:
+    """The classes that have no label, though a random sample would have met their rules.
+
+    Each comes with the pool rows on which the rules vote for it alone.
+    """
+    of_pool, of_labelled = (_sole_votes(votes, n_classes) for votes in (pool, labelled.votes))
+    found: dict[int, Ints] = {}
+    for label in np.setdiff1d(of_pool, [ABSTAIN, *labelled.labels]).tolist():
+        rows = np.flatnonzero(of_pool == label)
+        chance = bdtr(np.sum(of_labelled == label), len(labelled), len(rows) / len(pool))
+        if chance < 0.05 / n_classes:
+            found[label] = rows
+    return found
+
+
+def _sole_votes(votes: Votes, n_classes: int) -> Ints:
+    tally = votes.tally(n_classes)
+    alone = np.flatnonzero(np.diff(tally.indptr) == 1)
+    labels = np.full(len(votes), ABSTAIN)
+    labels[alone] = tally.indices[tally.indptr[alone]]
+    return labels
 
 
 def _traits(split: Split) -> list[set[str]]:

@@ -25,6 +25,7 @@ from boxwrench.study.jobs import (
     weakly_label,
 )
 from boxwrench.study.kinds import Kind, kind_named
+from boxwrench.study.sampling_check import passed_over
 from boxwrench.study.settings import check_recipe
 from boxwrench.task import Rows, Split, Task
 from boxwrench.votes import Ints
@@ -110,10 +111,14 @@ def train_on(
         auto = auto_recipe(learner, unlabelled.inputs, name_inputs(featurizer, task))
     trainer = _Trainer(kind, learner, n_classes, label_model, seed, unlabelled, auto)
 
-    def labelled(indices: Ints) -> Labelled:
-        return Labelled(rows.take(indices), whole.labels[whole.rows.targets_of(indices)])
-
     clean = np.concatenate([development, valid])
+    stand_ins, labels = _stand_ins(task, whole.take(clean), seed), whole.labels.copy()
+    labels[list(stand_ins)] = list(stand_ins.values())
+    taught = np.array([*clean, *stand_ins], dtype=np.int64)
+
+    def labelled(indices: Ints) -> Labelled:
+        return Labelled(rows.take(indices), labels[whole.rows.targets_of(indices)])
+
     # Rules flatter the rows that they were written on, so those are scored only for want of others.
     unread = len(valid) >= _FEWEST_TO_SCORE
     one_fold = settings.name != "linear" or len(clean) > _ENOUGH_FOR_ONE_FOLD
@@ -121,17 +126,18 @@ def train_on(
     folds, outcomes = folds[: 1 if one_fold else None], []
     with warnings.catch_warnings(), progress.step("Training", len(folds) + 1) as advance:
         warnings.simplefilter("ignore", ClassWithoutRuleWarning)
-        classifier = trainer.fit(labelled(clean))
+        classifier = trainer.fit(labelled(taught))
         advance(1)
         warnings.simplefilter("ignore", BoxwrenchWarning)  # the folds would only repeat them
         for held in folds:
-            without = trainer.fit(labelled(np.setdiff1d(clean, held)))
+            without = trainer.fit(labelled(np.setdiff1d(taught, held)))
             outcomes.append(trainer.judge(without, labelled(held)))
             advance(1)
     scores = []
     if outcomes:
         method = "held out" if one_fold else "cross-validated"
         method += "" if unread or not len(development) else ", on rows read to write the rules"
+        method += ", only on the classes that have labels" if stand_ins else ""
         scores.append(_score(Outcomes.concat(outcomes), settings.metric, method))
     if len(tested):
         scores.append(_score(trainer.judge(classifier, labelled(tested)), settings.metric, "test"))
@@ -164,6 +170,25 @@ def _check(task: Task) -> None:
         warn(
             f"No label and no vote teaches {listed(untaught)}, so the model knows little of {them}."
         )
+
+
+def _stand_ins(task: Task, clean: Split, seed: int) -> dict[int, int]:
+    """Pool rows, with the rules' label, for the classes that the labelling passed over.
+
+    Without them, the clean labels would teach that those classes hardly occur.
+    """
+    if task.kind != "classification" or not len(clean):
+        return {}
+    missing = passed_over(task.train.votes, clean, len(task.classes))
+    if missing:
+        warn(
+            f"The rules often vote for {listed([task.classes[label] for label in missing])}, but "
+            "no row has such a label. Rows that the rules label stand in. For a better model, "
+            "and a score of every class, label a random sample: `boxwrench sample` draws one."
+        )
+    usual = len(clean) // len(np.unique(clean.labels))
+    shuffled = np.random.default_rng(seed).permutation
+    return {int(row): label for label, rows in missing.items() for row in shuffled(rows)[:usual]}
 
 
 def _folds(rows: Rows, among: Ints, seed: int) -> Iterator[Ints]:

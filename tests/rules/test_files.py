@@ -137,3 +137,18 @@ def test_a_word_list_saved_by_a_spreadsheet_has_a_phrase_in_each_cell(tmp_path):
     (tmp_path / "r.toml").write_text('[[rule]]\nlabel = "a"\ndictionary = "cities.csv"')
     [rule] = load_rules(tmp_path / "r.toml").rules
     assert list(rule.words) == ["Oslo", "Paris, Texas", "Rome", "Bern"]
+
+
+@pytest.mark.parametrize("column", ["unless", "weight", "phrase"])
+def test_a_keyword_tables_other_columns_are_not_dropped_in_silence(column):
+    table = pd.DataFrame({"label": ["a"], "keyword": "x", column: "y", "Notes": "why", "z": None})
+    with pytest.warns(BoxwrenchWarning, match=f"ignore the column '{column}'\\."):
+        load_rules(table)
+
+
+@pytest.mark.parametrize("vote", [1, 2, 3])
+def test_a_number_that_names_one_class_and_indexes_another_is_refused(vote):
+    rule = f'[[rule]]\nlabel = {vote}\nwords = "x"'
+    assert votes_of(parse_rules(f'classes = ["0", "1", "2", "3"]\n{rule}'), "x") == [[vote]]
+    with pytest.raises(BoxwrenchError, match="an index or the class named"):
+        votes_of(parse_rules(f'classes = ["1", "2", "3"]\n{rule}'), "x")

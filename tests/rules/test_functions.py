@@ -200,3 +200,8 @@ def test_what_is_cached(run, decorator, body, runs_again):
     source = f"import os\nSEEN = []\n@{decorator}\ndef f(row):\n    print('f')\n    {body}"
     run(source)
     assert bool(run(source)[1]) == runs_again
+
+
+def test_a_rule_that_replaces_its_namesake_gets_a_warning(load):
+    with pytest.warns(BoxwrenchWarning, match="line 5: the rule 'f' replaces the one on line 3"):
+        load("@rule\ndef f(row): return 'ham'\n@rule\ndef f(row): return 'spam'\n")

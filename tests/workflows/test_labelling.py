@@ -170,3 +170,17 @@ def test_a_labeller_can_go_to_another_process():
     labeller = labelling.make_labeller(read_batches(FRAME), rules, "majority", Columns(), 0)
     added, _ = pickle.loads(pickle.dumps(labeller))(read_table(FRAME))
     assert added.rows() == EXPECTED
+
+
+def test_a_named_index_is_written_to_a_file():
+    boxwrench.label(FRAME.to_pandas().set_index("id"), rules="rules.toml", out="out.csv")
+    assert read_table("out.csv").frame.drop(ADDED).equals(FRAME)
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet", "jsonl"])
+def test_a_whole_number_reads_the_same_beside_a_fraction(ending):
+    write_table(pl.DataFrame({"text": ["a", "b"], "code": ["404", "1.5"]}), "codes.csv")
+    if ending != "csv":
+        write_table(pl.read_csv("codes.csv"), f"codes.{ending}")
+    rules = [{"label": "gone", "column": "code", "regex": "^404$"}, {"label": "b", "words": "b"}]
+    assert boxwrench.label(f"codes.{ending}", rules=rules)["weak_label"].to_list() == ["gone", "b"]

@@ -1,3 +1,4 @@
+import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
@@ -99,3 +100,28 @@ def test_a_slip_in_a_sheet_is_reported_when_it_is_merged(frame, slip):
     sheet = boxwrench.sample(frame, size=3).with_columns(label=pl.Series(["card", slip, "fee"]))
     with pytest.warns(boxwrench.BoxwrenchWarning, match=f"'card' and '{slip}' are two classes"):
         boxwrench.merge(frame, sheet)
+
+
+def test_rules_see_the_same_cells_after_a_merge_has_guarded_them(cli, tmp_path, frame):
+    table, sheet, merged = (tmp_path / f"{name}.csv" for name in "tsm")
+    frame.with_columns(handle=pl.lit("@acme")).write_csv(table)
+    write_table(filled(boxwrench.sample(table, size=3)), sheet)
+    assert "Guarded 80 cells" in cli("sample", table, "--merge", sheet, "--out", merged).err
+    rules = [{"label": "even", "column": "handle", "regex": "^@acme$"}]
+    assert boxwrench.label(merged, rules=rules)["weak_label"].count() == 40
+
+
+def test_development_rows_under_another_text_column_get_a_warning(frame, rules):
+    frame = frame.with_columns(subject=pl.lit("Re:"))
+    merged = boxwrench.merge(frame, filled(boxwrench.sample(frame, rules=rules, size=5)))
+    with pytest.warns(BoxwrenchWarning, match="development rows, but none is in"):
+        boxwrench.load_task(merged, rules=rules, text_column=["subject", "text"])
+
+
+def test_a_label_such_as_007_is_kept_or_noticed(tmp_path, frame):
+    frame = frame.with_columns(pl.col("label").replace("odd", "007"))
+    sheet = boxwrench.sample(frame, size=3, out=tmp_path / "s.xlsx")
+    columns = openpyxl.load_workbook(tmp_path / "s.xlsx").active.column_dimensions
+    assert columns["C"].number_format == "@"
+    with pytest.warns(BoxwrenchWarning, match="'007' and '7' are two classes"):
+        boxwrench.merge(frame, filled(sheet, "7"))

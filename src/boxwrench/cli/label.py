@@ -86,9 +86,7 @@ def _print_summary(summary: "LabelSummary", out: Path) -> None:
 
 def print_guarded(cells: int) -> None:
     from boxwrench.cli.terminal import say
+    from boxwrench.io.tables.writing import guard_notice
 
     if cells:
-        say(
-            f"Guarded {cells:,} cell{'s' * (cells > 1)} that a spreadsheet would run as a formula, "
-            "with a leading apostrophe. --verbatim turns this off."
-        )
+        say(guard_notice(cells))

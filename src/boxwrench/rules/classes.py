@@ -39,6 +39,12 @@ class ClassIndex:
         if isinstance(vote, str):
             return vote
         if self._declared is not None:
+            by_index = [class_key(name) for name in self._declared[vote : vote + 1]]
+            if str(vote) in self._declared_keys and by_index != [str(vote)]:
+                raise BoxwrenchError(
+                    f"it votes {vote}, which could be an index or the class named {vote}. "
+                    f'Vote by name, in quotes: "{vote}".'
+                )
             if not 0 <= vote < len(self._declared):
                 last = len(self._declared) - 1
                 raise BoxwrenchError(f"it votes {vote}, but class indices run from 0 to {last}.")

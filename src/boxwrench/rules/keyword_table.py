@@ -13,12 +13,14 @@ from boxwrench.task import class_key
 _LABEL_HEADERS = ("label", "class", "category", "intent")
 _KEYWORD_HEADERS = ("keyword", "keywords", "word", "words", "phrase", "term", "contains")
 _LIST_HEADERS = ("keywords", "words")
+_REMARK_HEADERS = ("id", "note", "notes", "comment", "comments", "description")
 _SEPARATOR = re.compile(r"[;|\n，；、]|(?<!\d),|,(?!\d)")
 
 
 def read_keyword_table(source: TableSource) -> RuleSet:
     table = read_table(source, columns=Columns(text=("keyword",))).without_empty_rows()
     label, keyword = _header(table, _LABEL_HEADERS), _header(table, _KEYWORD_HEADERS)
+    _warn_of_unread(table, {label, keyword})
     names = table.strings(label).fill_null("").str.strip_chars()
     rules: dict[tuple[str, str], Pattern] = {}
     for row, (name, cell) in enumerate(zip(names, table.strings(keyword), strict=True)):
@@ -43,6 +45,15 @@ def _header(table: Table, choices: tuple[str, ...]) -> str:
         f"{table.name} has no column {choices[0]!r}. Its columns are "
         f"{listed(table.frame.columns)}. A table of rules needs the headers label and keyword."
     )
+
+
+def _warn_of_unread(table: Table, read: set[str]) -> None:
+    filled = [column.name for column in table.frame if column.name not in read and column.count()]
+    if unread := [name for name in filled if column_key(name) not in _REMARK_HEADERS]:
+        warn(
+            f"{table.name}: the rules ignore the column{'s' * (len(unread) > 1)} {listed(unread)}. "
+            "A table gives one label and its keywords a row; for other conditions, write TOML."
+        )
 
 
 def _phrases(cell: str, header: str, place: str) -> list[str]:

@@ -1,5 +1,6 @@
 """One door to rules of every kind: TOML, keyword tables, Python files and lists."""
 
+import ast
 import os
 import sys
 from collections.abc import Iterable
@@ -9,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from boxwrench.errors import BoxwrenchError
+from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.files import PathLike
 from boxwrench.io.tables import is_table
 from boxwrench.rules.functions import FunctionRule, describe_failure, is_snorkel_function, rule
@@ -74,6 +75,7 @@ def _read_python_file(path: Path) -> RuleSet:
         found = [v for v in values if isinstance(v, FunctionRule) or is_snorkel_function(v)]
         wrapped = {id(value.function) for value in found if isinstance(value, FunctionRule)}
         chosen = list({id(value): value for value in found if id(value) not in wrapped}.values())
+    _warn_of_redefinitions(path, names)
     with blaming(str(path)):
         if not chosen:
             raise BoxwrenchError("it has no rules. Put @boxwrench.rule above each function.")
@@ -83,6 +85,22 @@ def _read_python_file(path: Path) -> RuleSet:
             settings["kind"] = kind  # any other value may be the file's own variable
         constants = {name: value for name, value in names.items() if type(value) is int}
         return replace(convert(settings, Header).with_rules(_as_rules(chosen)), constants=constants)
+
+
+def _warn_of_redefinitions(path: Path, names: dict[str, Any]) -> None:
+    """A rule that was copied and not renamed replaces the one above it."""
+    lines: dict[str, int] = {}
+    for node in ast.parse(read_text(path)).body:
+        if isinstance(node, ast.FunctionDef) and node.decorator_list:
+            value = names.get(node.name)
+            if node.name in lines and (
+                isinstance(value, FunctionRule) or is_snorkel_function(value)
+            ):
+                warn(
+                    f"{path}, line {node.lineno}: the rule {node.name!r} replaces the one on line "
+                    f"{lines[node.name]}. To keep both, rename one."
+                )
+            lines[node.name] = node.lineno
 
 
 def _run(path: Path) -> ModuleType:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
+from boxwrench.io.tables.cells import as_names
 from boxwrench.io.tables.table import column_key
 from boxwrench.rules.text import UNSPACED
 from boxwrench.task import Rows
@@ -32,7 +33,7 @@ def read_view(rows: Rows, view: View) -> pl.Series:
     column = rows.frame[_find_column(view.column, rows.frame.columns)]
     if column.dtype.is_nested() or column.dtype == pl.Object:
         raise BoxwrenchError(f"the column {column.name!r} holds neither text nor numbers.")
-    return column.cast(pl.String).fill_null("")
+    return as_names(column).fill_null("")
 
 
 def _find_column(name: str, columns: list[str]) -> str:

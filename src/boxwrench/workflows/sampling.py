@@ -21,6 +21,8 @@ from boxwrench.io.tables import (
     with_columns,
     write_table,
 )
+from boxwrench.io.tables.writing import guard_notice
+from boxwrench.progress import note
 from boxwrench.rules import RuleSet
 from boxwrench.rules.text import has_content
 from boxwrench.rules.views import shown_texts
@@ -166,7 +168,9 @@ def merge(
     warn_of_near_matches(label_names(read, labels.alias("label"), None), ())
     added = labels.alias(header or label_column or "label").to_frame()
     if out is not None:
-        write_table(read.frame.with_columns(added), out, verbatim=verbatim)
+        written = write_table(read.frame.with_columns(added), out, verbatim=verbatim)
+        if written.guarded:
+            note(guard_notice(written.guarded))
     if rules is not None:
         record_rows(Path(rules), list(answers))
     return with_columns(table if is_frame(table) else read.frame, added)

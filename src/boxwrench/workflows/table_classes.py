@@ -113,7 +113,7 @@ def _one_slip_apart(keys: list[str]) -> Iterator[tuple[str, str]]:
         plain = unicodedata.normalize("NFKC", key)
         bare = re.sub(r"[\s_./-]", "", plain.removesuffix(".0"))[:100] if len(key) > 2 else plain
         slips = {bare[:at] + bare[at + 1 :] for at in range(len(bare))} if len(bare) > 4 else set()
-        for form in {bare, *slips}:
+        for form in {bare, bare.lstrip("0"), *slips}:
             alike[form].append(key)
     for group in alike.values():
         yield from combinations(sorted(group)[:5], 2)
@@ -121,4 +121,4 @@ def _one_slip_apart(keys: list[str]) -> Iterator[tuple[str, str]]:
 
 def _numbers(key: str) -> list[str]:
     """Names such as "level 1" and "level 2" differ on purpose."""
-    return re.findall(r"\d+", key.removesuffix(".0"))
+    return re.findall(r"0*(\d+)", key.removesuffix(".0"))

@@ -46,7 +46,7 @@ def task_from_table(
     whole, classes = (tagged_rows if tagging else _whole)(table, columns, rules)
     has_targets = np.diff(whole.rows.offsets) > 0
     labelled = np.isin(np.arange(len(whole)), whole.labelled_rows) & has_targets
-    read, development = _development(whole, labelled, rules)
+    read, development = _development(table.name, whole, labelled, rules)
     if (unscored := np.flatnonzero(in_test & ~labelled)).size:
         warn(
             f"{table.place(unscored[0])}: test rows without a label cannot be scored, and are "
@@ -86,7 +86,9 @@ def _whole(table: Table, columns: Columns, rules: RuleSet | None) -> tuple[Split
     return Split(rows, label_indices(labels, classes), votes, ids), classes
 
 
-def _development(whole: Split, labelled: Mask, rules: RuleSet | None) -> tuple[Mask, Split | None]:
+def _development(
+    name: str, whole: Split, labelled: Mask, rules: RuleSet | None
+) -> tuple[Mask, Split | None]:
     """Every labelled row that was read to write the rules, and a split with one copy of each."""
     read = np.zeros(len(whole), dtype=bool)
     if rules is None or not rules.development or not labelled.any():
@@ -94,6 +96,11 @@ def _development(whole: Split, labelled: Mask, rules: RuleSet | None) -> tuple[M
     candidates = np.flatnonzero(labelled)
     marks = np.array(whole.rows.take(candidates).fingerprints())
     recorded = np.isin(marks, rules.development)
+    if not recorded.any() and set(rules.development).isdisjoint(whole.rows.fingerprints()):
+        warn(
+            f"The rules record development rows, but none is in {name}. If they were drawn from "
+            "it, give the same --text-column, or the rules are scored on rows read to write them."
+        )
     read[candidates[recorded]] = True
     _, first = np.unique(marks[recorded], return_index=True)
     return read, whole.take(candidates[recorded][np.sort(first)]) if first.size else None

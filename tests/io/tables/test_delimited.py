@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boxwrench import BoxwrenchError
+from boxwrench import BoxwrenchError, BoxwrenchWarning
 from boxwrench.io.tables import Columns, limits, read_batches, read_table
 
 COLUMNS = Columns()
@@ -137,3 +137,13 @@ def test_banking77_reads_as_pandas_reads_it(data):
 
     path = data / "banking77" / "train.csv"
     assert read_table(path).frame.to_dicts() == pd.read_csv(path).to_dict("records")
+
+
+def test_a_value_far_down_one_column_is_not_its_header(read):
+    table = read("message\n" + "hello\n" * 5 + "Text\nbye\n")
+    assert (table.frame.columns, len(table)) == (["message"], 7)
+
+
+def test_stray_quotes_that_enclose_rows_of_tsv_get_a_warning(read):
+    with pytest.warns(BoxwrenchWarning, match="row 3: quotes make one cell of 3 lines"):
+        read('text\tlabel\nok\ta\n"Hi\tb\nthere\tc\nit is 5"\td\n', "t.tsv")

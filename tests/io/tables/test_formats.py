@@ -274,3 +274,17 @@ def test_partitions_become_columns(tmp_path):
     frame = pl.DataFrame({"text": ["a", "b", "c"], "label": [None, "007", "x/y z"]})
     frame.to_pandas().to_parquet(tmp_path / "table", partition_cols=["label"])
     assert read_table(tmp_path / "table").frame.sort("text").equals(frame)
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#REF!", "#VALUE!"])
+@pytest.mark.parametrize("is_result", [False, True])
+def test_a_spreadsheets_error_is_no_class(tmp_path, error, is_result):
+    path = workbook(tmp_path / "t.xlsx", data=[["text", "label"], ["a", error]])
+    if is_result:
+        with xlsxwriter.Workbook(path) as book:
+            sheet = book.add_worksheet()
+            sheet.write_row(0, 0, ["text", "label"])
+            sheet.write(1, 0, "a")
+            sheet.write_formula(1, 1, "=VLOOKUP(A2,D:E,2,0)", value=error)
+    with pytest.warns(BoxwrenchWarning, match=f"row 2: the error {error} is read as empty"):
+        assert read_table(path).labels(COLUMNS).to_list() == [None]

@@ -15,7 +15,7 @@ from typing import NamedTuple, TextIO
 import numpy as np
 import polars as pl
 
-from boxwrench.errors import BoxwrenchError
+from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.tables import header, limits
 from boxwrench.io.tables.table import Columns, Table
 from boxwrench.io.text import open_text
@@ -65,7 +65,10 @@ def read_delimited(path: Path, encoding: str | None, columns: Columns) -> Iterat
         records = _records(chain(head, rest), layout, name)
         *above, titles = list(islice(records, layout.header_row + 1)) or [[]]
         header.note_titles(name, above)
-        yield from _tables(name, titles, records, lines, len(above) + 2)
+        for table in _tables(name, titles, records, lines, len(above) + 2):
+            if layout.separator == "\t":
+                _warn_of_enclosed_rows(table)
+            yield table
 
 
 def _opening_lines(lines: Iterator[str]) -> list[str]:
@@ -178,6 +181,18 @@ def _next_cells(
         if lines.characters > stop:
             break
     return cells
+
+
+def _warn_of_enclosed_rows(table: Table) -> None:
+    """TSV is often written without quoting, so two stray quotes can make one cell of many rows."""
+    for column in table.frame:
+        breaks = column.str.count_matches("\n", literal=True)
+        tabs = column.str.count_matches("\t", literal=True)
+        for row in ((breaks > 0) & (tabs == breaks * (table.frame.width - 1))).arg_true()[:1]:
+            warn(
+                f"{table.place(row)}: quotes make one cell of {breaks[row] + 1:,} lines that look "
+                'like rows. If they are, put such cells in quotes, with "" for each quote inside.'
+            )
 
 
 def _without_repeated_header(table: Table, titles: Sequence[str]) -> Table:

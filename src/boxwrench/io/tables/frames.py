@@ -23,6 +23,8 @@ def is_frame(source: object) -> bool:
 def read_frame(frame: Any) -> Table:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return numbered(_NAME, frame.lazy().collect())
+    if named := [name for name in frame.index.names if name is not None and name not in frame]:
+        frame = frame.reset_index(named)
     names, repeated = column_names(_NAME, [str(name) for name in frame.columns])
     columns = [_from_pandas(name, frame.iloc[:, index]) for index, name in enumerate(names)]
     return replace(numbered(_NAME, pl.DataFrame(columns)), repeated=repeated)

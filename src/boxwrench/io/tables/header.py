@@ -10,6 +10,7 @@ from boxwrench.io.tables.table import Columns, column_key
 from boxwrench.progress import note
 
 HEAD_ROWS = 50
+_MOST_TITLES_OVER_ONE_COLUMN = 3  # there, nothing else tells a title from a value
 
 Grid = Sequence[Sequence[str]]
 
@@ -21,15 +22,14 @@ def filled(row: Sequence[str]) -> int:
 def named_header(head: Grid, columns: Columns) -> int | None:
     """The first row that names the text column and has only titles or notes above it."""
     text, label = column_key(columns.text[0]), column_key(columns.label or "label")
-    widest = 0
+    widest = above = 0
     for index, row in enumerate(head):
         keys = {column_key(cell) for cell in row if len(cell) < 1000}
         # Without these signs the match may be a value, such as "text" in a column of media types.
-        if text in keys and (
-            widest < max(filled(row), 2) or label in keys or not filled(head[index - 1])
-        ):
+        only_titles = widest < filled(row) or (widest < 2 and above <= _MOST_TITLES_OVER_ONE_COLUMN)
+        if text in keys and (only_titles or label in keys or not filled(head[index - 1])):
             return index
-        widest = max(widest, filled(row))
+        widest, above = max(widest, filled(row)), above + bool(filled(row))
     return None
 
 

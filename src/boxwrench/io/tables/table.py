@@ -128,11 +128,7 @@ class Table:
         text = parts.select(
             text=pl.concat_str(pl.all().replace("", None), separator="\n", ignore_nulls=True)
         )["text"].fill_null("")
-        fields = [
-            as_text(column) if column.dtype in (MIXED, pl.Object) else column
-            for column in self.frame
-            if column.name not in {"text", *hidden}
-        ]
+        fields = [self._field(c) for c in self.frame if c.name not in {"text", *hidden}]
         frame = pl.DataFrame([text, *fields])
         entities = entity_columns(self, text)
         return Rows(frame.with_columns(entities), "relation") if entities else Rows(frame)
@@ -152,6 +148,11 @@ class Table:
                 f"{listed(_SPLITS)}.{did_you_mean(name, _SPLITS)}"
             )
         return splits.cast(pl.String).alias("split")
+
+    def _field(self, column: pl.Series) -> pl.Series:
+        if self.may_be_guarded and column.dtype == pl.String:
+            return unguarded(column)
+        return as_text(column) if column.dtype in (MIXED, pl.Object) else column
 
     def _header(self, chosen: str | None, role: str) -> str | None:
         return self.find(role) if chosen is None else self.require(chosen, f"--{role}-column")

@@ -16,6 +16,7 @@ from boxwrench.io.tables import limits
 from boxwrench.io.tables.cells import to_json, values_of
 
 _EXACT_INTEGERS = 10**15  # Excel keeps 15 digits.
+_LONGEST_SHOWN_AS_TEXT = 255  # In the text format, some versions show a longer cell as ####.
 _TIME_FORMATS = {
     datetime.datetime: "yyyy-mm-dd hh:mm:ss",
     datetime.date: "yyyy-mm-dd",
@@ -42,12 +43,15 @@ def _fill_sheet(book: Any, frames: Iterator[pl.DataFrame], name: str) -> None:
     sheet = book.add_worksheet()
     sheet.freeze_panes(1, 0)
     styles = {kind: book.add_format({"num_format": shown}) for kind, shown in _TIME_FORMATS.items()}
+    typed_as_text = book.add_format({"num_format": "@"})  # or a label 007 would become 7
     first = next(frames)
     if first.width > limits.MAX_COLUMNS:
         raise BoxwrenchError(f"{name}: a sheet holds at most {limits.MAX_COLUMNS:,} columns.")
     for index, column in enumerate(first):
         longest = max(len(str(value)) for value in [column.name, *values_of(column.head(100))])
-        sheet.set_column(index, index, min(longest + 3, 80))
+        is_to_fill_in = column.dtype == pl.String and column.has_nulls()
+        style = typed_as_text if is_to_fill_in and longest <= _LONGEST_SHOWN_AS_TEXT else None
+        sheet.set_column(index, index, min(longest + 3, 80), style)
         sheet.write_string(0, index, column.name)
     row = 1
     for frame in chain([first], frames):

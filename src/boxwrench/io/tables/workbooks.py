@@ -25,6 +25,10 @@ class _Formula(NamedTuple):
     text: str
 
 
+class _Error(NamedTuple):
+    text: str
+
+
 def read_workbook(path: Path, encoding: str | None, columns: Columns) -> Iterator[Table]:
     try:
         name, grid = _read_sheet(path, columns)
@@ -66,6 +70,7 @@ def _read_sheet(path: Path, columns: Columns) -> tuple[str, list[list[Any]]]:
     if any(isinstance(value, _Formula) for row in grid for value in row):
         with _opened(path, results=True) as book:
             _put_results(grid, _rows(book[title], path), name)
+    _blank_errors(grid, name)
     while grid and not grid[-1]:
         grid.pop()
     return name, grid
@@ -127,6 +132,19 @@ def _put_results(grid: list[list[Any]], results: Iterator[Sequence[Any]], name: 
         )
 
 
+def _blank_errors(grid: list[list[Any]], name: str) -> None:
+    """A lookup that found nothing gives #N/A, which is neither a label nor a text."""
+    errors = []
+    for number, row in enumerate(grid, 1):
+        for index, value in enumerate(row):
+            if isinstance(value, _Error):
+                errors.append((number, value.text))
+                row[index] = None
+    if errors:
+        number, text = errors[0]
+        warn(f"{name}, row {number}: the error {text} is read as empty ({len(errors):,} in all).")
+
+
 def _values(cells: Sequence[Any]) -> list[Any]:
     values = [_value(cell) for cell in cells]
     while values and values[-1] is None:
@@ -138,6 +156,8 @@ def _value(cell: Any) -> Any:
     value = cell.value
     if cell.data_type == "f":
         return _Formula(str(getattr(value, "text", value)))
+    if cell.data_type == "e" and value:
+        return _Error(str(value))
     if isinstance(value, str):
         return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), value) or None
     if type(value) is int and len(shown := cell.number_format) > 1 and not shown.strip("0"):

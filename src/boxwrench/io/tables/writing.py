@@ -25,6 +25,13 @@ class Written(NamedTuple):
     guarded: int
 
 
+def guard_notice(cells: int) -> str:
+    return (
+        f"Guarded {cells:,} cell{'s' * (cells > 1)} that a spreadsheet would run as a formula, "
+        "with a leading apostrophe. --verbatim turns this off."
+    )
+
+
 def _json_lines(frame: pl.DataFrame) -> bytes:
     if _PLAIN_JSON.issuperset(frame.dtypes):
         return frame.write_ndjson().encode()

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from label_models.simulation import keyword_votes, parse, voter_votes
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 
 from boxwrench import BoxwrenchError, BoxwrenchWarning, Votes
 from boxwrench.label_models import (
@@ -256,3 +257,17 @@ def test_warnings_point_at_the_caller():
 def test_importing_label_models_is_light():
     check = "import sys, boxwrench.label_models; print({'sklearn', 'polars'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
+
+
+def test_named_rules_in_another_order_are_refused(mixed):
+    frame = pd.DataFrame(mixed[0]).add_prefix("lf")
+    model = make("dawid-skene", 3).fit(frame)
+    assert (model.predict_proba(mixed[0]) == model.predict_proba(frame)).all()
+    with pytest.raises(BoxwrenchError, match="Rule 0 is 'lf8' in these votes, but was 'lf0'"):
+        model.predict_proba(frame.iloc[:, ::-1])
+
+
+def test_it_ends_a_scikit_learn_pipeline(name, mixed):
+    pipeline = make_pipeline(make(name, 3)).fit(*mixed)
+    assert_distributions(pipeline.predict_proba(mixed[0]), (400, 3))
+    assert pipeline.classes_.tolist() == [0, 1, 2]

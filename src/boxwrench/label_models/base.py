@@ -61,7 +61,7 @@ class LabelModel:
         cast = checks.as_votes(votes, self.n_classes)
         if self.needs_fitting:
             self._require_fitted()
-            checks.require_same_rules(cast, len(self.rule_names_))
+            checks.require_same_rules(cast, self.rule_names_.tolist())
         return self._checked_proba(cast)
 
     def predict(self, votes: Votes | ArrayLike) -> Ints:
@@ -93,6 +93,20 @@ class LabelModel:
         check_setting_names(type(self), settings)
         vars(self).update(settings)
         return self
+
+    @property
+    def classes_(self) -> Ints:
+        return np.arange(self.n_classes)
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=False),
+            classifier_tags=ClassifierTags(),
+            requires_fit=self.needs_fitting,
+        )
 
     def __repr__(self) -> str:
         defaults = inspect.signature(type(self)).parameters

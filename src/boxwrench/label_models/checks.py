@@ -102,11 +102,19 @@ def require_enough(votes: Votes, min_rules: int, model: str) -> None:
         )
 
 
-def require_same_rules(votes: Votes, n_fitted: int) -> None:
-    if votes.n_rules != n_fitted:
+def require_same_rules(votes: Votes, fitted: list[str]) -> None:
+    if votes.n_rules != len(fitted):
         raise BoxwrenchError(
-            f"The model was fitted to {n_fitted:,} rules, but these votes have {votes.n_rules:,}."
+            f"The model was fitted to {len(fitted):,} rules, but these votes have "
+            f"{votes.n_rules:,}."
         )
+    known = set(fitted)
+    for index, (name, expected) in enumerate(zip(votes.rule_names, fitted, strict=True)):
+        if name != expected and name in known:
+            raise BoxwrenchError(
+                f"Rule {index} is {name!r} in these votes, but was {expected!r} when the model "
+                "was fitted. Give the rules in the same order."
+            )
 
 
 def warn_of_classes_without_rules(votes: Votes, n_classes: int) -> None:

@@ -45,6 +45,15 @@ def follows_contract(model: Any) -> bool:
     )
 
 
+def _takes_labels(fit: Any) -> bool:
+    """Whether the second parameter is for them, and not an option such as `epochs=100`."""
+    return any(
+        second.kind not in (second.KEYWORD_ONLY, second.VAR_KEYWORD)
+        and (second.default is second.empty or second.name.lower() in ("y", "labels"))
+        for second in list(inspect.signature(fit).parameters.values())[1:2]
+    )
+
+
 class OwnModel(LabelModel):
     """Wraps any object with `fit` and `predict_proba`, which gets dense votes as in Snorkel."""
 
@@ -54,7 +63,7 @@ class OwnModel(LabelModel):
         for method in ("fit", "predict_proba"):
             if not callable(getattr(model, method, None)):
                 raise BoxwrenchError(f"Label model {self._name} has no method {method}(votes).")
-        self._takes_labels = len(inspect.signature(model.fit).parameters) > 1
+        self._takes_labels = _takes_labels(model.fit)
         self.uses_labels = self._takes_labels and getattr(model, "uses_labels", True)
 
     @property

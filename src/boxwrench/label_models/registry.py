@@ -82,5 +82,7 @@ def _construct(model_class: type, offered: dict[str, Any], settings: dict[str, A
     accepted = {name: offered[name] for name in setting_names(model_class) if name in offered}
     try:
         return model_class(**accepted | settings)
-    except TypeError as error:
-        raise BoxwrenchError(f"Cannot make a {model_class.__name__}: {error}.") from error
+    except BoxwrenchError:
+        raise
+    except Exception as error:
+        raise BoxwrenchError(f"Cannot make a {model_class.__name__}: {error!r}.") from error

@@ -1,7 +1,10 @@
 """Running a study: the shared work once, then whichever jobs have no record yet."""
 
 import inspect
+import pickle
 import platform
+import sys
+import uuid
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from importlib import metadata
@@ -15,6 +18,7 @@ from boxwrench import __version__, progress
 from boxwrench.end_models.schedule import drawn_settings
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.cache import digest
+from boxwrench.label_models.own import OwnModel
 from boxwrench.metrics import check_metric
 from boxwrench.study import checks
 from boxwrench.study.executors import spread
@@ -218,10 +222,23 @@ def _hash_rows(rows: Rows) -> str:
 
 def _hash_label_model(model: Any) -> str:
     """Its settings and, so that an edit to a researcher's own model is noticed, its source."""
-    inner = getattr(model, "model", model)
-    file = getattr(inspect.getmodule(type(inner)), "__file__", None)
-    source = Path(file).read_bytes() if file and Path(file).is_file() else id(type(inner))
-    return digest(type(inner).__qualname__, repr(getattr(inner, "__dict__", inner)), source)
+    import joblib
+
+    inner = model.model if isinstance(model, OwnModel) else model
+    settings = getattr(inner, "__dict__", {})
+    classes = [kind for part in (inner, *settings.values()) for kind in type(part).__mro__]
+    try:
+        stated = joblib.hash(getattr(inner, "__dict__", inner))
+    except (pickle.PicklingError, TypeError, AttributeError):
+        stated = uuid.uuid4().hex  # a lambda, say: nothing shows that it is the same as last time
+    return digest(type(inner).__qualname__, stated, *map(_source, classes))
+
+
+def _source(kind: type) -> bytes | int | str:
+    if kind.__module__.partition(".")[0] in sys.stdlib_module_names - {"__main__"}:
+        return kind.__qualname__
+    file = getattr(inspect.getmodule(kind), "__file__", None)
+    return Path(file).read_bytes() if file and Path(file).is_file() else id(kind)
 
 
 def _versions(settings: StudySettings) -> dict[str, str]:

@@ -63,3 +63,11 @@ def test_a_study_needs_votes(cli, tmp_path, votes, message):
     )
     done = cli("crossover", write_files(tmp_path, files), "--out", tmp_path / "out")
     assert done.status == 2 and message in done.err
+
+
+def test_labels_that_number_the_classes_differently_from_the_votes(warnings_on):
+    files = toy_files(valid=120)
+    for row in files["valid.json"].values():
+        row["label"] = (row["label"] + 1) % 3
+    [warning] = warnings_on(files)
+    assert "Do rules and labels number the classes alike?" in warning

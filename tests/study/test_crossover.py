@@ -125,3 +125,8 @@ def test_the_interval_covers_the_truth_nine_times_in_ten(name):
     # An interval that says nothing would cover too.
     assert np.median(low) > truth / 2.5
     assert np.median(high) < truth * 2 or "converging" in name
+
+
+@pytest.mark.parametrize(("rows", "status"), [(3, "inconclusive"), (300, "never_ahead")])
+def test_agreement_on_a_few_rows_rules_nothing_out(rows, status):
+    assert estimate_crossover(BUDGETS, [0] * 5, 0.01, np.zeros((9, 5)), rows).status == status

@@ -121,3 +121,30 @@ def test_numbers_are_indices_into_declared_classes():
 def test_input_of_the_wrong_shape(texts, labels, message):
     with pytest.raises(BoxwrenchError, match=message):
         estimator().fit(texts, labels)
+
+
+def test_score_reads_labels_as_fit_does(fitted):
+    texts = NEW["text"].to_list()[:6]
+    right = fitted.predict(texts).tolist()
+    y = [right[0].upper(), f" {right[1]} ", "no such class", None, "", float("nan")]
+    assert fitted.score(texts, y) == pytest.approx(2 / 3)
+    assert fitted.score(texts, y, sample_weight=[1, 1, 2, 9, 9, 9]) == 0.5
+    with pytest.raises(BoxwrenchError, match="no label"):
+        fitted.score(texts, [None] * 6)
+
+
+def test_a_class_has_its_commonest_spelling():
+    assert estimator().fit(X, [*Y[:-1], Y[-1].upper()]).classes_.tolist() == CLASSES
+
+
+@pytest.mark.parametrize("declared", [None, ("1", "2", "3")])
+def test_a_numbered_class_may_have_only_a_rule(declared):
+    rules = [rule | {"label": str(number)} for number, rule in enumerate(RULES, 1)]
+    rules = RuleSet(boxwrench.load_rules(rules).rules, declared_classes=declared)
+    model = estimator(rules).fit(X, [1, 2] + [None] * 43)
+    assert model.classes_.tolist() == [1, 2, 3]
+
+
+def test_numpy_settings_are_saved(tmp_path):
+    estimator(seed=np.int64(1), max_steps=np.int64(5)).fit(X).save(tmp_path / "m")
+    assert boxwrench.load_model(tmp_path / "m").get_params()["max_steps"] == 5

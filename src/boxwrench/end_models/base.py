@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, Protocol, Self, TypeVar, runtime_checkable
 
 import msgspec
 
+from boxwrench.errors import BoxwrenchError
 from boxwrench.task import Rows
 from boxwrench.votes import Floats, Ints, Votes
+
+Settings = TypeVar("Settings", bound=msgspec.Struct)
 
 
 class EndModelSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -19,6 +22,24 @@ class EndModelSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown
     metric: str = "accuracy"
     max_steps: int | None = None
     options: dict[str, Any] = {}  # particular to the end model, which validates them
+
+
+def make_settings(kind: type[Settings], **given: Any) -> Settings:
+    """Settings from a caller's arguments, as plain values that can be stored with the results."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(given, enc_hook=_plain), kind)
+    except (msgspec.ValidationError, TypeError) as error:
+        if isinstance(error.__cause__, BoxwrenchError):
+            raise error.__cause__ from None
+        raise BoxwrenchError(f"A setting has the wrong type: {error}.") from error
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Path):
+        return str(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"{value!r:.80} cannot be stored")
 
 
 class Inputs(Protocol):

@@ -53,8 +53,9 @@ class Scoreboard:
         return [self._point(budget, self.outcomes(key, budget)) for budget in self._runs[key]]
 
     def reference(self, key: CurveKey) -> Reference:
-        top = self.budgets(key)[-1]
-        return Reference(score=self._point(top, self.outcomes(key, top)).mean)
+        *smaller, top = self.points(key)
+        learns = any(point.scores != top.scores for point in smaller)
+        return Reference(score=top.mean, note=f"with {top.labels:,} clean labels" * learns)
 
     def class_support(self) -> dict[str, int]:
         counts = self.judge(Predictions(self._gold.tolist())).totals().gold

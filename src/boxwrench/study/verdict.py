@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+from scipy.special import stdtrit
+
 from boxwrench.study.results import AutoResults, Crossover, Lead, Results
 
 CURVE_NAMES = {
@@ -96,7 +99,8 @@ def _headline(results: Results) -> str:
     if found.status == "inconclusive":
         return f"Inconclusive: these data cannot tell how many {unit} the rules are worth."
     if found.status == "never_ahead":
-        return f"The rules are never ahead, even of {results.budgets[0]:,} {unit}."
+        by = f" by more than {found.margin:g}" if found.significant_up_to else ""
+        return f"The rules are never ahead{by}, even of {results.budgets[0]:,} {unit}."
     return f"The rules are worth {_worth(found, results)}."
 
 
@@ -114,9 +118,28 @@ def _explanation(results: Results) -> str:
             f"The crossover is beyond the largest budget: there, {rival} still leads supervised "
             f"learning by {found.leads[-1].mean:.3f} {metric}."
         )
-    more = found.more_test_labels
-    settle = f" About {more:,} more labelled rows to score on should settle it." if more else ""
-    return f"The lead of {rival} over supervised learning is lost in the noise.{settle}"
+    doubt = "is lost in the noise"
+    if found.significant_up_to:
+        doubt = f"is real, but may not pass the margin of {found.margin:g}"
+    return f"The lead of {rival} over supervised learning {doubt}.{_advice(results)}"
+
+
+def _advice(results: Results) -> str:
+    if _seeds_are_the_noise(results):
+        return " Most of the doubt is in which rows were labelled: run more --seeds."
+    more = results.crossover.more_test_labels
+    return f" About {more:,} more labelled rows to score on should settle it." if more else ""
+
+
+def _seeds_are_the_noise(results: Results) -> bool:
+    """Whether they make up most of the interval of the largest lead."""
+    at, lead = max(enumerate(results.crossover.leads), key=lambda pair: pair[1].mean)
+    rival = max((results.curves[name][at] for name in ("weak", "cft")), key=lambda one: one.mean)
+    by_seed = np.subtract(rival.scores, results.curves["supervised"][at].scores)
+    if len(by_seed) < 2 or lead.low is None or lead.high is None:
+        return False
+    width = 2 * stdtrit(len(by_seed) - 1, 0.975) * by_seed.std(ddof=1) / np.sqrt(len(by_seed))
+    return bool(2 * width**2 > (lead.high - lead.low) ** 2)
 
 
 def interval_of(found: Crossover, budgets: list[int]) -> str:

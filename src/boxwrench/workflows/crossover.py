@@ -10,7 +10,7 @@ import msgspec
 
 from boxwrench import progress
 from boxwrench.benchmark.published import published_curves
-from boxwrench.end_models.base import EndModelSettings
+from boxwrench.end_models.base import EndModelSettings, make_settings
 from boxwrench.end_models.registry import check_settings
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike, refuse_to_replace
@@ -95,11 +95,13 @@ def crossover(
         raise BoxwrenchError("--llm-shots and --llm-rows need a model: add --llm-baseline MODEL.")
     chat = None if llm_baseline is None else ChatModel(llm_baseline, max_requests)
     label_models = _named(label_model)
-    model = EndModelSettings(
-        name=end_model, encoder=encoder, max_steps=max_steps, options=dict(end_model_options or {})
+    options = dict(end_model_options or {})
+    model = make_settings(
+        EndModelSettings, name=end_model, encoder=encoder, max_steps=max_steps, options=options
     )
     check_settings(model)
-    settings = StudySettings(
+    settings = make_settings(
+        StudySettings,
         end_model=model,
         label_models=tuple(label_models),
         budgets=parse_budgets(budgets),

@@ -1,5 +1,7 @@
 """The whole way from rules to a classifier, as a scikit-learn estimator."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -11,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from boxwrench.end_models.base import EndModelSettings
+from boxwrench.end_models.base import EndModelSettings, make_settings
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike
 from boxwrench.io.tables import Columns, Table, is_frame, read_table
@@ -78,12 +80,17 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         return self._learn(task, Columns.named(self.text_column), values, scored=False)
 
     def _learn(self, task: Task, columns: Columns, values: dict[str, Any], scored: bool) -> Self:
+        if (types := set(map(type, values.values()))) in ({int}, {float}):
+            [number] = types  # for the classes that only a rule names
+            whole = filter(re.compile(r"0|-?[1-9][0-9]*").fullmatch, map(class_key, task.classes))
+            values = {key: number(key) for key in whole} | values
         if len({type(values.get(class_key(name), name)) for name in task.classes}) > 1:
             raise BoxwrenchError(
                 "y has numbers, but the rules vote for names. Give y as names, or declare the "
                 "classes in order at the top of the rules: classes = [...]"
             )
-        settings = EndModelSettings(
+        settings = make_settings(
+            EndModelSettings,
             name=self.end_model,
             encoder=self.encoder,
             metric=self.metric or task.metric,
@@ -98,7 +105,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             columns=columns,
             label_model=str(self.label_model),
             end_model=settings,
-            seed=self.seed,
+            seed=int(self.seed),
             facts=trained.facts,
             scores=trained.scores,
             values=values,
@@ -129,9 +136,9 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[np.argsort(self._order)[best]]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy or, from a tagger, strict entity F1 on the rows that have a list of spans."""
+        """Accuracy or, from a tagger, strict entity F1, on the rows that have a label."""
         if not self._is_tagger():
-            return super().score(X, y, sample_weight)
+            return _accuracy(y, self.predict(X), sample_weight)
         table, columns = _as_table(X, Columns(self.model_.card.columns.text))
         rows, spans = self.model_.rows_of(table, columns), _spans(y, len(table), ())[0]
         probabilities = self.model_.probabilities(rows)
@@ -192,6 +199,16 @@ def _with_gaps(values: NDArray[Any]) -> list[Any]:
     return [v if isinstance(v, str | int | float) and v == v else None for v in plain]
 
 
+def _accuracy(y: Any, predicted: NDArray[Any], weights: Any) -> float:
+    truth, guesses = (
+        np.array([class_key(name or "") for name in _names(labels, len(predicted), ())[0]])
+        for labels in (y, predicted)
+    )
+    if not (known := truth != "").any():
+        raise BoxwrenchError("y has no label to score on.")
+    return float(np.average(truth == guesses, weights=known * (1 if weights is None else weights)))
+
+
 def _holds_spans(y: Any) -> bool:
     lists = (cell for cell in (y if isinstance(y, Iterable) else ()) if isinstance(cell, list))
     return any(cell and not holds_tags(cell) for cell in lists)
@@ -210,7 +227,8 @@ def _names(y: Any, n_rows: int, declared: Sequence[str]) -> tuple[pl.Series, dic
         raise BoxwrenchError(f"X has {n_rows:,} rows, but y has {len(values):,}.")
     values = [None if value in (ABSTAIN, "") else value for value in values]
     names = as_names(column_of("y", values))
-    given = {class_key(n): v for n, v in zip(names, values, strict=True) if v is not None}
+    spellings = Counter(zip(names, values, strict=True)).most_common()
+    given = {class_key(n): v for (n, v), _ in reversed(spellings) if v is not None and n.strip()}
     are_indices = all(value in range(len(declared)) for value in given.values())
     if given and are_indices and not given.keys() <= set(map(class_key, declared)):
         names = pl.Series([None if v is None else declared[int(v)] for v in values])

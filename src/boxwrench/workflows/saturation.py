@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from boxwrench.end_models.base import EndModelSettings
+from boxwrench.end_models.base import EndModelSettings, make_settings
 from boxwrench.end_models.registry import check_settings
 from boxwrench.errors import BoxwrenchError, listed
 from boxwrench.io.files import PathLike, refuse_to_replace, write_file
@@ -54,7 +54,9 @@ def saturation(
     if seeds < 2:
         raise BoxwrenchError("Saturation compares the spread over seeds, so it needs two or more.")
     options = dict(end_model_options or {})
-    model = EndModelSettings(name=end_model, encoder=encoder, max_steps=max_steps, options=options)
+    model = make_settings(
+        EndModelSettings, name=end_model, encoder=encoder, max_steps=max_steps, options=options
+    )
     check_settings(model)
     if out is not None:
         refuse_to_replace(Path(out, SATURATION_FILE), task)
@@ -66,7 +68,9 @@ def saturation(
         encoding=encoding,
     )
     model = msgspec.structs.replace(model, metric=metric or loaded.metric)
-    settings = StudySettings(end_model=model, label_models=(), seeds=seeds, margin=margin)
+    settings = make_settings(
+        StudySettings, end_model=model, label_models=(), seeds=seeds, margin=margin
+    )
     with tempfile.TemporaryDirectory(prefix="boxwrench-") as scratch:
         study = Study(loaded, settings, {})
         found = find_saturation(study, test, Path(out or scratch), jobs, cluster)

@@ -85,7 +85,8 @@ def test_its_scores_are_those_of_the_same_crossover_study(ran):
             assert rows["labels"].to_list() == [12, 48]
             for scores, point in zip(rows["scores"].to_list(), points, strict=True):
                 assert scores == pytest.approx(point.metrics[metric], abs=1e-6)
-            assert set(rows["crossover_status"]) == {alone.crossover.status}
+            status = alone.crossover.status if metric == alone.metric else None
+            assert set(rows["crossover_status"]) == {status}
 
 
 def test_the_dry_run_counts_the_fits_that_are_then_made(ran):
@@ -220,8 +221,9 @@ def test_facts_are_measured_on_the_data(data, monkeypatch, tmp_path):
     assert (tmp_path / "index.html").read_text(encoding="utf-8").count("Not asked for") == 19
 
 
-def test_the_papers_curves_stand_beside_a_study_on_its_budgets(ran):
-    study = {"task": str(ran.toy), "compare_with": "banking77", "encoder": "none", "seeds": 1}
+def test_the_papers_curves_stand_beside_a_study_on_its_budgets(tmp_path):
+    toy = write_files(tmp_path, toy_files(valid=1000))
+    study = {"task": str(toy), "compare_with": "banking77", "encoder": "none", "seeds": 1}
     table = boxwrench.reproduce({"figure": False, "study": [study]})
     assert table.filter(curve="cft")["published_mean"][0] == 0.565
 
@@ -275,3 +277,46 @@ def test_no_input_is_replaced(tmp_path):
     with pytest.raises(boxwrench.BoxwrenchError, match="would replace the input"):
         boxwrench.reproduce(experiment, out=tmp_path)
     assert table.read_text() == content
+
+
+def test_a_challenger_meets_the_published_curves_that_are_not_drawn(ran, tmp_path):
+    grid = {
+        "challenger": "supervised",
+        "study": [{"task": str(ran.toy), "panel": "p", "curves": ["supervised"], **SMALL}],
+        "published": [{"panel": "p", "curve": "weak", "mean": [0.0, 1.0]}],
+    }
+    boxwrench.reproduce(grid, out=tmp_path)
+    assert "at 1 of 2 points" in (tmp_path / "experiment" / "index.html").read_text("utf-8")
+
+
+def test_one_task_leaves_the_pages_of_experiments_without_it(tmp_path):
+    def sizes(name):
+        toy = str(write_files(tmp_path / name, toy_files()))
+        return {"name": name, "command": "tasks", "study": [{"task": toy, "panel": name}]}
+
+    grids, page = (sizes("a"), sizes("b")), tmp_path / "out" / "b" / "table.csv"
+    boxwrench.reproduce(*grids, out=tmp_path / "out")
+    before = page.read_bytes()
+    boxwrench.reproduce(*grids, out=tmp_path / "out", tasks="a")
+    assert page.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("grid", "message"),
+    [
+        ({"command": "analyze", "study": [{"task": "trec", "recipe": "auto"}]}, "not analyze"),
+        (
+            {"study": [{"task": "trec"}], "published": [{"panel": "trec", "metric": "macro-f1"}]},
+            "Did you mean 'macro_f1'",
+        ),
+    ],
+)
+def test_a_key_that_would_have_no_effect_is_refused(grid, message):
+    with pytest.raises(boxwrench.BoxwrenchError, match=message):
+        boxwrench.reproduce(grid, dry_run=True)
+
+
+def test_published_curves_are_not_set_beside_other_budgets(ran):
+    study = {"task": str(ran.toy), "compare_with": "banking77", "encoder": "none", "seeds": 1}
+    with pytest.warns(boxwrench.BoxwrenchWarning, match="the paper's curves are left out"):
+        assert not boxwrench.reproduce({"study": [study]})["published_mean"].count()

@@ -131,6 +131,7 @@ def provenance(outcome: Outcome) -> str:
     said = {
         "Rules": outcome.rules,
         "Model": outcome.model,
+        "Tuned and judged by": METRIC_NAMES.get(outcome.metric),
         "Published with": outcome.published_with,
     }
     return " ".join(f"{what}: {text}." for what, text in said.items() if text)
@@ -153,10 +154,12 @@ def long_table(results: ExperimentResults) -> pl.DataFrame:
             rows.append(study | {"not_run": f"{outcome.not_run} {outcome.error}".strip()})
             continue
         study |= {"rules": outcome.rules or None, "model": outcome.model or None}
+        crossover: dict[str, Any] = {}
         if found := outcome.crossover:
-            study |= {"crossover_status": found.status, "crossover": found.labels}
-            study |= {"crossover_low": found.low, "crossover_high": found.high}
-        rows += [study | value for value in _values(outcome)]
+            crossover |= {"crossover_status": found.status, "crossover": found.labels}
+            crossover |= {"crossover_low": found.low, "crossover_high": found.high}
+        for value in _values(outcome):
+            rows.append(study | value | (crossover if value["metric"] == outcome.metric else {}))
     return pl.DataFrame(rows, schema=_COLUMNS)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from boxwrench.benchmark.catalog import is_catalog_name, own_rules, read_catalog_task
 from boxwrench.benchmark.experiment_file import THE_PAPER, Experiment, StudySpec
 from boxwrench.benchmark.published import PublishedCurves, published_curves
-from boxwrench.errors import BoxwrenchError
+from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.cache import digest
 from boxwrench.study.experiment import Curve, Outcome
 from boxwrench.study.results import Point, Results
@@ -66,6 +66,7 @@ class Bench:
         results = self._finished[folder]
         shown = spec.curves or [c for c in results.curves if c != "supervised_equal_cost"]
         shown = [name for name in shown if name in results.curves]
+        rivals = ("weak", "cft") if experiment.challenger else ()
         for metric in experiment.metrics or [results.metric]:
             paper = _papers_curves(spec, results, metric)
             published = _published(experiment, spec, paper, metric, results.metric)
@@ -73,7 +74,7 @@ class Bench:
             outcome.curves += [
                 curve
                 for curve in published
-                if curve.name in shown and len(curve.mean) == len(results.budgets)
+                if curve.name in (*shown, *rivals) and len(curve.mean) == len(results.budgets)
             ]
             if paper:
                 outcome.published_with = f"{paper.end_model} and {paper.rules}"
@@ -180,7 +181,10 @@ def _papers_curves(spec: StudySpec, results: Results, metric: str) -> PublishedC
     if spec.per_class:
         asked = [count * len(results.task.classes) for count in sorted(spec.per_class)]
         return paper if asked == sizes else None
-    return paper if len(sizes) == len(results.budgets) else None
+    fits = len(sizes) == len(results.budgets) and np.allclose(results.budgets, sizes, rtol=0.1)
+    if spec.compare_with and not fits:
+        warn(f"{spec.panel}: the paper's curves are left out, as its budgets were {sizes}.")
+    return paper if fits else None
 
 
 def _published(

@@ -36,6 +36,7 @@ from boxwrench.workflows.tasks import load_task
 from boxwrench.workflows.transfer import TRANSLATING, Transfer
 
 PROTOCOLS = ("fast", "paper")
+LEFT_OUT = "Left out by --task."
 FACTS = {
     "tasks": ("classes", "train", "valid", "test"),
     "analyze": ("rules", "coverage", "precision"),
@@ -114,12 +115,15 @@ class _Planner:
             spec.task, spec.rules, spec.text_column, spec.label_column
         )
         settings = _settings(spec, task)
-        for metric in (settings.metric, *experiment.metrics):
+        published = [entry.metric for entry in experiment.published if entry.is_for(spec)]
+        for metric in filter(None, (settings.metric, *experiment.metrics, *published)):
             check_metric(metric, kind_named(kind).metrics(task.classes))
         if spec.compare_with and not published_curves(spec.compare_with):
             raise BoxwrenchError(f"the paper has no curves for {spec.compare_with!r}.")
         if spec.llm and _COMMAND_OF_LLM[spec.llm] != command:
             raise BoxwrenchError('llm is "baseline" for crossover, and "rules" for analyze.')
+        if command != "crossover" and (spec.label_model, spec.recipe) != ("majority", "paper"):
+            raise BoxwrenchError(f"`label_model` and `recipe` are for crossover, not {command}.")
         transfer_of(spec, "any")
         jobs: list[Job] = []
         if command == "crossover":
@@ -147,7 +151,7 @@ class _Planner:
     def _lacks(self, spec: StudySpec, trains: bool) -> str:
         options = self._options
         if options.tasks and not {spec.task, spec.panel} & set(options.tasks):
-            return "Left out by --task."
+            return LEFT_OUT
         if _needs_files(spec):
             if look_up(spec.task)[1].url is None:
                 return "Needs your own copy of the data, under BOXWRENCH_DATA."

@@ -22,7 +22,7 @@ from boxwrench.report.experiment_tables import long_table
 from boxwrench.study.experiment import ExperimentResults
 from boxwrench.study.records import read_stored
 from boxwrench.workflows.experiments.measure import STUDIES, Bench
-from boxwrench.workflows.experiments.plan import Options, Planned, plan_experiments
+from boxwrench.workflows.experiments.plan import LEFT_OUT, Options, Planned, plan_experiments
 
 EXPERIMENT_FILE = "experiment.json"
 
@@ -125,9 +125,11 @@ class Suite:
                 challenger=experiment.challenger,
                 outcomes=outcomes,
             )
-            write_file(out / results.name / EXPERIMENT_FILE, msgspec.json.encode(results))
-            write_experiment(results, out / results.name)
-            _update_index(out)
+            file = out / results.name / EXPERIMENT_FILE
+            if not (file.exists() and all(planned.lacks == LEFT_OUT for planned in plan)):
+                write_file(file, msgspec.json.encode(results))
+                write_experiment(results, file.parent)
+                _update_index(out)
             yield results
 
     def _check_folder(self, out: Path) -> None:

@@ -4,7 +4,7 @@ import re
 import pytest
 
 import boxwrench
-from boxwrench import BoxwrenchError
+from boxwrench import BoxwrenchError, BoxwrenchWarning
 
 TOKENS = ["Ann", "Lée", "saw", "Rome", "."]
 TAGS = ["B-PER", "I-PER", "O", "B-LOC", "O"]
@@ -49,6 +49,9 @@ FILES = {
     "iob1.conll": columns(["I-PER", "I-PER", "O", "I-LOC", "O"]),
     "bioes.conll": columns(["B-PER", "E-PER", "O", "S-LOC", "O"]),
     "2003.txt": "-DOCSTART- -X- -X- O\n\n" + columns(line="{token} NN I-NP {tag}\n") + "\n\n",
+    "from-zero.conll": columns(line="0{n}\t{token}\t{tag}\n"),
+    "two-counters.tsv": columns(line="7\t{n}\t{token}\tX\t{tag}\n"),
+    "comment.txt": "# text = Send an e-mail\n# about vitamin E\n" + columns(),
     "counted.conll": "# sent_id = 1\n" + columns(line="{n}\t{token}\t{tag}\n"),
     "header.tsv": "token\ttag\n" + columns(line="{token}\t{tag}\n"),
     "windows.conll": columns(line="{token} {tag} \r\n").encode("utf-16"),
@@ -158,3 +161,43 @@ def test_a_bad_conll_line_is_named(cli, tmp_path, tag, message):
     finished = cli("train", path, "--out", tmp_path / "model")
     assert finished.status == 2
     assert re.search(rf"a\.conll, line 9: .*{message}", finished.err)
+
+
+@pytest.mark.parametrize(
+    ("untagged", "tokens"),
+    [
+        ("#metoo\nnow\n", ["#metoo", "now"]),
+        ("# a note\n7\n", ["7"]),
+        ("6 Hi\n7 Bo\n", ["Hi", "Bo"]),
+    ],
+)
+def test_an_untagged_document_among_counted_ones(tmp_path, untagged, tokens):
+    task = read(tmp_path / "a.conll", columns(line="{n} {token} {tag}\n") + "\n" + untagged)
+    assert tagged(task) == ([TOKENS], TAGS)
+    assert task.train.rows.frame["tokens"].to_list() == [tokens]
+
+
+def test_a_folders_untagged_file_is_its_pool_or_is_named(tmp_path):
+    (tmp_path / "dev.txt").write_text(columns(), encoding="utf-8")
+    (tmp_path / "train.txt").write_text("Bo\nleft\n\nOslo\n")
+    assert boxwrench.load_task(tmp_path, hold_out=False).train.rows.texts == ["Bo left", "Oslo"]
+    (tmp_path / "train.txt").write_text("Bo left\nfor Oslo\n")
+    with pytest.warns(BoxwrenchWarning, match="train.txt is left out"):
+        boxwrench.load_task(tmp_path, hold_out=False)
+
+
+@pytest.mark.parametrize(
+    "labels", [{"ner_tags": TAGS}, {"tags": " ".join(TAGS)}, {"entities": [["PER", 0, 7]]}]
+)
+def test_labels_in_another_form_are_not_passed_over_in_silence(tmp_path, labels):
+    (tmp_path / "r.toml").write_text('kind = "tagging"\n[[rule]]\nlabel = "LOC"\nwords = "rome"')
+    with pytest.warns(BoxwrenchWarning, match=f"column '{next(iter(labels))}' holds"):
+        read(tmp_path / "a.jsonl", lines({"text": TEXT} | labels), rules=tmp_path / "r.toml")
+
+
+def test_a_sheet_is_not_merged_over_spans(tmp_path):
+    table = tmp_path / "a.jsonl"
+    table.write_text(lines({"text": TEXT, "spans": SPANS}, {"text": "Bo left."}))
+    sheet = boxwrench.sample(table, size=1).fill_null("PER")
+    with pytest.raises(BoxwrenchError, match="merges only classes"):
+        boxwrench.merge(table, sheet)

@@ -27,6 +27,7 @@ from boxwrench.rules import RuleSet
 from boxwrench.rules.text import has_content
 from boxwrench.rules.views import shown_texts
 from boxwrench.rules.writing import record_rows, recorded_rows
+from boxwrench.tagging.io.tables import has_spans
 from boxwrench.task import UNKNOWN, Split, Task, class_key
 from boxwrench.workflows.analysis import load_for_design
 from boxwrench.workflows.table_classes import label_names, warn_of_near_matches
@@ -163,6 +164,11 @@ def merge(
     answers = _read_sheets(sources)
     columns = Columns.named(text_column, label_column, split_column)
     read = read_table(table, encoding, columns)
+    if has_spans(read, columns):
+        raise BoxwrenchError(
+            f"The labels of {read.name} are spans, and a sheet merges only classes. Write the "
+            "drawn rows' spans into the table itself."
+        )
     header = read.find(label_column or "label")
     labels = _merged_labels(read, columns if header else Columns(columns.text), answers)
     warn_of_near_matches(label_names(read, labels.alias("label"), None), ())

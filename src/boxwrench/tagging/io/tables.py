@@ -133,6 +133,7 @@ def tags_of(table: Table, columns: Columns, rows: Rows, types: TypeIndex) -> Int
     if columns.label is not None:
         header = table.require(columns.label, "--label-column")
     if header is None:
+        _warn_of_unread_labels(table)
         return tags
     lengths, has_tokens = rows.frame["text"].str.len_chars(), _tokens_header(table) is not None
     labelled, owners, by_token, by_character = [], [], [], []
@@ -153,6 +154,16 @@ def tags_of(table: Table, columns: Columns, rows: Rows, types: TypeIndex) -> Int
     known = rows.targets_of(labelled)
     tags[known] = entities.tags(len(tags))[known]
     return tags
+
+
+def _warn_of_unread_labels(table: Table) -> None:
+    for header in filter(None, map(table.find, dict.fromkeys((*_SPAN_HEADERS, *_TAG_HEADERS)))):
+        for cell in _filled(table, header)[:1]:
+            warn(
+                f"{table.name}: no row is labelled, as column {header!r} holds {cell!r:.60}. "
+                'Labels are JSON: spans, as in [[0, 5, "TYPE"]], or a list of tags beside a list '
+                "of `tokens`."
+            )
 
 
 def _on_tokens(

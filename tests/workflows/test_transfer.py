@@ -92,11 +92,23 @@ def test_the_oracle_matches_wrench_rows_within_their_split(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("table", "message"), [(FOREIGN.head(900), "has no row"), (FOREIGN.reverse(), "another label")]
+    ("table", "other", "message"),
+    [
+        (FOREIGN.head(900), ENGLISH, "it has 900 rows, not"),
+        (FOREIGN, ENGLISH.tail(-1), "rows, not"),
+        (FOREIGN.drop("split").reverse(), ENGLISH, "has a label|another label"),
+        (FOREIGN, ENGLISH.drop("split"), "has the split test"),
+        (FOREIGN, ENGLISH.drop("label", "split"), "has a label"),
+    ],
 )
-def test_the_oracle_refuses_tables_that_are_not_parallel(table, message):
+def test_the_oracle_refuses_tables_that_are_not_parallel(table, other, message):
     with pytest.raises(BoxwrenchError, match=message):
-        by_route(table, "oracle", other=ENGLISH)
+        by_route(table, "oracle", other=other)
+
+
+def test_the_oracle_pairs_a_frame_with_a_file_by_position():
+    task = by_route(FOREIGN, "oracle", other=FOLDER / "example" / "messages.csv")
+    assert task.test.rows.texts == FOREIGN.filter(split="test")["text"].to_list()
 
 
 def test_translating_at_inference_learns_from_english_rows_alone():

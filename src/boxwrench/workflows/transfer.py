@@ -151,7 +151,10 @@ class _Job:
         return self._fit_encoder()[1]
 
     def _oracle(self) -> Task:
-        return parallel.oracle(self.task, self._read(self._other, self._hold_out))
+        task, source = self.task, self._read(self._other, self._hold_out)
+        if is_own_table(self._source) and is_own_table(self._other):
+            task = parallel.numbered_like(task, source)
+        return parallel.oracle(task, source)
 
     def _translate_test(self) -> Task:
         translator = self._into_rules_language(self._source)

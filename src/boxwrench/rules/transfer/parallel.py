@@ -63,6 +63,38 @@ def oracle(task: Task, source: Task) -> Task:
     return replace(_map_splits(source, parallel), name=task.name)
 
 
+def numbered_like(task: Task, source: Task) -> Task:
+    """A table's task with the ids of a parallel table's, which must agree on labels and splits."""
+    own, theirs = (
+        [int(row_id) for split in _splits(each).values() for row_id in split.ids]
+        for each in (task, source)
+    )
+    problem = f"{task.name} is not parallel to {source.name}"
+    if (size := max(own) - min(own) + 1) != (other := max(theirs) - min(theirs) + 1):
+        raise BoxwrenchError(f"{problem}: it has {size:,} rows, not {other:,}.")
+    shift = min(theirs) - min(own)  # a header or a title counts as a row
+
+    def shifted(name: str, split: Split) -> Split:
+        return replace(split, ids=[str(int(row_id) + shift) for row_id in split.ids])
+
+    task = _map_splits(task, shifted)
+    labelled = {s.ids[row] for s in _splits(source).values() for row in s.labelled_rows}
+    marked_test = source.test.ids if source.folds is None else []
+    # Rules' development rows leave the other splits, and their copies leave the task.
+    spent = set(map(str, set(np.add(own, shift).tolist()) - set(theirs)))
+    spent |= set(source.development.ids if source.development else ())
+    for wanted, given, fault in (
+        (task.valid.ids, labelled, "has a label"),
+        (task.test.ids, set(marked_test), "has the split test"),
+    ):
+        if lost := set(wanted) - given - spent:
+            raise BoxwrenchError(
+                f"{problem}: its row {min(map(int, lost)) - shift} {fault}, and the other's does "
+                "not. Give both tables the same label and split columns."
+            )
+    return task
+
+
 def divide_pool(task: Task, source: Task, share: float) -> tuple[Task, Task]:
     """Two parallel tasks with no pool row in common: `task` keeps a random `share` of its own."""
     drawn = np.random.default_rng(0).permutation(len(task.train))[: round(share * len(task.train))]

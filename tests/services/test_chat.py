@@ -168,3 +168,12 @@ def test_translation_keeps_the_original_where_the_model_fails(chat):
         done = translate(load_translator("chat:m"), [*answers, " "], "de", "en")
     assert done == ["dog", "cat", "Maus", " "]
     assert "tag is de into the language whose tag is en" in str(chat.requests[0])
+
+
+def test_a_failed_translation_is_asked_for_again(chat):
+    texts = ["Maus", "Hund"]
+    chat.answer = lambda data: "mouse" if data["text"] == "Maus" else Raw(200, b'{"choices": []}')
+    with pytest.warns(BoxwrenchWarning, match="no whole translation"):
+        assert translate(load_translator("chat:m"), texts, "de", "en") == ["mouse", "Hund"]
+    chat.answer = lambda data: "dog"
+    assert translate(load_translator("chat:m"), texts, "de", "en") == ["mouse", "dog"]

@@ -78,3 +78,9 @@ def test_a_prompted_rule_needs_classes_to_choose_from(chat):
     rules = boxwrench.load_rules([{"prompt": "Which?", "model": "m"}])
     with pytest.raises(BoxwrenchError, match="no class is known"):
         rules.apply(Rows.from_texts(["a"]), [])
+
+
+@pytest.mark.parametrize(("classes", "labels"), [("0 1", [-1, -1, 1, 1]), ("-1 0 1", [0, 0, 2, 2])])
+def test_a_minus_sign_is_part_of_a_name(chat, classes, labels):
+    rows = Rows.from_texts(["-1.", "Class: -1", '"1"', "- 1"])
+    assert classify(ChatModel("m"), rows, classes.split()).labels.tolist() == labels

@@ -118,3 +118,9 @@ def test_the_model_is_shown_the_entities_and_may_use_them(chat, data):
     assert [rule.between for rule in found.rules.rules] == [("inhibit",)]
     examples = [row for request in chat.data for row in request["examples"]]
     assert examples and all(f"<e1>{row['entity1']}</e1>" in row["text"] for row in examples)
+
+
+def test_a_keyword_is_not_written_twice(chat):
+    chat.answer = lambda data: '{"label": "music", "words": ["play", "song", "song "]}'
+    found = suggest(rules=[{"label": "music", "words": "play"}], rounds=1)
+    assert sorted(found.rules.names) == ["music: play", "music: song"]

@@ -15,7 +15,10 @@ from boxwrench.votes import Ints
 TEXT_LIMIT = 4_000
 
 _ABSTAIN = "none of these"
-_WRAPPING = re.compile(r"^[\W_]*(?:(?:class|label|answer)\W*:)?[\W_]*|[\s.。!*`\"'”}\]]*$", re.I)
+_MARKS = r"(?:(?!-\d)[\W_])*"  # a minus sign is part of the name
+_WRAPPING = re.compile(
+    rf"^{_MARKS}(?:(?:class|label|answer)\W*:)?{_MARKS}|[\s.。!*`\"'”}}\]]*$", re.I
+)
 
 
 class Answers(NamedTuple):

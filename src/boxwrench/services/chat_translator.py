@@ -35,7 +35,7 @@ class ChatTranslator:
                 f"{self._model.name} gave no whole translation of {len(failed):,} of "
                 f"{len(texts):,} texts, such as {failed[0][:60]!r}. They stay as they are."
             )
-        yield {text: done[text] or text for text in texts}
+        yield done
 
 
 def _translation(reply: Reply) -> str:

@@ -29,7 +29,8 @@ class Translator(Protocol):
         """Yield {text: translation} batch by batch, in any order, until all texts are done.
 
         Each batch is saved before the next is asked for, so an error loses nothing. Languages are
-        tags such as "de" or "zh-CN"; `source` is None where it is not known.
+        tags such as "de" or "zh-CN"; `source` is None where it is not known. A text whose
+        translation is empty stays as it is, and is asked for again in the next run.
         """
 
 
@@ -62,10 +63,10 @@ def translate(
     if missing := [text for text in keys if text not in done]:
         with progress.step("Translating texts", len(missing)) as advance:
             for batch in translator.translate(missing, source, target):
-                store.put({keys[text]: result.encode() for text, result in batch.items()})
+                store.put({keys[text]: new.encode() for text, new in batch.items() if new})
                 done |= batch
                 advance(len(batch))
-    return [done[text] if text in keys else text for text in texts]
+    return [(done[text] or text) if text in keys else text for text in texts]
 
 
 def language_of(tag: str) -> str:

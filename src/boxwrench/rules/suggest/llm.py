@@ -158,7 +158,8 @@ class Writer:
         if len(keys) > 1 or (key := keys.pop()) == "all":
             return [rule]
         # A rule for each keyword, so that a bad one does not take the good ones with it.
-        return [msgspec.structs.replace(rule, **{key: (v,)}) for v in as_tuple(getattr(rule, key))]
+        values = [v.strip() if key == "words" else v for v in as_tuple(getattr(rule, key))]
+        return [msgspec.structs.replace(rule, **{key: (value,)}) for value in values]
 
     def _judge(self, proposed: list[Pattern]) -> None:
         if self.min_precision is None or not proposed:
@@ -166,8 +167,10 @@ class Writer:
             return
         votes = RuleSet(tuple(proposed)).apply(self.split.rows, self.classes)
         analysis = analyze_votes(replace(self.split, votes=votes), self.classes, examples=0)
-        for rule, record in zip(proposed, analysis.rules, strict=True):
-            if fault := _fault(record, self.min_precision):
+        is_new = ~self.split.votes.without_default().covered
+        new_rows = np.bincount(votes.rules[is_new[votes.rows]], minlength=len(proposed))
+        for rule, record, new in zip(proposed, analysis.rules, new_rows, strict=True):
+            if fault := _fault(record, new, self.min_precision):
                 self._dropped[rule] = fault
             else:
                 self.kept.append(rule)
@@ -182,12 +185,12 @@ def _first_of_each_class(rules: list[Pattern], most: int) -> list[Pattern]:
     return [rules[index] for index in np.sort(np.argsort(turns, kind="stable")[:most])]
 
 
-def _fault(record: RuleStatistics, min_precision: float) -> str:
+def _fault(record: RuleStatistics, new_rows: int, min_precision: float) -> str:
     if not record.fires:
         return "it matches no text"
     if record.accuracy is not None and record.accuracy < min_precision:
         return f"it is wrong on {record.incorrect} labelled texts, and right on {record.correct}"
-    return ""
+    return "" if new_rows else "the user's rules already cover its texts"
 
 
 def _conditions(rule: Pattern) -> dict[str, Any]:

@@ -24,6 +24,7 @@ def test_unicode_is_never_taken_for_a_code_page(tmp_path, content, encoding):
     ("content", "encoding"),
     [
         ("text\nGrüße aus München, es ist schön hier\nit’s “fine” – £5\n", "cp1252"),
+        ("text\nI can’t log in, and the parcel hasn’t come – why?\n", "cp1252"),
         ("text\n明日の天気を教えてください\n朝七時に起こして\n", "cp932"),
         ("text\n明天北京会下雨吗\n请帮我设置一个早上七点的闹钟\n", "gb18030"),
     ],

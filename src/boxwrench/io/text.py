@@ -37,11 +37,10 @@ def _detect(path: Path, remedy: str) -> str:
     found = min(readings, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
     if found is None:
         raise BoxwrenchError(f"Cannot tell the encoding of {path}. {remedy}")
-    if "utf_8" in found.could_be_from_charset:
-        return "utf_8"
-    if not found.encoding.startswith("utf"):
-        warn(f"{path} is not UTF-8, and was read as {found.encoding}. If that is wrong: {remedy}")
-    return found.encoding
+    name = min(found.could_be_from_charset, key=_LIKELY.index)
+    if not name.startswith("utf"):
+        warn(f"{path} is not UTF-8, and was read as {name}. If that is wrong: {remedy}")
+    return name
 
 
 @contextmanager

@@ -20,7 +20,7 @@ import boxwrench
 from boxwrench.services.chat import ChatModel
 from boxwrench.study.llm_baseline import score_chat_model
 
-CLASSIFIED, ROWS = "massive18", 50
+CLASSIFIED, ROWS = "massive18", 250
 WRITTEN_FOR, DOMAIN = "youtube", "comments on videos"
 # A small model repeats itself until it is stopped.
 WRITING_OPTIONS = {"max_tokens": 80}

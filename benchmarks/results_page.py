@@ -28,11 +28,12 @@ What [`boxwrench reproduce`](reproduce.md) gives with the linear end model: test
 five seeds, on two cores of an AMD EPYC (Zen 4), no GPU. "The paper" is Zhang et al. 2024, *Stronger
 Than You Think*. **This is not a replication**, for two reasons:
 
-- The paper fine-tunes RoBERTa-base. We fit a linear model on a frozen MiniLM and n-grams, which
-  learns much more from a few labels. Its supervised curve is the harder opponent at small budgets.
+- The paper fine-tunes RoBERTa-base. We fit a linear model on a frozen MiniLM and n-grams. From a
+  few labels it learns more on Banking77, and less on TREC; from many, it learns less on ChemProt.
 - Our rules for Banking77, MASSIVE and `chemprot-improved` are model-written, and
-  [much stronger than the paper's](writing-rules.md#the-bundled-rules). Claude9, `chemprot` and the
-  other tasks have the published votes.
+  [much stronger than the paper's](writing-rules.md#the-bundled-rules). Each set was written
+  on labelled training rows that no budget counts. On MASSIVE60, the paper had only coarse rules.
+  Claude9, `chemprot` and the other tasks have the published votes.
 
 ## The auto recipe
 
@@ -44,7 +45,8 @@ the validation split. Misses are in bold.
 {auto_table}
 
 To tell a better recipe from better rules, here it is on published votes. Banking77's are those of
-the paper's rules that could be inferred, so they are fewer than it had. {votes}
+the paper's rules that could be inferred, so they are fewer than it had.
+{votes}
 
 {votes_table}
 
@@ -52,7 +54,8 @@ the paper's rules that could be inferred, so they are fewer than it had. {votes}
 
 ## The paper's findings
 
-{tally} Each is a gap that the paper says is positive. "The rules' lead" is the better of weak
+{tally}
+Each is a gap that the paper says is positive. "The rules' lead" is the better of weak
 and CFT less supervised, with its 95% interval over seeds and test rows. Other gaps have two paired
 standard errors over seeds. "Within noise" means that an interval includes zero.
 
@@ -94,6 +97,8 @@ Trained on every gold training label, with the fewest of those labels that
 ## Not run
 
 {not_run}
+
+Figure 13's error was that its encoder, SciBERT, could not be downloaded.
 
 ## Making this page
 
@@ -162,8 +167,8 @@ def tally() -> str:
         verdicts.count, ("holds", "holds in part", "fails", "not tested")
     )
     return (
-        f"Of {len(verdicts)} findings: {holds} hold with our models, {partly} hold in part, "
-        f"{fails} fail, and {untested} were not tested.\n"
+        f"Of {len(verdicts)} findings: {holds} hold with our models, {partly} in part, "
+        f"{fails} fail, and {untested} were not tested."
     )
 
 

@@ -1,0 +1,52 @@
+"""docs/results.md is computed from the kept scores, and its verdicts follow from their gaps."""
+
+import importlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from boxwrench.benchmark.experiment_file import bundled, read_experiment
+
+BENCHMARKS = Path(__file__).resolve().parents[1] / "benchmarks"
+
+
+@pytest.fixture
+def script(monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    return importlib.import_module
+
+
+def test_the_page_is_current(script):
+    module = script("results_page")
+    assert module.PAGE.read_text(encoding="utf-8") == module.page(), (
+        "run benchmarks/results_page.py"
+    )
+
+
+@pytest.mark.parametrize("name", bundled())
+def test_the_kept_results_are_of_todays_experiments_and_add_up(name):
+    kept = json.loads((BENCHMARKS / "results" / "experiments" / f"{name}.json").read_bytes())
+    studies = [(study.panel, study.name) for study in read_experiment(name).studies]
+    assert [(outcome["panel"], outcome["name"]) for outcome in kept["outcomes"]] == studies
+    for curve in (c for o in kept["outcomes"] for c in o.get("curves", []) if "by" not in c):
+        assert np.shape(curve["scores"]) == (len(curve["mean"]), 5)
+        assert np.mean(curve["scores"], axis=1) == pytest.approx(curve["mean"], abs=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("differences", "verdict"),
+    [
+        ([], "not tested"),
+        ([[0.2, 0.3, 0.4]], "holds"),
+        ([[0.2, 0.3, 0.4], [-0.2, 0.1, 0.4]], "holds, within noise"),
+        ([[0.2, 0.3, 0.4], [-0.2, -0.3, -0.4]], "holds in part"),
+        ([[0.2, -0.1, -0.4]], "fails, within noise"),
+        ([[-0.2, -0.3, -0.4]], "fails"),
+    ],
+)
+def test_verdicts(script, differences, verdict):
+    module = script("paper_findings")
+    gaps = [module.paired("", np.array(by_seed)) for by_seed in differences]
+    assert module.Finding("", "", "", gaps).verdict == verdict

@@ -4,7 +4,7 @@
 
 classes  every model at 9,000 rows, 209 rules and 77 classes
 growth   more rows, rules and classes, and rules that vote for any class
-snorkel  against the snorkel package, in processor seconds; it needs minutes and 4 GB
+snorkel  against the snorkel package, in processor seconds; it needs minutes and 7 GB
 
 Each figure is one fit and one prediction from a dense array, in a fresh process.
 """

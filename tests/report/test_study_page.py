@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import msgspec
@@ -10,8 +11,9 @@ from playwright.sync_api import sync_playwright
 from toy_task import toy_files, write_files
 
 import boxwrench
+from boxwrench.report import figures
 from boxwrench.report.figures import draw_study
-from boxwrench.study.results import Crossover
+from boxwrench.study.results import Crossover, Reference
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.errors.BoxwrenchWarning")
 
@@ -95,3 +97,15 @@ def test_the_figure_names_the_crossover(studies):
     texts = set(ElementTree.fromstring(drawing.svg).itertext())
     assert {"Crossover at 20 (95% interval: 9 to beyond 48)", "Supervised", "Weak", "CFT"} <= texts
     assert drawing.png.startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "name", ["m", "a-publisher/a-model-with-a-long-name-135M-Instruct", "W" * 99]
+)
+def test_a_baseline_and_its_name_are_within_the_figure(monkeypatch, name):
+    results = boxwrench.load_results(Path(__file__).parents[1] / "workflows" / "format-1")
+    results.references[name] = Reference(score=0.02, low=0.01, high=0.05)
+    monkeypatch.setattr(figures, "_finish", lambda figure: figure)
+    figure = figures.draw_study(results)
+    assert figure.axes[0].get_ylim()[0] < 0.01
+    assert figure.legends[0].get_window_extent().width <= figure.bbox.width

@@ -1,6 +1,7 @@
 """Learning curves, as SVG and PNG."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -38,6 +39,7 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "boxwrench",  # the same study gives the same file
 }
 _MOST_TICKS = 9
+_LABEL_WIDTH = 40
 
 
 class Drawing(NamedTuple):
@@ -165,9 +167,13 @@ def _label(axes: Axes, unit: str, metric: str, budgets: Sequence[int]) -> None:
 
 def _draw_references(axes: Axes, references: Mapping[str, Reference]) -> None:
     low, high = axes.get_ylim()
-    # A line far below the curves would squeeze them together, so only the legend gives it.
-    floor = low - 0.4 * (high - low)
-    shown = [line.score for line in references.values() if line.score >= floor]
+    # A line far below the curves would squeeze them together, so only the legend gives it. One
+    # with an interval is a baseline that was asked for, and is always drawn.
+    shown = [
+        end for line in references.values() for end in (line.low, line.high) if end is not None
+    ]
+    floor = min([low - 0.4 * (high - low), *shown])
+    shown += [line.score for line in references.values() if line.score >= floor]
     for (name, line), dashes in zip(references.items(), cycle(_DASHES), strict=False):
         label = f"{REFERENCE_NAMES.get(name, name)}: {line.score:.2f}"
         label += " (below)" if line.score < floor else ""
@@ -208,9 +214,15 @@ def _caption(found: Crossover, budgets: list[int]) -> str:
 def _legend(figure: Figure, axes: Axes) -> None:
     # Naming the lines here keeps those whose label starts with an underscore.
     lines = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
-    lines = [line for column in range(3) for line in lines[column::3]]  # to be read along rows
-    labels = [str(line.get_label()) for line in lines]
-    figure.legend(lines, labels, loc="outside lower center", ncols=3, frameon=False)
+    for columns in (3, 2, 1):
+        by_row = [line for column in range(columns) for line in lines[column::columns]]
+        labels = [textwrap.fill(str(line.get_label()), _LABEL_WIDTH) for line in by_row]
+        legend = figure.legend(
+            by_row, labels, loc="outside lower center", ncols=columns, frameon=False
+        )
+        if columns == 1 or legend.get_window_extent().width <= figure.bbox.width:
+            return
+        legend.remove()
 
 
 def _finish(figure: Figure) -> Drawing:

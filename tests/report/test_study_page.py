@@ -109,3 +109,16 @@ def test_a_baseline_and_its_name_are_within_the_figure(monkeypatch, name):
     figure = figures.draw_study(results)
     assert figure.axes[0].get_ylim()[0] < 0.01
     assert figure.legends[0].get_window_extent().width <= figure.bbox.width
+
+
+@pytest.mark.parametrize(
+    "budgets", [[6430, 9645, 10449, 10851, 11253, 12861], range(100, 3000, 100)]
+)
+def test_the_labels_of_close_budgets_do_not_overlap(budgets):
+    with figures._canvas(5, 3) as figure:
+        axes = figure.add_subplot()
+        axes.plot(budgets, budgets)
+        figures._label(axes, "labels", "accuracy", budgets)
+        figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in axes.get_xticklabels()]
+    assert len(boxes) > 2 and all(box.count_overlaps(boxes) == 1 for box in boxes)

@@ -38,7 +38,7 @@ _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "boxwrench",  # the same study gives the same file
 }
-_MOST_TICKS = 9
+_MOST_TICKS = 8
 _LABEL_WIDTH = 40
 
 
@@ -95,7 +95,7 @@ def draw_overlay(studies: Mapping[str, Results], curves: Sequence[str]) -> Drawi
                 colour, marker, dashes = next(styles)
                 _plot(axes, results.curves[curve], name, color=colour, marker=marker, ls=dashes)
             first = next(iter(studies.values()))
-            _label(axes, unit_of(first), first.metric, budgets[:: 1 + len(budgets) // 7])
+            _label(axes, unit_of(first), first.metric, budgets)
             axes.set_title(CURVE_NAMES.get(curve, curve))
             axes.label_outer()
         _legend(figure, panels[0])
@@ -156,7 +156,10 @@ def _plot(axes: Axes, points: Sequence[Point], label: str, **style: Any) -> None
 
 
 def _label(axes: Axes, unit: str, metric: str, budgets: Sequence[int]) -> None:
-    ticks = budgets[:: 1 + len(budgets) // (_MOST_TICKS + 1)]
+    ticks, least_ratio = [budgets[-1]], (budgets[-1] / budgets[0]) ** (1 / (_MOST_TICKS - 1))
+    for budget in reversed(budgets[:-1]):
+        if ticks[-1] / budget >= least_ratio:  # or their labels would overlap
+            ticks.append(budget)
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{budget:,}" for budget in ticks])
     axes.minorticks_off()

@@ -1,10 +1,13 @@
 """What a study must notice about a researcher's own model."""
 
+import sys
+
 import numpy as np
 import pytest
 
 from boxwrench import BoxwrenchError
 from boxwrench.label_models import make_label_model
+from boxwrench.study.kinds import kind_named
 from boxwrench.study.runner import _hash_label_model
 
 
@@ -39,12 +42,19 @@ def test_records_are_not_reused_where_a_setting_cannot_be_compared():
     assert key(Holder(scale=lambda x: x)) != key(Holder(scale=lambda x: 2 * x))
 
 
-def test_records_follow_the_source_of_a_base_class(tmp_path, monkeypatch):
+@pytest.mark.parametrize("kind", ["classification", "tagging"])
+def test_records_follow_the_source_of_a_base_class(tmp_path, monkeypatch, kind):
+    def key(reference):
+        return _hash_label_model(kind_named(kind).make_label_model(reference, 3, 0))
+
+    for name in ("their_base", "their_model"):
+        monkeypatch.delitem(sys.modules, name, raising=False)
     monkeypatch.syspath_prepend(tmp_path)
     source = "class Base:\n    fit = predict_proba = lambda self, votes: 1\n"
     (tmp_path / "their_base.py").write_text(source)
     (tmp_path / "their_model.py").write_text("from their_base import Base\nclass M(Base): pass\n")
     before = key("their_model:M")
+    assert key("their_model:M") == before
     (tmp_path / "their_base.py").write_text(source.replace("1", "2"))
     assert key("their_model:M") != before
 

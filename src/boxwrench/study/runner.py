@@ -5,7 +5,7 @@ import pickle
 import platform
 import sys
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from importlib import metadata
 from pathlib import Path
@@ -18,7 +18,6 @@ from boxwrench import __version__, progress
 from boxwrench.end_models.schedule import drawn_settings
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.cache import digest
-from boxwrench.label_models.own import OwnModel
 from boxwrench.metrics import check_metric
 from boxwrench.study import checks
 from boxwrench.study.executors import spread
@@ -224,14 +223,22 @@ def _hash_label_model(model: Any) -> str:
     """Its settings and, so that an edit to a researcher's own model is noticed, its source."""
     import joblib
 
-    inner = model.model if isinstance(model, OwnModel) else model
-    settings = getattr(inner, "__dict__", {})
-    classes = [kind for part in (inner, *settings.values()) for kind in type(part).__mro__]
     try:
-        stated = joblib.hash(getattr(inner, "__dict__", inner))
+        stated = joblib.hash(model)
     except (pickle.PicklingError, TypeError, AttributeError):
-        stated = uuid.uuid4().hex  # a lambda, say: nothing shows that it is the same as last time
-    return digest(type(inner).__qualname__, stated, *map(_source, classes))
+        return uuid.uuid4().hex  # a lambda, say: nothing shows that it is the same as last time
+    classes = dict.fromkeys(kind for part in _parts(model) for kind in type(part).__mro__)
+    return digest(stated, *map(_source, classes))
+
+
+def _parts(model: Any) -> Iterable[Any]:
+    """It and its attributes, to any depth: wrappers may stand around a researcher's model."""
+    found, waiting = {}, [model]
+    while waiting:
+        if id(part := waiting.pop()) not in found:
+            found[id(part)] = part
+            waiting += getattr(part, "__dict__", {}).values()
+    return found.values()
 
 
 def _source(kind: type) -> bytes | int | str:

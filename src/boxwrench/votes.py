@@ -147,6 +147,14 @@ class Votes:
             (self.shares, (self.rows, self.labels)), shape=(self.n_rows, n_classes)
         )
 
+    def unanimous(self, n_classes: int) -> Ints:
+        """Each row's class where all of its votes name the same one, else `ABSTAIN`."""
+        tally = self.tally(n_classes)
+        agreed = np.flatnonzero(np.diff(tally.indptr) == 1)
+        labels = np.full(self.n_rows, ABSTAIN)
+        labels[agreed] = tally.indices[tally.indptr[agreed]]
+        return labels
+
     def columns(self, n_classes: int) -> VoteColumns:
         pairs, column = np.unique(
             self.rules.astype(np.int64) * n_classes + self.labels, return_inverse=True

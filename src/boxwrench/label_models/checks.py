@@ -131,7 +131,7 @@ def warn_of_classes_without_rules(votes: Votes, n_classes: int) -> None:
 
 def warn_of_overturned(patterns: Patterns, probabilities: Floats, model: str) -> None:
     votes = patterns.votes
-    unanimous = np.diff(votes.tally(probabilities.shape[1]).indptr) == 1
+    unanimous = votes.unanimous(probabilities.shape[1]) >= 0
     lost = ~top_classes(probabilities)[votes.rows, votes.labels]
     overturned = np.unique(votes.rows[unanimous[votes.rows] & lost])
     if count := patterns.counts[overturned].sum():

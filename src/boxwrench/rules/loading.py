@@ -68,14 +68,15 @@ def _as_rules(items: Iterable[Any]) -> tuple[Rule, ...]:
 
 
 def _read_python_file(path: Path) -> RuleSet:
-    names = vars(_run(path))
+    text = read_text(path)
+    names = vars(_run(path, text))
     chosen = next((names[k] for k in ("rules", "lfs") if isinstance(names.get(k), list)), None)
     if chosen is None:
         values = [v for x in names.values() for v in (x if isinstance(x, list | tuple) else [x])]
-        found = [v for v in values if isinstance(v, FunctionRule) or is_snorkel_function(v)]
+        found = list(filter(_is_function_rule, values))
         wrapped = {id(value.function) for value in found if isinstance(value, FunctionRule)}
         chosen = list({id(value): value for value in found if id(value) not in wrapped}.values())
-    _warn_of_redefinitions(path, names)
+    _warn_of_redefinitions(path, text, names)
     with blaming(str(path)):
         if not chosen:
             raise BoxwrenchError("it has no rules. Put @boxwrench.rule above each function.")
@@ -87,15 +88,16 @@ def _read_python_file(path: Path) -> RuleSet:
         return replace(convert(settings, Header).with_rules(_as_rules(chosen)), constants=constants)
 
 
-def _warn_of_redefinitions(path: Path, names: dict[str, Any]) -> None:
+def _is_function_rule(value: object) -> bool:
+    return isinstance(value, FunctionRule) or is_snorkel_function(value)
+
+
+def _warn_of_redefinitions(path: Path, text: str, names: dict[str, Any]) -> None:
     """A rule that was copied and not renamed replaces the one above it."""
     lines: dict[str, int] = {}
-    for node in ast.parse(read_text(path)).body:
+    for node in ast.parse(text).body:
         if isinstance(node, ast.FunctionDef) and node.decorator_list:
-            value = names.get(node.name)
-            if node.name in lines and (
-                isinstance(value, FunctionRule) or is_snorkel_function(value)
-            ):
+            if node.name in lines and _is_function_rule(names.get(node.name)):
                 warn(
                     f"{path}, line {node.lineno}: the rule {node.name!r} replaces the one on line "
                     f"{lines[node.name]}. To keep both, rename one."
@@ -103,9 +105,8 @@ def _warn_of_redefinitions(path: Path, names: dict[str, Any]) -> None:
             lines[node.name] = node.lineno
 
 
-def _run(path: Path) -> ModuleType:
+def _run(path: Path, text: str) -> ModuleType:
     """Run the file as a module that can import those beside it. No bytecode is reused."""
-    text = read_text(path)
     module = ModuleType(f"boxwrench_rules_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module

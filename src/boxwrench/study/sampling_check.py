@@ -57,7 +57,7 @@ def passed_over(pool: Votes, labelled: Split, n_classes: int) -> dict[int, Ints]
 
     Each comes with the pool rows on which the rules vote for it alone.
     """
-    of_pool, of_labelled = (_sole_votes(votes, n_classes) for votes in (pool, labelled.votes))
+    of_pool, of_labelled = pool.unanimous(n_classes), labelled.votes.unanimous(n_classes)
     found: dict[int, Ints] = {}
     for label in np.setdiff1d(of_pool, [ABSTAIN, *labelled.labels]).tolist():
         rows = np.flatnonzero(of_pool == label)
@@ -65,14 +65,6 @@ def passed_over(pool: Votes, labelled: Split, n_classes: int) -> dict[int, Ints]
         if chance < 0.05 / n_classes:
             found[label] = rows
     return found
-
-
-def _sole_votes(votes: Votes, n_classes: int) -> Ints:
-    tally = votes.tally(n_classes)
-    alone = np.flatnonzero(np.diff(tally.indptr) == 1)
-    labels = np.full(len(votes), ABSTAIN)
-    labels[alone] = tally.indices[tally.indptr[alone]]
-    return labels
 
 
 def _traits(split: Split) -> list[set[str]]:

@@ -128,10 +128,9 @@ def _neighbour_graph(vectors: Floats) -> sparse.csr_array:
 
 def _seeds(split: Split, n_classes: int, generator: np.random.Generator) -> _Seeds:
     """The labelled rows, the class names (which follow the rows), and some that rules agree on."""
-    tally = split.votes.without_default().tally(n_classes)
-    agreed = np.flatnonzero((np.diff(tally.indptr) == 1) & (split.labels == UNKNOWN))
-    agreed = generator.permutation(agreed)
-    votes = tally.indices[tally.indptr[agreed]]
+    unanimous = split.votes.without_default().unanimous(n_classes)
+    agreed = generator.permutation(np.flatnonzero((unanimous >= 0) & (split.labels == UNKNOWN)))
+    votes = unanimous[agreed]
     voted = np.concatenate([np.flatnonzero(votes == c)[:_VOTED_ROWS] for c in range(n_classes)])
     labelled, names = split.labelled_rows, np.arange(n_classes)
     return _Seeds(

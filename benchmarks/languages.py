@@ -14,8 +14,8 @@ import numpy as np
 import boxwrench
 from boxwrench.benchmark.catalog import read_catalog_task
 from boxwrench.end_models.encoders import MULTILINGUAL_ENCODER
-from boxwrench.rules.transfer.encoder import carry_over
-from boxwrench.rules.transfer.parallel import divide_pool, oracle
+from boxwrench.transfer.encoder import carry_over
+from boxwrench.transfer.parallel import divide_pool, oracle
 
 ROUTES = ("oracle", "encoder")
 PAPERS_COVERAGE = 0.56  # of its DeepL route on Chinese, whose precision is 0.88

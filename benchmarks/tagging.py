@@ -12,9 +12,9 @@ from pathlib import Path
 import polars as pl
 
 import boxwrench
+from boxwrench.kinds.tagging.kind import Tagging
+from boxwrench.kinds.tagging.tags import METRIC, entity_outcomes
 from boxwrench.label_models import LABEL_MODELS
-from boxwrench.tagging.kind import Tagging
-from boxwrench.tagging.tags import METRIC, entity_outcomes
 from boxwrench.task import Task
 
 

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from boxwrench.errors import BoxwrenchError, BoxwrenchWarning, warn
-from boxwrench.study import executors
-from boxwrench.study.executors import spread
+from boxwrench.io import parallel
+from boxwrench.io.parallel import spread
 
 
 @pytest.fixture(params=["jobs", "cluster"])
@@ -54,7 +54,7 @@ def test_what_cannot_travel_is_refused():
 
 
 def test_an_address_without_a_scheduler_is_named(monkeypatch):
-    monkeypatch.setattr(executors, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(parallel, "CONNECT_SECONDS", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"

@@ -7,8 +7,8 @@ import pytest
 from tiny_encoder import build_tiny_encoder
 
 import boxwrench
+from boxwrench.io.tables import streaming
 from boxwrench.study.records import RecordFolder
-from boxwrench.workflows import annotating
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.errors.BoxwrenchWarning")
 
@@ -56,7 +56,7 @@ def test_predictions_on_a_cluster_that_loses_a_worker(task, cluster, tmp_path, m
     monkeypatch.chdir(tmp_path)
     boxwrench.train(task, encoder="none", out="model")
     write_shards(task, rows=10)
-    expected, read_batches = boxwrench.predict("model", "shards"), annotating.read_batches
+    expected, read_batches = boxwrench.predict("model", "shards"), streaming.read_batches
 
     def read_and_kill(*arguments):
         for number, batch in enumerate(read_batches(*arguments)):
@@ -64,7 +64,7 @@ def test_predictions_on_a_cluster_that_loses_a_worker(task, cluster, tmp_path, m
                 cluster.kill_busiest()
             yield batch
 
-    monkeypatch.setattr(annotating, "read_batches", read_and_kill)
+    monkeypatch.setattr(streaming, "read_batches", read_and_kill)
     assert boxwrench.predict("model", "shards", cluster=cluster.address).equals(expected)
     assert len(cluster.living_workers()) == 1
 

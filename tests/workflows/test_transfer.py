@@ -14,7 +14,7 @@ from boxwrench import BoxwrenchError, Transfer, load_task
 from boxwrench.benchmark.entries import FOLDER
 from boxwrench.end_models.encoders import Encoded
 from boxwrench.rules import parse_rules
-from boxwrench.rules.transfer import encoder
+from boxwrench.transfer import encoder
 
 RULES = FOLDER / "example" / "rules.toml"
 ENGLISH = pl.read_csv(FOLDER / "example" / "messages.csv")

@@ -9,10 +9,10 @@ from boxwrench.benchmark.download import locate
 from boxwrench.benchmark.entries import FOLDER, Corpus, Entry, catalog
 from boxwrench.benchmark.readers import READERS
 from boxwrench.errors import BoxwrenchError, did_you_mean
+from boxwrench.kinds.tagging.rules import rules_for
 from boxwrench.rules import RuleSet, RulesSource, load_rules
-from boxwrench.rules.transfer.parallel import oracle
-from boxwrench.tagging.rules import rules_for
 from boxwrench.task import Task
+from boxwrench.transfer.parallel import oracle
 
 
 def is_catalog_name(name: object) -> bool:

@@ -9,7 +9,7 @@ import polars as pl
 from boxwrench.benchmark.entries import Corpus
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.wrench import SPLITS, read_wrench
-from boxwrench.tagging.io.wrench import read_wrench_tagging
+from boxwrench.kinds.tagging.io.wrench import read_wrench_tagging
 from boxwrench.task import Rows, Split, Task
 from boxwrench.votes import Votes
 

@@ -1,8 +1,8 @@
 """An analysis for the terminal. What matters most comes last, where the eye lands."""
 
 from boxwrench.cli.terminal import print_table, say
+from boxwrench.kinds.tagging.analysis import EntityAnalysis, sections
 from boxwrench.rules.analysis.records import Analysis, Example, RuleDetail, RuleStatistics
-from boxwrench.tagging.analysis import EntityAnalysis, sections
 
 _MOST_ADVICE_OF_A_KIND = 8
 _NAME_WIDTH = 44

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from boxwrench.cli import options, transfer
 
 if TYPE_CHECKING:
-    from boxwrench.workflows.label_summary import LabelSummary
+    from boxwrench.kinds.label_summary import LabelSummary
 
 _CLASSES_SHOWN = 12
 

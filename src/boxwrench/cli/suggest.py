@@ -9,7 +9,7 @@ from boxwrench.cli import options
 from boxwrench.errors import listed
 
 if TYPE_CHECKING:
-    from boxwrench.rules.suggest.evidence import Suggestion
+    from boxwrench.suggest.evidence import Suggestion
 
 _RULES_SHOWN = 10
 

@@ -8,7 +8,7 @@ from typer import Option
 from boxwrench.cli import fine_tuning, options, transfer
 
 if TYPE_CHECKING:
-    from boxwrench.workflows.saved_model import ModelCard
+    from boxwrench.model.saved import ModelCard
 
 
 def train(

@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 
 from boxwrench.io.files import PathLike, write_file
+from boxwrench.kinds.tagging.analysis import EntityAnalysis, sections
 from boxwrench.report.pages import render
 from boxwrench.rules.analysis import Analysis
-from boxwrench.tagging.analysis import EntityAnalysis, sections
 
 
 def write_analysis_page(

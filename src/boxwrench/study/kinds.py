@@ -7,9 +7,9 @@ import numpy as np
 
 from boxwrench.end_models.base import EndModelSettings, Learner
 from boxwrench.end_models.registry import make_learner
+from boxwrench.kinds.tagging.kind import Tagging
 from boxwrench.label_models import LabelModel, make_label_model
 from boxwrench.metrics import Outcomes, Predictions
-from boxwrench.tagging.kind import Tagging
 from boxwrench.task import Form
 from boxwrench.votes import Floats, Ints, Votes
 

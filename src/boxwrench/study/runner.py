@@ -18,9 +18,9 @@ from boxwrench import __version__, progress
 from boxwrench.end_models.schedule import drawn_settings
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.cache import digest
+from boxwrench.io.parallel import spread
 from boxwrench.metrics import check_metric
 from boxwrench.study import checks
-from boxwrench.study.executors import spread
 from boxwrench.study.jobs import (
     AUTO_CURVES,
     Job,

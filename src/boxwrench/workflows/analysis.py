@@ -8,9 +8,9 @@ from boxwrench.benchmark.catalog import is_catalog_name
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike, refuse_to_replace
 from boxwrench.io.tables import is_table
+from boxwrench.kinds.tagging.analysis import EntityAnalysis, analyze_entities
 from boxwrench.rules import RulesSource
 from boxwrench.rules.analysis import Analysis, analyze_task
-from boxwrench.tagging.analysis import EntityAnalysis, analyze_entities
 from boxwrench.task import Task
 from boxwrench.workflows.tasks import TaskSource, load_task
 from boxwrench.workflows.transfer import Transfer, inputs_of

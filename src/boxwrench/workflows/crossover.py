@@ -14,11 +14,11 @@ from boxwrench.end_models.base import EndModelSettings, make_settings
 from boxwrench.end_models.registry import check_settings
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike, refuse_to_replace
+from boxwrench.io.parallel import check_placement
 from boxwrench.report.study import REPORT_FILES, write_report
 from boxwrench.rules import RulesSource
 from boxwrench.services.chat import ChatModel
 from boxwrench.study.budgets import BudgetsSource, parse_budgets
-from boxwrench.study.executors import check_placement
 from boxwrench.study.llm_baseline import SAMPLE_ROWS, score_chat_model
 from boxwrench.study.records import RecordFolder
 from boxwrench.study.results import Context, Results

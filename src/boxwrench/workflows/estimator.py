@@ -18,15 +18,15 @@ from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike
 from boxwrench.io.tables import Columns, Table, is_frame, read_table
 from boxwrench.io.tables.cells import as_names, column_of
+from boxwrench.kinds.tagging.io.spans import holds_tags
+from boxwrench.kinds.tagging.reading import entity_f1
+from boxwrench.kinds.tagging.tokens import joiners_of
+from boxwrench.loading.tables import task_from_table
+from boxwrench.model.saved import ModelCard, SavedModel
 from boxwrench.rules import RulesSource, load_rules
 from boxwrench.study.training import Score, train_on
-from boxwrench.tagging.io.spans import holds_tags
-from boxwrench.tagging.tokens import joiners_of
 from boxwrench.task import Task, class_key
 from boxwrench.votes import ABSTAIN, Floats
-from boxwrench.workflows.saved_model import ModelCard, SavedModel
-from boxwrench.workflows.table_task import task_from_table
-from boxwrench.workflows.tagged_tables import entity_f1
 
 _LABELS = "labels given to fit"
 

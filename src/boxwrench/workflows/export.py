@@ -9,10 +9,10 @@ import numpy as np
 from boxwrench.errors import BoxwrenchError, listed, warn
 from boxwrench.io.files import PathLike, refuse_to_replace
 from boxwrench.io.wrench_export import FILES, write_wrench
+from boxwrench.loading.tables import halves
 from boxwrench.progress import note
 from boxwrench.rules import RulesSource
 from boxwrench.task import UNKNOWN, Split, Task
-from boxwrench.workflows.table_task import halves
 from boxwrench.workflows.tasks import TaskSource, load_task
 from boxwrench.workflows.transfer import Transfer, inputs_of
 

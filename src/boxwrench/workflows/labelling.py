@@ -14,21 +14,21 @@ from boxwrench import progress
 from boxwrench.errors import BoxwrenchError, listed, warn
 from boxwrench.io.files import PathLike
 from boxwrench.io.tables import Columns, Table, TableSource, read_batches
-from boxwrench.label_models import ClassWithoutRuleWarning, LabelModel, make_label_model
-from boxwrench.metrics import top_classes
-from boxwrench.rules import RuleSet, RulesSource, load_rules
-from boxwrench.task import UNKNOWN, class_key
-from boxwrench.votes import Floats, Ints, Votes
-from boxwrench.workflows.annotating import add_columns, check_output
-from boxwrench.workflows.label_summary import LabelSummary, joined
-from boxwrench.workflows.span_labelling import make_span_labeller
-from boxwrench.workflows.table_classes import (
+from boxwrench.io.tables.labels import (
     label_indices,
     label_names,
     merged,
     warn_of_near_matches,
 )
-from boxwrench.workflows.tagged_tables import is_tagging, table_source
+from boxwrench.io.tables.streaming import add_columns, check_output
+from boxwrench.kinds.label_summary import LabelSummary, joined
+from boxwrench.kinds.tagging.labelling import make_span_labeller
+from boxwrench.kinds.tagging.reading import is_tagging, table_source
+from boxwrench.label_models import ClassWithoutRuleWarning, LabelModel, make_label_model
+from boxwrench.metrics import top_classes
+from boxwrench.rules import RuleSet, RulesSource, load_rules
+from boxwrench.task import UNKNOWN, class_key
+from boxwrench.votes import Floats, Ints, Votes
 from boxwrench.workflows.tasks import loader
 from boxwrench.workflows.transfer import Transfer, inputs_of, transferred_rules
 

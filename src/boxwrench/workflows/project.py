@@ -9,9 +9,9 @@ from pathlib import Path
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike, write_file
 from boxwrench.io.tables import Columns, is_table
+from boxwrench.kinds.tagging.tags import type_names
 from boxwrench.rules import Pattern, RuleSet, RulesSource, load_rules, write_rules
 from boxwrench.rules.writing import comment, entry
-from boxwrench.tagging.tags import type_names
 from boxwrench.task import Task
 from boxwrench.workflows.tasks import load_task
 

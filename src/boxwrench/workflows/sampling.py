@@ -21,16 +21,16 @@ from boxwrench.io.tables import (
     with_columns,
     write_table,
 )
+from boxwrench.io.tables.labels import label_names, warn_of_near_matches
 from boxwrench.io.tables.writing import guard_notice
+from boxwrench.kinds.tagging.io.tables import has_spans
 from boxwrench.progress import note
 from boxwrench.rules import RuleSet
 from boxwrench.rules.text import has_content
 from boxwrench.rules.views import shown_texts
 from boxwrench.rules.writing import record_rows, recorded_rows
-from boxwrench.tagging.io.tables import has_spans
 from boxwrench.task import UNKNOWN, Split, Task, class_key
 from boxwrench.workflows.analysis import load_for_design
-from boxwrench.workflows.table_classes import label_names, warn_of_near_matches
 from boxwrench.workflows.tasks import TaskSource
 
 # Keeps a spreadsheet from reading a fingerprint such as 12e345678901 as a number.

@@ -11,7 +11,7 @@ from boxwrench.end_models.base import EndModelSettings, make_settings
 from boxwrench.end_models.registry import check_settings
 from boxwrench.errors import BoxwrenchError, listed
 from boxwrench.io.files import PathLike, refuse_to_replace, write_file
-from boxwrench.study.executors import check_placement
+from boxwrench.io.parallel import check_placement
 from boxwrench.study.runner import Study
 from boxwrench.study.saturation import TESTS, Saturation, find_saturation
 from boxwrench.study.settings import DEFAULT_MARGIN, StudySettings

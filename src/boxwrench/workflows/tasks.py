@@ -11,12 +11,12 @@ from boxwrench.benchmark.entries import catalog
 from boxwrench.errors import BoxwrenchError, did_you_mean
 from boxwrench.io.tables import Columns, TableSource, read_table
 from boxwrench.io.wrench import WrenchSource, read_wrench
+from boxwrench.kinds.tagging.io.conll import is_conll, read_conll
+from boxwrench.kinds.tagging.io.wrench import is_wrench_tagging, read_wrench_tagging
+from boxwrench.kinds.tagging.rules import rules_for
+from boxwrench.loading.tables import task_from_table
 from boxwrench.rules import RulesSource, load_rules
-from boxwrench.tagging.io.conll import is_conll, read_conll
-from boxwrench.tagging.io.wrench import is_wrench_tagging, read_wrench_tagging
-from boxwrench.tagging.rules import rules_for
 from boxwrench.task import Task
-from boxwrench.workflows.table_task import task_from_table
 from boxwrench.workflows.transfer import Load, Transfer, is_own_table, transferred_task
 
 TaskSource = Task | TableSource

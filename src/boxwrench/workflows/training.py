@@ -6,11 +6,11 @@ from typing import Any
 
 from boxwrench.io.files import PathLike, refuse_to_replace
 from boxwrench.io.tables import Columns, TableSource
+from boxwrench.io.tables.streaming import add_columns, check_output
+from boxwrench.kinds.tagging.reading import table_source
+from boxwrench.model.saved import SavedModel, check_model_folder
 from boxwrench.rules import RulesSource
-from boxwrench.workflows.annotating import add_columns, check_output
 from boxwrench.workflows.estimator import WeakClassifier
-from boxwrench.workflows.saved_model import SavedModel, check_model_folder
-from boxwrench.workflows.tagged_tables import table_source
 from boxwrench.workflows.tasks import TaskSource, load_task
 from boxwrench.workflows.transfer import Transfer, inputs_of
 

@@ -16,9 +16,9 @@ from boxwrench.errors import BoxwrenchError, did_you_mean, listed
 from boxwrench.io.files import PathLike
 from boxwrench.io.tables import is_table
 from boxwrench.rules import RuleSet, RulesSource, load_rules
-from boxwrench.rules.transfer import parallel, translated
 from boxwrench.services.translation import Translator, language_of, load_translator, translate
 from boxwrench.task import Split, Task
+from boxwrench.transfer import parallel, translated
 
 Load = Callable[[Any, RulesSource | None, bool], Task]  # (source, rules, hold_out)
 
@@ -184,7 +184,7 @@ class _Job:
         return rules.apply_to(task)
 
     def _fit_encoder(self) -> tuple[Task, RuleSet]:
-        from boxwrench.rules.transfer.encoder import carry_over
+        from boxwrench.transfer.encoder import carry_over
 
         task, source = parallel.with_same_classes(*self._disjoint(0.5))
         lends_all = is_own_table(self._source) and not self._hold_out

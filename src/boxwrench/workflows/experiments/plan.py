@@ -18,11 +18,11 @@ from boxwrench.end_models.registry import check_settings
 from boxwrench.end_models.schedule import read_schedule
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed, require
 from boxwrench.io.cache import digest
+from boxwrench.io.parallel import check_placement
 from boxwrench.metrics import check_metric
 from boxwrench.rules import load_rules
 from boxwrench.rules.matching import blaming
 from boxwrench.study.budgets import parse_budgets
-from boxwrench.study.executors import check_placement
 from boxwrench.study.jobs import Job
 from boxwrench.study.kinds import kind_named
 from boxwrench.study.llm_baseline import SAMPLE_ROWS

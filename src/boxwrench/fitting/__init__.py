@@ -1,0 +1,1 @@
+"""The one way to fit: a `Recipe` turns a `Workspace` and `Labels` into a `Fitted`."""

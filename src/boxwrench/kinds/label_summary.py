@@ -1,0 +1,47 @@
+"""What labelling reports: counts for the whole table, and lists of names for each row."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from boxwrench.io.tables.labels import MAX_CLASSES
+from boxwrench.votes import Ints
+
+
+@dataclass
+class LabelSummary:
+    """Counts of rows. `covered` leaves out those that only the default class labels."""
+
+    rows: int = 0
+    covered: int = 0
+    tied: int = 0
+    guarded: int = 0  # cells, not rows
+    by_class: Counter[str] = field(default_factory=Counter)
+    counts_spans: bool = False  # in tagging, `by_class` and `tied` count spans
+    clean_classes: set[str] = field(default_factory=set, repr=False)
+    voted_classes: set[str] = field(default_factory=set, repr=False)
+
+    def add(self, other: "LabelSummary") -> None:
+        self.rows += other.rows
+        self.covered += other.covered
+        self.tied += other.tied
+        self.guarded += other.guarded
+        self.counts_spans |= other.counts_spans
+        self.by_class.update(other.by_class)
+        self.voted_classes |= other.voted_classes
+        if len(self.clean_classes) < MAX_CLASSES:
+            self.clean_classes |= other.clean_classes
+
+
+def joined(rows: Ints, indices: Ints, names: Sequence[str], n_rows: int) -> pl.Series:
+    """For each row, the names at its indices in one string. `rows` is sorted."""
+    new = (np.diff(rows, prepend=-1) != 0) | (np.diff(indices, prepend=-1) != 0)
+    named = pl.DataFrame(
+        {"row": rows[new], "name": pl.Series(names, dtype=pl.String).gather(indices[new])}
+    )
+    lists = named.set_sorted("row").group_by("row", maintain_order=True).agg("name")
+    empty = pl.repeat(None, n_rows, dtype=pl.String, eager=True)
+    return empty.scatter(lists["row"], lists["name"].list.join("; "))

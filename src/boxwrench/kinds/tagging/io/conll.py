@@ -1,0 +1,188 @@
+"""CoNLL columns: a token a line with its tag last, and an empty line after each document."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import dropwhile, groupby, islice
+from pathlib import Path
+from warnings import catch_warnings
+
+import numpy as np
+import polars as pl
+
+from boxwrench.errors import BoxwrenchError, listed, warn
+from boxwrench.io.tables import Table, limits
+from boxwrench.io.tables.delimited import Lines
+from boxwrench.io.text import open_text
+from boxwrench.kinds.tagging.io.spans import TAG
+
+SUFFIXES = (".conll", ".conll03", ".conll2003", ".bio", ".iob", ".iob2", ".bioes")
+
+_SHARED_SUFFIXES = (".txt", ".tsv", ".train", ".dev", ".testa", ".testb", ".test", "")
+_SPLIT_NAMES = {
+    "train": "train|training",
+    "valid": "valid|validation|val|dev|devel|testa",
+    "test": "test|testb",
+}
+_LINES_TO_JUDGE = 500
+_COUNTER = re.compile(r"[0-9]+(?:[-.][0-9]+)?")
+_MOST_COUNTERS = 3  # of documents, sentences and tokens
+_TOKEN_HEADERS = ("token", "tokens", "word", "words", "form")
+
+_Document = list[tuple[int, list[str]]]  # each line's number and cells
+
+
+def is_conll(source: object, encoding: str | None = None) -> bool:
+    """By a file's ending or, where tables have it too, by its lines; or a folder of such files."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    path = Path(source)
+    if path.is_dir():
+        return any(is_conll(file, encoding) for _, file in _named_for_splits(path))
+    if not path.is_file() or path.suffix.lower() not in (*SUFFIXES, *_SHARED_SUFFIXES):
+        return False
+    return path.suffix.lower() in SUFFIXES or _looks_tagged(path, encoding)
+
+
+def _looks_tagged(path: Path, encoding: str | None) -> bool:
+    lines = _opening_lines(path, encoding)
+    tags = [c[-1] for c in lines if len(c) > 1 and " " not in c[0] and TAG.fullmatch(c[-1])]
+    is_table = bool(lines) and "text" in map(str.lower, lines[0]) and len(tags) < len(lines)
+    return not is_table and "O" in tags and 2 * len(tags) > len(lines)
+
+
+def _looks_untagged(path: Path, encoding: str | None) -> bool:
+    lines = _opening_lines(path, encoding) if path.suffix.lower() in _SHARED_SUFFIXES else []
+    return 2 * sum(len(cells) == 1 for cells in lines) > len(lines)
+
+
+def _opening_lines(path: Path, encoding: str | None) -> list[list[str]]:
+    with catch_warnings(action="ignore"):
+        lines = [cells for _, cells in islice(_lines(path, encoding), _LINES_TO_JUDGE) if cells]
+    return [cells for cells in lines if not _is_metadata(cells)]
+
+
+def _is_metadata(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and "=" in " ".join(cells).split()[1:3]
+
+
+def _named_for_splits(folder: Path) -> Iterator[tuple[str, Path]]:
+    for path in sorted(folder.iterdir()):
+        words = re.split(r"[\W_]+", path.name.lower())
+        splits = [s for s, names in _SPLIT_NAMES.items() if set(names.split("|")) & set(words)]
+        if splits and words[0] and path.is_file():
+            yield splits[0], path
+
+
+def _split_files(folder: Path, encoding: str | None) -> dict[str, list[Path]]:
+    files: dict[str, list[Path]] = {}
+    named = list(_named_for_splits(folder))
+    for split, path in named:
+        if is_conll(path, encoding) or _looks_untagged(path, encoding):
+            files.setdefault(split, []).append(path)
+    for split, path in named:
+        if split not in files:
+            warn(f"{path} is left out, as it does not have a token on each line.")
+    return files
+
+
+def read_conll(source: str | os.PathLike[str], encoding: str | None = None) -> Table:
+    """A table of `tokens` and `tags`, numbered by line. A folder's file names give `split`."""
+    path = Path(source)
+    if not path.is_dir():
+        return _read_file(path, encoding)
+    frames = []
+    for split, files in _split_files(path, encoding).items():
+        if len(files) > 1:
+            names = listed(file.name for file in files)
+            raise BoxwrenchError(f"{path} has several {split} files: {names}. Keep one there.")
+        frames.append(_read_file(files[0], encoding).frame.with_columns(split=pl.lit(split)))
+    frame = pl.concat(frames)
+    return Table(str(path), frame, np.arange(1, len(frame) + 1))
+
+
+def _lines(path: Path, encoding: str | None) -> Iterator[tuple[int, list[str]]]:
+    with open_text(path, encoding) as stream:
+        for number, line in enumerate(Lines(stream, str(path)), 1):
+            bare = line.lstrip("\ufeff").strip(" \t\r\n")
+            cells = bare.split("\t") if "\t" in bare else bare.split(" ")
+            yield number, [cell.strip(" ") for cell in cells if cell.strip(" ")]
+
+
+def _documents(path: Path, encoding: str | None) -> Iterator[_Document]:
+    def is_gap(line: tuple[int, list[str]]) -> bool:
+        return not "".join(line[1]).strip() or line[1][0].startswith("-DOCSTART-")
+
+    at_top = True
+    for gap, lines in groupby(_lines(path, encoding), is_gap):
+        document = [] if gap else _without_comments(list(lines))
+        if at_top and document:
+            cells, at_top = document[0][1], False
+            if len(cells) > 1 and cells[0].lower() in _TOKEN_HEADERS and not _is_tagged(cells):
+                document = _without_comments(document[1:])
+        if document:
+            yield document
+
+
+def _is_tagged(cells: list[str]) -> bool:
+    return len(cells) > 1 and bool(TAG.fullmatch(cells[-1]))
+
+
+def _without_comments(document: _Document) -> _Document:
+    """An opening line with # is a token only if it has the shape of those below it."""
+    below = next((cells for _, cells in document if not cells[0].startswith("#")), None)
+
+    def is_comment(line: tuple[int, list[str]]) -> bool:
+        cells = line[1]
+        if not cells[0].startswith("#"):
+            return False
+        if below is not None and len(below) == 1:
+            return len(cells) > 1
+        return not _is_tagged(cells) or _is_metadata(cells) or len(cells) > len(below or cells)
+
+    return list(dropwhile(is_comment, document))
+
+
+def _read_file(path: Path, encoding: str | None) -> Table:
+    documents, size = [], 0
+    for document in _documents(path, encoding):
+        documents.append(document)
+        if (size := size + len(document)) > limits.MAX_CELLS:
+            raise BoxwrenchError(f"{path} has over {limits.MAX_CELLS:,} tokens, the limit.")
+    if not size:
+        raise BoxwrenchError(f"{path} is empty: it has no tokens.")
+    _drop_counters([cells for document in documents for _, cells in document])
+    tokens, tags = [], []
+    for document in documents:
+        if is_tagged := any(len(cells) > 1 for _, cells in document):
+            _check_tags(path, document)
+        tokens.append([cells[0] for _, cells in document])
+        tags.append([cells[-1] for _, cells in document] if is_tagged else None)
+    columns = {"tokens": tokens, "tags": tags}
+    frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.List(pl.String)))
+    return Table(str(path), frame, np.array([document[0][0] for document in documents]))
+
+
+def _drop_counters(lines: list[list[str]]) -> None:
+    """Remove leading columns that hold only numbers, as no text does."""
+    for _ in range(_MOST_COUNTERS):
+        lines = [cells for cells in lines if len(cells) > 1]
+        only_token_and_tag = all(len(cells) == 2 and _is_tagged(cells) for cells in lines)
+        if only_token_and_tag or not all(_COUNTER.fullmatch(cells[0]) for cells in lines):
+            return
+        for cells in lines:
+            del cells[0]
+
+
+def _check_tags(path: Path, document: _Document) -> None:
+    for number, cells in document:
+        if len(cells) == 1:
+            raise BoxwrenchError(
+                f"{path}, line {number}: {cells[0]!r:.40} stands alone, so the document has tokens "
+                "and tags of unequal length. Each line needs a token and its tag."
+            )
+        if not TAG.fullmatch(cells[-1]):
+            raise BoxwrenchError(
+                f"{path}, line {number}: the last column holds {cells[-1]!r:.40}, which is not a "
+                "tag: O, B-TYPE or I-TYPE."
+            )

@@ -1,0 +1,103 @@
+"""The default tagger as an end model: how each scenario fits it, and what labels choose."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from boxwrench.end_models.base import EndModelSettings, Examples
+from boxwrench.errors import BoxwrenchError
+from boxwrench.kinds.tagging.chain import Chains, valid_tags
+from boxwrench.kinds.tagging.crf import Crf, fit_crf
+from boxwrench.kinds.tagging.features import TokenFeaturizer
+from boxwrench.kinds.tagging.tags import METRIC, OUTSIDE, entity_outcomes
+from boxwrench.metrics import METRICS, Totals
+from boxwrench.task import Rows
+from boxwrench.votes import Floats, Ints, ranges
+
+# Few labels make a timid tagger, and loose rules a rash one. Each list has its default first.
+_EAGERNESS = np.array([0.0, 0.5, -0.5, 1.0, -1.0, 1.5, 2.0, -2.0])
+_PULLS = (0.0, 0.5)
+_FOLDS = 3
+# Past this many tokens, cross-validation only confirms the defaults.
+_MOST_TOKENS_TO_VALIDATE = 20_000
+# Leaving a default must gain about this many right entities for each unit of eagerness.
+_RELUCTANCE = 1.0
+
+
+class LinearTagger:
+    """A CRF on hashed features. Clean labels also choose how eager it is to mark entities."""
+
+    def __init__(self, settings: EndModelSettings, n_classes: int) -> None:
+        if settings.encoder not in (None, "none"):
+            raise BoxwrenchError(
+                f"The linear tagger has no encoder. To use {settings.encoder}, add "
+                "--end-model transformer."
+            )
+        self.n_tags = n_classes
+
+    def fit_featurizer(self, rows: Rows) -> TokenFeaturizer:
+        return TokenFeaturizer()
+
+    def fit_clean(self, clean: Examples, seed: int, start: Crf | None = None) -> Crf:
+        origin = start or Crf.blank(self.n_tags)
+        pulls = _PULLS if start else _PULLS[:1]
+        pull, eagerness = 0.0, 0.0
+        if len(clean.inputs) > 1 and len(clean.targets) <= _MOST_TOKENS_TO_VALIDATE:
+            choice, eagerness = _best(_cross_validated(clean, seed, origin, pulls))
+            pull = pulls[choice]
+        fitted = fit_crf(clean.inputs, clean.targets, seed, origin)
+        return replace(fitted.towards(origin, pull), eagerness=eagerness)
+
+    def fit_weak(self, pool: Examples, budgets: Sequence[Examples], seed: int) -> Iterator[Crf]:
+        fitted = fit_crf(pool.inputs, pool.targets, seed, Crf.blank(self.n_tags))
+        for budget in budgets:
+            enough = np.flatnonzero(budget.inputs.offsets[:-1] < _MOST_TOKENS_TO_VALIDATE)
+            yield replace(fitted, eagerness=_best(_counts(fitted, _take(budget, enough))[None])[1])
+
+    def estimate_seconds(self, pool: Examples, budget: Examples) -> None:
+        return None
+
+    def load(self, folder: Path) -> tuple[TokenFeaturizer, Crf]:
+        return TokenFeaturizer(), Crf.load(folder, self.n_tags)
+
+
+def _take(examples: Examples, rows: Ints) -> Examples:
+    offsets = examples.inputs.offsets
+    targets = examples.targets[ranges(offsets[rows], offsets[rows + 1])]
+    return Examples(examples.inputs.take(rows), targets)
+
+
+def _counts(model: Crf, held_out: Examples) -> Floats:
+    """Eagerness × (right, predicted, gold) entities."""
+    offsets, gold = held_out.inputs.offsets, held_out.targets.argmax(axis=1)
+    # One copy of the documents for each eagerness, so that all advance together.
+    copies = len(_EAGERNESS)
+    all_offsets = np.concatenate([[0], np.cumsum(np.tile(np.diff(offsets), copies))])
+    scores = np.tile(model.scores(held_out.inputs), (copies, 1))
+    scores[:, OUTSIDE] -= np.repeat(_EAGERNESS, len(gold))
+    tags = valid_tags(model.marginals(scores, Chains(all_offsets)), all_offsets)
+    outcomes = entity_outcomes(np.tile(gold, copies), tags, all_offsets, len(model.steps))
+    by_copy = np.repeat(np.eye(copies), len(held_out.inputs), axis=1)
+    return np.stack(outcomes.totals(by_copy), axis=1).sum(axis=2)
+
+
+def _cross_validated(clean: Examples, seed: int, origin: Crf, pulls: Sequence[float]) -> Floats:
+    """Pulls × eagerness × counts. Folds hold whole documents, as words repeat within one."""
+    folds = np.arange(len(clean.inputs)) % _FOLDS
+    counts = np.zeros((len(pulls), len(_EAGERNESS), 3))
+    for fold in np.unique(folds):
+        seen, unseen = (_take(clean, np.flatnonzero(f)) for f in (folds != fold, folds == fold))
+        fitted = fit_crf(seen.inputs, seen.targets, seed, origin)
+        counts += [_counts(fitted.towards(origin, pull), unseen) for pull in pulls]
+    return counts
+
+
+def _best(counts: Floats) -> tuple[int, float]:
+    """The index of the pull, and the eagerness, with the best F1."""
+    hits, predicted, gold = np.moveaxis(counts, -1, 0)
+    doubted = (hits - _RELUCTANCE * np.abs(_EAGERNESS))[..., None]
+    scores = METRICS[METRIC](Totals(doubted, predicted[..., None], gold[..., None]))
+    pull, eagerness = np.unravel_index(scores.argmax(), scores.shape)
+    return int(pull), float(_EAGERNESS[eagerness])

@@ -1,0 +1,1 @@
+"""The saved model. Predicting imports nothing that only training needs."""

@@ -1,7 +1,0 @@
-"""How good some span rules are. Every score counts whole entities."""
-
-from boxwrench.tagging.analysis.assembly import analyze_entities
-from boxwrench.tagging.analysis.records import EntityAnalysis
-from boxwrench.tagging.analysis.sections import sections
-
-__all__ = ["EntityAnalysis", "analyze_entities", "sections"]

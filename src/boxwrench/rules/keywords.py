@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from boxwrench.rules.text import WORD_CHARACTER
+from boxwrench.text import WORD_CHARACTER
 from boxwrench.votes import Ints, Mask
 
 

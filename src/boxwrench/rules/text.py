@@ -1,17 +1,8 @@
-"""The form in which rules compare text, and what a word is."""
+"""The form in which rules compare text."""
 
 import unicodedata
 
 import polars as pl
-
-UNSPACED = (
-    "".join(
-        rf"\p{{{script}}}"
-        for script in ("Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan")
-    )
-    + "ー〆"
-)
-WORD_CHARACTER = rf"[\p{{L}}\p{{N}}\p{{M}}--[{UNSPACED}]]"
 
 # Soft hyphens, zero-width spaces, byte order marks and the like, which no reader sees.
 _INVISIBLE = r"\p{Default_Ignorable_Code_Point}"

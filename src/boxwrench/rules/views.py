@@ -7,8 +7,8 @@ import polars as pl
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
 from boxwrench.io.tables.cells import as_names
 from boxwrench.io.tables.table import column_key
-from boxwrench.rules.text import UNSPACED
 from boxwrench.task import Rows
+from boxwrench.text import UNSPACED
 
 RELATION_VIEWS = ("between", "masked", "near")
 

@@ -9,9 +9,10 @@ from scipy import sparse
 
 from boxwrench.rules.matching import Matcher
 from boxwrench.rules.patterns import Conditions, Pattern
-from boxwrench.rules.text import UNSPACED, WORD_CHARACTER, normalise, single_spaced
+from boxwrench.rules.text import normalise, single_spaced
 from boxwrench.rules.views import View, read_view
 from boxwrench.task import Rows
+from boxwrench.text import UNSPACED, WORD_CHARACTER
 
 _MOST_CUES = 10_000
 _CHARACTERS_READ = 2_000

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from boxwrench.rules.text import WORD_CHARACTER
 from boxwrench.task import Rows, Task
+from boxwrench.text import WORD_CHARACTER
 from boxwrench.votes import Ints
 
 # In scripts written without spaces, each character is a token, as an entity may end at any.

@@ -103,7 +103,7 @@ def test_the_figure_names_the_crossover(studies):
     "name", ["m", "a-publisher/a-model-with-a-long-name-135M-Instruct", "W" * 99]
 )
 def test_a_baseline_and_its_name_are_within_the_figure(monkeypatch, name):
-    results = boxwrench.load_results(Path(__file__).parents[1] / "workflows" / "format-1")
+    results = boxwrench.load_results(Path(__file__).parents[1] / "stored" / "0.1.0" / "study")
     results.references[name] = Reference(score=0.02, low=0.01, high=0.05)
     monkeypatch.setattr(figures, "_finish", lambda figure: figure)
     figure = figures.draw_study(results)

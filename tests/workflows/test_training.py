@@ -215,15 +215,6 @@ def test_a_model_from_a_later_release_asks_for_an_upgrade(folder):
         boxwrench.load_model(folder)
 
 
-def test_a_model_saved_by_the_first_release_still_gives_the_same():
-    """Never write this folder again: users have such models."""
-    model = boxwrench.load_model(Path(__file__).with_name("model-format-1"))
-    subjects, bodies = ["ＳＴＯＲＭ", "Waking", "雨", ""], ["größer?", "at six six", None, ""]
-    probabilities = model.predict_proba(pl.DataFrame({"Subject": subjects, "Body": bodies}))
-    assert model.classes_.tolist() == ["alarm", "weather"]
-    assert probabilities[:, 0] == pytest.approx([0.220017, 0.924268, 0.275635, 0.5], abs=1e-5)
-
-
 def test_sharing_the_work_between_threads_changes_nothing(trained, monkeypatch):
     monkeypatch.setattr("boxwrench.end_models.features._WORTH_A_THREAD", 0)
     threaded = train(messages(200, labelled=30))

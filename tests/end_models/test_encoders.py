@@ -42,6 +42,6 @@ def test_texts_in_another_language_are_warned_of(encoder):
 
 
 def test_without_the_model_the_message_says_how_to_work_offline(monkeypatch):
-    monkeypatch.setattr("boxwrench.end_models.encoders._model_file", lambda name, file: None)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(BoxwrenchError, match="--encoder none"):
         load_encoder("someone/unreachable")

@@ -12,9 +12,13 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from boxwrench.end_models.encoders import load_encoder
+from boxwrench.end_models.encoders import (
+    EncoderSettings,
+    SentenceEncoder,
+    load_encoder,
+    restore_encoder,
+)
 from boxwrench.end_models.ngrams import FactoredMatrix, Vocabulary
-from boxwrench.errors import warn
 from boxwrench.io.cache import digest
 from boxwrench.task import Rows
 from boxwrench.votes import Floats, Ints, Mask
@@ -127,25 +131,33 @@ class _Embedding(msgspec.Struct, frozen=True):
     token_limit: int
     centre: list[float]
     spread: float
+    settings: EncoderSettings | None = None  # format 1 has none
 
 
 @dataclass(frozen=True)
 class TextFeaturizer:
     embedding: _Embedding | None
     vocabularies: dict[str, Vocabulary]
+    encoder: SentenceEncoder | None
 
     @classmethod
     def fit(cls, rows: Rows, encoder_name: str | None) -> "TextFeaturizer":
-        embedding = None
+        embedding, encoder = None, None
         if encoder_name != NO_ENCODER:
             encoder = load_encoder(encoder_name)
             vectors = encoder.encode(rows.texts).vectors
             centre = vectors.mean(axis=0, dtype=np.float64)
             spread = float(np.sqrt(max(1 - centre @ centre, 0.1)))
             embedding = _Embedding(
-                encoder.name, encoder.identity, encoder.token_limit, centre.tolist(), spread
+                encoder.name,
+                encoder.identity,
+                encoder.token_limit,
+                centre.tolist(),
+                spread,
+                encoder.settings,
             )
-        return cls(embedding, {view: Vocabulary.fit(texts) for view, texts in _views(rows).items()})
+        vocabularies = {view: Vocabulary.fit(texts) for view, texts in _views(rows).items()}
+        return cls(embedding, vocabularies, encoder)
 
     def transform(self, rows: Rows) -> Features:
         parts = _VIEW_PARTS[rows.form]
@@ -167,12 +179,9 @@ class TextFeaturizer:
         )
 
     def _embed(self, rows: Rows) -> tuple[Floats, Mask]:
-        if self.embedding is None:
+        if self.embedding is None or self.encoder is None:
             return np.zeros((len(rows), 0), dtype=np.float32), np.zeros(len(rows), dtype=bool)
-        encoder = load_encoder(self.embedding.encoder)
-        if encoder.identity != self.embedding.identity:
-            warn(f"The encoder {encoder.name} has changed since this model was trained.")
-        vectors, cut = encoder.encode(rows.texts)
+        vectors, cut = self.encoder.encode(rows.texts)
         centre = np.array(self.embedding.centre, dtype=np.float32)
         return (vectors - centre) / self.embedding.spread, cut
 
@@ -191,11 +200,7 @@ class TextFeaturizer:
             view: [frame.to_dict(as_series=False) for frame in (terms.words, terms.ngrams)]
             for view, terms in self.vocabularies.items()
         }
-        embedding = self.embedding
-        if embedding and (local := Path(embedding.encoder)).is_dir():
-            # The model may be used from another working folder.
-            embedding = msgspec.structs.replace(embedding, encoder=str(local.resolve()))
-        (folder / "features.json").write_bytes(msgspec.json.encode((embedding, views)))
+        (folder / "features.json").write_bytes(msgspec.json.encode((self.embedding, views)))
 
     @classmethod
     def load(cls, folder: Path) -> "TextFeaturizer":
@@ -208,7 +213,12 @@ class TextFeaturizer:
             view: Vocabulary(pl.DataFrame(words, schema), pl.DataFrame(ngrams, schema))
             for view, (words, ngrams) in views.items()
         }
-        return cls(embedding, vocabularies)
+        if embedding is None:
+            return cls(None, vocabularies, None)
+        encoder = restore_encoder(
+            embedding.encoder, embedding.identity, embedding.token_limit, embedding.settings
+        )
+        return cls(embedding, vocabularies, encoder)
 
 
 def _views(rows: Rows) -> dict[str, pl.Series]:

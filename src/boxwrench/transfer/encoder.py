@@ -43,6 +43,7 @@ class EncoderRule:
 
     def fit(self, source: Rows, votes: Votes, pool: Rows, coverage: float) -> Self:
         """Learn from `votes` on the `source` rows, so as to vote on this share of the `pool`."""
+        self._sentences = load_encoder(self.encoder)
         kept = _sample(source)
         votes, vectors = votes.take(kept), self._encode(source.take(kept))
         self._anchors = _centred(vectors, vectors.mean(axis=0))[votes.covered]
@@ -103,7 +104,7 @@ class EncoderRule:
         return int(np.ceil(np.sqrt(len(self._anchors)) / 2))
 
     def _encode(self, rows: Rows) -> Floats:
-        return load_encoder(self.encoder).encode(rows.texts).vectors
+        return self._sentences.encode(rows.texts).vectors
 
     def _neighbour_weights(self, rows: Rows) -> Floats:
         vectors, count = _centred(self._encode(rows), self._centre), self._n_neighbours

@@ -3,20 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from pickle import UnpicklingError
 from typing import Any
 
 from huggingface_hub import try_to_load_from_cache
-from safetensors import SafetensorError
 from transformers import AutoModel
 from transformers.utils import logging
 
 from boxwrench.errors import BoxwrenchError, listed
 from boxwrench.io.cache import cache_folder, digest
 from boxwrench.io.files import write_file
+from boxwrench.io.hub import ModelFiles, discreetly, root_cause
 
 _MODEL_FILES = (".json", ".safetensors", ".bin")
-_LOADING_ERRORS = (OSError, EOFError, ValueError, ImportError, SafetensorError, UnpicklingError)
 
 
 class EncoderSource:
@@ -63,13 +61,25 @@ def quietly() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def load_pretrained(auto_class: Any, name: str, **options: Any) -> Any:
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Whatever goes wrong in a download or in a model's files becomes one message."""
     try:
-        with quietly():
-            return auto_class.from_pretrained(name, trust_remote_code=False, **options)
-    except _LOADING_ERRORS as error:
-        reason = str(error).strip().partition("\n")[0] or "a file is empty."
-        raise BoxwrenchError(f"Cannot load the encoder {name!r}: {reason}") from error
+        with quietly(), discreetly():
+            yield
+    except Exception as error:  # the loaders let through the errors of a dozen libraries
+        raise BoxwrenchError(f"Cannot load the encoder {name!r}: {root_cause(error)}.") from error
+
+
+def load_pretrained(auto_class: Any, name: str, **options: Any) -> Any:
+    files = ModelFiles(name)
+    # Transformers would take a failed download of one of these for its absence, and guess.
+    for file in ("tokenizer.json", "tokenizer_config.json"):
+        files.find(file)
+    with loading(name):
+        return auto_class.from_pretrained(
+            name, revision=files.revision or "main", trust_remote_code=False, **options
+        )
 
 
 def load_encoder(name: str, **options: Any) -> Any:

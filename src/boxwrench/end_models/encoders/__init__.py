@@ -1,0 +1,20 @@
+"""Sentence encoders, run by ONNX Runtime where they can be, and otherwise by PyTorch."""
+
+from boxwrench.end_models.encoders.base import (
+    MULTILINGUAL_ENCODER,
+    Encoded,
+    SentenceEncoder,
+    warn_if_foreign,
+)
+from boxwrench.end_models.encoders.loading import load_encoder, restore_encoder
+from boxwrench.end_models.encoders.settings import EncoderSettings
+
+__all__ = [
+    "MULTILINGUAL_ENCODER",
+    "Encoded",
+    "EncoderSettings",
+    "SentenceEncoder",
+    "load_encoder",
+    "restore_encoder",
+    "warn_if_foreign",
+]

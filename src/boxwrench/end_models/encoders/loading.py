@@ -1,0 +1,61 @@
+"""Opening an encoder: by its name for a new model, and as it was for a trained one."""
+
+from msgspec.structs import replace
+
+from boxwrench.end_models.encoders.base import SentenceEncoder
+from boxwrench.end_models.encoders.settings import (
+    DEFAULT,
+    EncoderSettings,
+    plain_onnx_file,
+    read_settings,
+    source,
+    stated_pooling,
+)
+from boxwrench.end_models.encoders.with_onnx import OnnxEncoder
+from boxwrench.end_models.encoders.with_torch import TorchEncoder
+from boxwrench.errors import warn
+from boxwrench.io.hub import DownloadError, ModelFiles
+
+
+def load_encoder(name: str | None = None) -> SentenceEncoder:
+    """The encoder of that name or folder. Loading takes time, so keep the result."""
+    name = name or DEFAULT.source
+    try:
+        return _open(name, DEFAULT if name == DEFAULT.source else read_settings(name))
+    except DownloadError as error:
+        raise DownloadError(f"{error} Training with --encoder none needs no download.") from error
+
+
+def restore_encoder(
+    name: str, identity: str, token_limit: int, settings: EncoderSettings | None
+) -> SentenceEncoder:
+    """The encoder of a stored model. One of format 1 has no settings."""
+    if settings:
+        encoder = _open(name, settings)
+        is_same = encoder.identity == identity
+    else:
+        encoder = _of_format_1(name, identity, token_limit)
+        is_same = encoder.format_1_identity == identity
+    if not is_same:
+        warn(f"The encoder {name} has changed since this model was trained.")
+    return encoder
+
+
+def _of_format_1(name: str, identity: str, token_limit: int) -> SentenceEncoder:
+    if name == DEFAULT.source:
+        return _open(name, DEFAULT)
+    files = ModelFiles(name)
+    settings = EncoderSettings(source(files), files.revision, plain_onnx_file(files))
+    if settings.onnx_file is None:
+        return _open(name, settings)
+    # These had no prompt. Only their identity tells which pooling they were trained with.
+    settings = replace(settings, prompt="", token_limit=token_limit)
+    for pooling in ("mean", "cls"):
+        encoder = _open(name, replace(settings, pooling=pooling))
+        if encoder.format_1_identity == identity:
+            return encoder
+    return _open(name, replace(settings, pooling=stated_pooling(files) or "mean"))
+
+
+def _open(name: str, settings: EncoderSettings) -> SentenceEncoder:
+    return (OnnxEncoder if settings.onnx_file else TorchEncoder)(name, settings)

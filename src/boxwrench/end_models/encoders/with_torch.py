@@ -1,0 +1,85 @@
+"""Encoders that sentence-transformers runs, with PyTorch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from boxwrench.end_models.encoders.base import Encoded, SentenceEncoder
+from boxwrench.end_models.encoders.settings import EncoderSettings
+from boxwrench.errors import require
+from boxwrench.io.cache import digest
+from boxwrench.io.hub import ModelFiles
+
+_STATIC_TOKEN_LIMIT = 1_000_000  # a table of token vectors has none of its own
+_NETWORK_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
+_SETTINGS_FILES = ("sentence_bert_config.json", "config_sentence_transformers.json")
+
+
+class TorchEncoder(SentenceEncoder):
+    libraries = ("numpy", "sentence-transformers", "tokenizers", "torch", "transformers")
+
+    def __init__(self, name: str, settings: EncoderSettings) -> None:
+        files = ModelFiles(settings.source, settings.revision)
+        self.name, self._model = name, _load(name, files)
+        model = self._model
+        self._is_static = not hasattr(model.tokenizer, "model_max_length")
+        if self._is_static:
+            self.token_limit = _STATIC_TOKEN_LIMIT
+        else:
+            self.token_limit = model.max_seq_length = settings.token_limit or model.max_seq_length
+        prompt = settings.prompt
+        if prompt is None:
+            prompt = model.prompts.get(model.default_prompt_name, "")
+        pooling = self._set_pooling(settings.pooling)
+        self.settings = replace(
+            settings, pooling=pooling, prompt=prompt, token_limit=self.token_limit
+        )
+        self.vocabulary_size = len(model.tokenizer.get_vocab())
+
+        weights = [w.detach().flatten() for w in model.parameters()]
+        sample = np.concatenate([w[:64].float().cpu().numpy() for w in weights])
+        after_transformer = str(list(model.children())[1:])
+        self.format_1_identity = digest(sample, after_transformer, self.token_limit)
+        # How the libraries print, name and order their layers changes between versions.
+        hashes = sorted(digest(w.float().cpu().numpy()) for w in weights)
+        paths = filter(None, map(files.find, _NETWORK_FILES))
+        described = [digest(path.read_bytes()) for path in paths]
+        self.identity = digest(hashes, described, pooling, prompt, self.token_limit)
+
+    def _set_pooling(self, pooling: str | None) -> str | None:
+        """Returns the pooling in use, which is the model's own if none is given."""
+        for module in self._model:
+            if hasattr(module, "pooling_mode"):
+                if pooling:
+                    module.pooling_mode = tuple(pooling.split("+"))
+                mode = module.pooling_mode
+                return mode if isinstance(mode, str) else "+".join(mode)
+        return None
+
+    def _cache_key(self) -> str:
+        return digest(super()._cache_key(), str(self._model), self._model.device.type)
+
+    def compute(self, texts: Sequence[str]) -> Encoded:
+        prompt, short = self.settings.prompt or "", [self._shortened(text) for text in texts]
+        vectors = self._model.encode(
+            short, prompt=prompt, normalize_embeddings=True, show_progress_bar=False
+        )
+        if self._is_static:
+            return Encoded(vectors, np.zeros(len(texts), dtype=bool))
+        tokens = self._model.tokenizer([prompt + text for text in short], verbose=False)
+        lengths = np.array([len(ids) for ids in tokens["input_ids"]])
+        return Encoded(vectors, lengths > self.token_limit)
+
+
+def _load(name: str, files: ModelFiles) -> Any:
+    library = require("sentence_transformers", "torch")
+    from boxwrench.end_models.neural.pretrained import loading
+
+    # The library would take a failed download of one of these for its absence, and guess.
+    modules = [module["path"] for module in files.json("modules.json") if module.get("path")]
+    for file in (*_NETWORK_FILES, *_SETTINGS_FILES, *(f"{path}/config.json" for path in modules)):
+        files.find(file)
+    with loading(name):
+        return library.SentenceTransformer(files.name, revision=files.revision)

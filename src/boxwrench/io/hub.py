@@ -1,0 +1,122 @@
+"""The files of a pretrained model, from a folder or from one commit on the Hugging Face hub."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from boxwrench.errors import BoxwrenchError
+from boxwrench.io.cache import Store
+
+
+class DownloadError(BoxwrenchError):
+    """The hub gave neither a file nor word that there is none."""
+
+
+class ModelFiles:
+    """What was downloaded once is not asked for again, so later runs are quick and work offline."""
+
+    def __init__(self, name: str, revision: str | None = None) -> None:
+        self.name, self.revision = name, revision
+        self.is_folder = Path(name).is_dir()
+        if not self.is_folder and revision is None:
+            # The hub's cache keeps a file in a folder that is named after its commit.
+            self.revision = (self.find("config.json") or self.get("modules.json")).parent.name
+
+    def find(self, file: str) -> Path | None:
+        """None if the model has no such file. A download that fails is an error."""
+        if self.is_folder:
+            return Path(self.name, file) if Path(self.name, file).is_file() else None
+        import huggingface_hub as hub
+
+        # The hub's own cache forgets a 404 that came from a mirror.
+        absent, key = Store("encoders", "absent"), f"{self.name} {self.revision} {file}"
+        known = hub.try_to_load_from_cache(self.name, file, revision=self.revision)
+        if isinstance(known, str):
+            return Path(known)
+        if known is not None or absent.get([key]):
+            return None
+        try:
+            with discreetly():
+                return Path(hub.hf_hub_download(self.name, file, revision=self.revision))
+        except Exception as error:  # its HTTP client's errors have no base in common with its own
+            if not _means_absent(error):
+                raise DownloadError(
+                    f"Cannot download {file} of {self.name!r}: {root_cause(error)}."
+                ) from error
+        if self.revision:
+            absent.put({key: b""})
+        return None
+
+    def get(self, file: str) -> Path:
+        if path := self.find(file):
+            return path
+        if self.is_folder:
+            raise BoxwrenchError(f"The folder {self.name} has no {file}.")
+        raise DownloadError(f"{self.name!r} is no folder, and the hub has no {file} of that name.")
+
+    def first(self, files: tuple[str, ...]) -> str | None:
+        """The first that the model has. With HF_HUB_OFFLINE, the first that was downloaded."""
+        import huggingface_hub as hub
+
+        for file in files:
+            if hub.constants.HF_HUB_OFFLINE and not self.is_folder:
+                known = hub.try_to_load_from_cache(self.name, file, revision=self.revision)
+                if not isinstance(known, str):
+                    continue
+            if self.find(file):
+                return file
+        return None
+
+    def json(self, file: str) -> Any:
+        """The file's content, or an empty dictionary if the model has no such file."""
+        path = self.find(file)
+        try:
+            return json.loads(path.read_bytes()) if path else {}
+        except ValueError as error:
+            raise BoxwrenchError(f"{path} is not valid JSON: {error}") from error
+
+
+@contextmanager
+def discreetly() -> Iterator[None]:
+    """Keep the hub's client from sending telemetry, and from logging each retry."""
+    from huggingface_hub import constants
+
+    logger = logging.getLogger("huggingface_hub")
+    was_disabled, level = constants.HF_HUB_DISABLE_TELEMETRY, logger.level
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = was_disabled
+        logger.setLevel(level)
+
+
+def root_cause(error: BaseException) -> str:
+    """What went wrong at the bottom of a chain of errors, in one line."""
+    from huggingface_hub import errors
+
+    if isinstance(error, errors.GatedRepoError):
+        return "the model is gated. Accept its terms on the hub, and set HF_TOKEN"
+    if isinstance(error, errors.RepositoryNotFoundError):
+        return "that is no folder, and no public model on the hub"
+    if isinstance(error, errors.RevisionNotFoundError):
+        return "the hub no longer has that revision"
+    if (response := getattr(error, "response", None)) is not None:
+        return f"the server answered {response.status_code}"
+    if error.__cause__:
+        return root_cause(error.__cause__)
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+
+
+def _means_absent(error: Exception) -> bool:
+    from huggingface_hub import errors
+
+    if isinstance(error, errors.RepositoryNotFoundError | errors.RevisionNotFoundError):
+        return False
+    # A mirror's 404 lacks the hub's error code, and comes wrapped as a failure to connect.
+    responses = (getattr(link, "response", None) for link in (error, error.__cause__))
+    return any(response is not None and response.status_code == 404 for response in responses)

@@ -3,7 +3,9 @@
 import difflib
 import importlib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import ModuleType
 
 
@@ -15,8 +17,24 @@ class BoxwrenchWarning(UserWarning):
     """Something that weakens a result without stopping it."""
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, BoxwrenchWarning, stacklevel=3)
+_collected: ContextVar[list[BoxwrenchWarning] | None] = ContextVar("collected", default=None)
+
+
+def warn(message: str, category: type[BoxwrenchWarning] = BoxwrenchWarning) -> None:
+    if (collected := _collected.get()) is None:
+        warnings.warn(message, category, stacklevel=3)
+    else:
+        collected.append(category(message))
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[BoxwrenchWarning]]:
+    """Keep this thread's warnings as values. A warning filter would act on the whole process."""
+    token = _collected.set(collected := [])
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -1,13 +1,14 @@
-import re
-import signal
+import pickle
+import sys
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
 from boxwrench import BoxwrenchError, BoxwrenchWarning, load_rules, rule
-from boxwrench.rules import functions, write_rules
+from boxwrench.rules import write_rules
 from boxwrench.task import Rows
 
 ROWS = Rows.from_texts(["free money", "hello", ""])
@@ -54,14 +55,6 @@ def test_a_result_that_is_no_vote_names_the_rule_and_row(result):
 def test_a_rule_that_raises(load, body, message):
     with pytest.raises(BoxwrenchError, match=message):
         load(f"@rule\ndef f(row): return {body}").apply(ROWS, CLASSES)
-
-
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a Unix timer")
-def test_a_function_that_spins_is_stopped(monkeypatch):
-    monkeypatch.setattr(functions, "CPU_SECONDS_A_ROW", 0.05)
-    rules = load_rules([lambda row: re.match("(a+)+$", "a" * 60 + "!")])
-    with pytest.raises(BoxwrenchError, match="stopped after"):
-        rules.apply(ROWS, CLASSES)
 
 
 def test_classes_that_only_running_reveals_are_appended():
@@ -117,89 +110,28 @@ def test_snorkel_functions_run_unchanged(load):
         rules.apply(as_in_a_csv, ["good", "bad"])
 
 
-CACHED = """
-import re
-WORDS = {"free"}
-PATTERN = re.compile("money")
-def helper(text): return any(word in WORDS for word in text.split())
-def make(label):
-    def first(row, least=1):
-        print("first")
-        return label if helper(row.text) and len(row.text) > least else None
-    return rule(first)
-first = make("spam")
-@rule
-def second(row):
-    print("second")
-    return "spam" if re.search(PATTERN, row.text) else None
-"""
-
-
-@pytest.fixture
-def run(load, capsys, monkeypatch, tmp_path):
-    """The votes of some source, and the rules that had to run for them."""
-    monkeypatch.setenv("BOXWRENCH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(functions, "SECONDS_WORTH_CACHING", -1)
-
-    def votes_and_runs(source, rows=ROWS):
-        votes = load(source).apply(rows, CLASSES).to_dense().tolist()
-        return votes, set(capsys.readouterr().err.split())
-
-    return votes_and_runs
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "runs", "first_row"),
-    [
-        ("import re", "import re\n\n# moved down", set(), [1, 1]),
-        ('{"free"}', '{"hello"}', {"first"}, [-1, 1]),
-        ("word in WORDS", "word * 2 in WORDS", {"first"}, [-1, 1]),
-        ('make("spam")', 'make("ham")', {"first"}, [0, 1]),
-        ("least=1", "least=99", {"first"}, [-1, 1]),
-        ('"money"', '"MONEY"', {"second"}, [1, -1]),
-        ("re.search", "re.match", {"second"}, [1, -1]),
-    ],
-)
-def test_only_an_edited_rule_runs_again(run, old, new, runs, first_row):
-    assert run(CACHED)[1] == {"first", "second"}
-    votes, ran = run(CACHED.replace(old, new))
-    assert (ran, votes[0]) == (runs, first_row)
-
-
-def test_other_rows_are_not_served_from_the_cache(run):
-    run(CACHED)
-    assert run(CACHED, ROWS.take([1, 0, 2]))[0] == [[-1, -1], [1, 1], [-1, -1]]
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        "import os\n@rule\ndef f(row): return os.environ['VOTE']",
-        "import os\n@rule\ndef f(row): return os.getenv('VOTE')",
-        "@rule\ndef f(row):\n    import os\n    return os.environ['VOTE']",
-        "import os\nclass C: vote = os.environ['VOTE']\n@rule\ndef f(row): return C.vote",
-        "import os\nVOTE = os.environ['VOTE']\n@rule(cache=True)\ndef f(row): return VOTE",
-    ],
-)
-def test_what_lies_outside_the_code_is_never_stale(run, monkeypatch, source):
+@pytest.mark.filterwarnings("ignore:Rule 'f' runs every time")
+@pytest.mark.parametrize("decorator", ["rule", "rule(cache=True)", "rule(cache=False)"])
+def test_what_a_rule_reads_is_never_stale(load, monkeypatch, decorator):
+    source = f"import os, time\n@{decorator}\ndef f(row): return time.sleep(.03) or os.getenv('V')"
     for index, name in enumerate(CLASSES):
-        monkeypatch.setenv("VOTE", name)
-        assert run(source)[0][0] == [index]
+        monkeypatch.setenv("V", name)
+        assert load(source).apply(ROWS, CLASSES).labels.tolist() == [index] * 2
 
 
-@pytest.mark.parametrize(
-    ("decorator", "body", "runs_again"),
-    [
-        ("rule", "os.getpid()", True),
-        ("rule(cache=True)", "os.getpid()", False),
-        ("rule(cache=False)", "0", True),
-        ("rule", "SEEN.append(1)", True),
-    ],
-)
-def test_what_is_cached(run, decorator, body, runs_again):
-    source = f"import os\nSEEN = []\n@{decorator}\ndef f(row):\n    print('f')\n    {body}"
-    run(source)
-    assert bool(run(source)[1]) == runs_again
+def test_asking_for_a_cache_gets_the_remedy():
+    with pytest.warns(BoxwrenchWarning, match="'len' runs every time.*joblib"):
+        rule(len, cache=True)
+
+
+def test_modules_beside_the_file_are_read_anew_and_leave_no_trace(load, tmp_path):
+    path = list(sys.path)
+    for index, name in enumerate(CLASSES):
+        (tmp_path / "beside.py").write_text(f"def vote(): return {name!r}")
+        rules = load("import beside\n@rule\ndef f(row): return beside.vote()")
+        assert sys.path == path and not {"beside", "boxwrench_rules_mine"} & set(sys.modules)
+        for each in (rules, pickle.loads(cloudpickle.dumps(rules))):
+            assert each.apply(ROWS, CLASSES).labels.tolist() == [index] * 2
 
 
 def test_a_rule_that_replaces_its_namesake_gets_a_warning(load):

@@ -2,15 +2,12 @@
 
 import os
 import pickle
-import sys
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, as_completed
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar
 
 from boxwrench import __version__, progress
@@ -102,25 +99,13 @@ def _call(version: str, key: str, packed: bytes, item: Any) -> tuple[Any, list[A
 def _pack(function: Callable[[Any], Any]) -> bytes:
     import cloudpickle
 
-    with ExitStack() as registered:
-        for module in _rules_modules():
-            cloudpickle.register_pickle_by_value(module)
-            registered.callback(cloudpickle.unregister_pickle_by_value, module)
-        try:
-            return cloudpickle.dumps(function)
-        except (pickle.PicklingError, TypeError) as error:
-            raise BoxwrenchError(
-                f"A rule or model cannot be sent to another process: {error}. "
-                "Run without --jobs and --cluster."
-            ) from error
-
-
-def _rules_modules() -> list[ModuleType]:
-    """The Python rules files that were run, and the modules beside them, which no worker has."""
-    modules = [m for m in list(sys.modules.values()) if type(m) is ModuleType]
-    folders = {m: Path(m.__file__).resolve().parent for m in modules if vars(m).get("__file__")}  # type: ignore[arg-type]
-    of_rules = {f for m, f in folders.items() if m.__name__.startswith("boxwrench_rules_")}
-    return [m for m, f in folders.items() if f in of_rules and m.__name__ != "__main__"]
+    try:
+        return cloudpickle.dumps(function)
+    except (pickle.PicklingError, TypeError) as error:
+        raise BoxwrenchError(
+            f"A rule or model cannot be sent to another process: {error}. "
+            "Run without --jobs and --cluster."
+        ) from error
 
 
 def _unpack(key: str, packed: bytes) -> Callable[[Any], Any]:

@@ -3,8 +3,8 @@
 import ast
 import os
 import sys
-from collections.abc import Iterable
-from contextlib import redirect_stdout
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -106,16 +106,32 @@ def _warn_of_redefinitions(path: Path, text: str, names: dict[str, Any]) -> None
 
 
 def _run(path: Path, text: str) -> ModuleType:
-    """Run the file as a module that can import those beside it. No bytecode is reused."""
+    """Run the file as a module. No bytecode is reused."""
     module = ModuleType(f"boxwrench_rules_{path.stem}")
     module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    sys.path.insert(0, folder := str(path.parent.resolve()))
     try:
-        with redirect_stdout(sys.stderr):
+        with _importing_beside(module, path.parent.resolve()), redirect_stdout(sys.stderr):
             exec(compile(text, str(path), "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise BoxwrenchError(f"Cannot run {path}: {describe_failure(error, str(path))}") from error
-    finally:
-        sys.path.remove(folder)
     return module
+
+
+@contextmanager
+def _importing_beside(module: ModuleType, folder: Path) -> Iterator[None]:
+    """Let a module import those in its folder, then forget them all.
+
+    So the next load sees edits, two folders can each have a `helpers.py`, and cloudpickle sends
+    their code to workers.
+    """
+    known = set(sys.modules)
+    sys.modules[module.__name__] = module  # dataclasses look for their module there
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        del sys.modules[module.__name__]
+        for name in set(sys.modules) - known:
+            if getattr(sys.modules[name], "__file__", None) == str(folder / f"{name}.py"):
+                del sys.modules[name]

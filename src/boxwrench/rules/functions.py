@@ -16,8 +16,8 @@ import polars as pl
 from boxwrench.errors import BoxwrenchError, listed, warn
 from boxwrench.rules.patterns import Vote
 from boxwrench.rules.ruleset import rows_place
-from boxwrench.rules.text import has_content
 from boxwrench.task import Rows
+from boxwrench.text import has_content
 from boxwrench.votes import ABSTAIN
 
 _NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"

@@ -13,9 +13,9 @@ from boxwrench.errors import BoxwrenchError
 from boxwrench.rules.keywords import find_substrings, find_words
 from boxwrench.rules.patterns import Clause, Pattern
 from boxwrench.rules.regexes import compile_regex
-from boxwrench.rules.text import has_content, normalise, single_spaced
 from boxwrench.rules.views import WORD, View, read_view
 from boxwrench.task import Rows
+from boxwrench.text import has_content, normalise, single_spaced, without_signs
 from boxwrench.votes import Ints
 
 _BYTES_A_CHUNK = 4_000_000
@@ -79,27 +79,38 @@ class Matcher:
         return np.concatenate(fired_rows), np.concatenate(fired_rules)
 
     def _clauses_held(self, rows: Rows) -> sparse.csr_array:
-        texts: dict[View, pl.Series] = {}
+        readings: dict[View, tuple[pl.Series, Ints]] = {}
         shape = (len(rows), len(self._clauses))
         found_rows, found_clauses = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
         for index, clause in enumerate(self._clauses):
             view = clause.view
-            if view in texts and clause.test in ("substring", "word"):
+            if view in readings and clause.test in ("substring", "word"):
                 continue
             with blaming(self._owners[index]):
-                if view not in texts:
-                    texts[view] = normalise(read_view(rows, view), view.case_sensitive)
+                if view not in readings:
+                    readings[view] = _readings(read_view(rows, view), view.case_sensitive)
                 if clause.test not in ("substring", "word"):
-                    found_rows.append(_passes(texts[view], clause).arg_true().to_numpy())
+                    texts, sources = readings[view]
+                    texts = texts if clause.test == "regex" else texts[: len(rows)]
+                    found_rows.append(sources[_passes(texts, clause).arg_true().to_numpy()])
                     found_clauses.append(np.full(len(found_rows[-1]), index))
         held = _incidence(np.concatenate(found_rows), np.concatenate(found_clauses), shape)
         for (view, whole), (keywords, owners) in self._keywords.items():
+            texts, sources = readings[view]
             if whole:
-                hits, _ = find_words(single_spaced(texts[view]), keywords)
+                hits, _ = find_words(single_spaced(texts), keywords)
             else:
-                hits = find_substrings(texts[view], keywords)
-            held += _incidence(*hits, (len(rows), len(keywords))) @ owners
+                hits = find_substrings(texts, keywords)
+            found = _incidence(sources[hits.rows], hits.keywords, (len(rows), len(keywords)))
+            held += found @ owners
         return held
+
+
+def _readings(texts: pl.Series, case_sensitive: bool) -> tuple[pl.Series, Ints]:
+    """Each text in the normal form, then any second readings, and the row that each is of."""
+    rows, others = without_signs(texts)
+    both = pl.concat([texts, others], rechunk=True) if len(rows) else texts
+    return normalise(both, case_sensitive), np.append(np.arange(len(texts)), rows.to_numpy())
 
 
 def _incidence(rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array:

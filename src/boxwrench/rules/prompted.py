@@ -7,10 +7,10 @@ import numpy as np
 
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.rules.patterns import Vote, as_tuple
-from boxwrench.rules.text import has_content
 from boxwrench.services.chat import ChatModel
 from boxwrench.services.chat_classifier import classify
 from boxwrench.task import Rows
+from boxwrench.text import has_content
 
 
 class PromptRule(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

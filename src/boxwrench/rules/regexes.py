@@ -7,7 +7,7 @@ from functools import lru_cache
 import polars as pl
 
 from boxwrench.errors import BoxwrenchError
-from boxwrench.rules.text import normalise
+from boxwrench.text import normalise
 
 MAX_LENGTH = 10_000
 MAX_REPEATS = 1_000
@@ -15,7 +15,9 @@ _WIDEST_FOLDED_RANGE = 256
 
 _ESCAPE = r"\\[pPxuUb]\{[^}]*\}|\\."
 _TOKEN = re.compile(
-    rf"{_ESCAPE}|\[\^?\]?(?:\[[^\[\]]*\]|\\.|[^\]])*+\]|\(\?P?<\w+>|\{{[\d,\s]+\}}|.[ﾞﾟ]?", re.DOTALL
+    rf"{_ESCAPE}|\[\^?\]?(?:\[[^\[\]]*\]|\\.|[^\]])*+\]|\(\?P?<\w+>|\{{[\d,\s]+\}}"
+    r"|\w[\u0300-\u036fﾞﾟ]+|.",
+    re.DOTALL,
 )
 _CLASS_MEMBER = re.compile(rf"{_ESCAPE}|([^\\])-([^\\\]])|(.)", re.DOTALL)
 

@@ -9,10 +9,9 @@ from scipy import sparse
 
 from boxwrench.rules.matching import Matcher
 from boxwrench.rules.patterns import Conditions, Pattern
-from boxwrench.rules.text import normalise, single_spaced
 from boxwrench.rules.views import View, read_view
 from boxwrench.task import Rows
-from boxwrench.text import UNSPACED, WORD_CHARACTER
+from boxwrench.text import UNSPACED, WORD_CHARACTER, normalise, single_spaced
 
 _MOST_CUES = 10_000
 _CHARACTERS_READ = 2_000
@@ -40,7 +39,9 @@ def find_cues(rows: Rows, fewest_rows: int) -> tuple[list[Cue], sparse.csc_array
 
 def _frequent_phrases(texts: pl.Series, fewest_rows: int) -> list[str]:
     """Words and pairs of words or, in a script without spaces, runs of up to four characters."""
-    plain = single_spaced(normalise(texts.str.head(_CHARACTERS_READ)))
+    # People read the rules, so their words keep the ß, ı and accents that folding would take.
+    spelled = normalise(texts.str.head(_CHARACTERS_READ), case_sensitive=True)
+    plain = single_spaced(spelled.str.replace_all("İ", "i").str.to_lowercase())
     by_row = pl.DataFrame({"token": (plain + " .").str.extract_all(_TOKEN)}).with_row_index()
     tokens = by_row.explode("token", empty_as_null=False).lazy()
     word = rf"{WORD_CHARACTER}[{WORD_CHARACTER}']{{0,30}}"

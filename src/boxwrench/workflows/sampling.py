@@ -26,10 +26,10 @@ from boxwrench.io.tables.writing import guard_notice
 from boxwrench.kinds.tagging.io.tables import has_spans
 from boxwrench.progress import note
 from boxwrench.rules import RuleSet
-from boxwrench.rules.text import has_content
 from boxwrench.rules.views import shown_texts
 from boxwrench.rules.writing import record_rows, recorded_rows
 from boxwrench.task import UNKNOWN, Split, Task, class_key
+from boxwrench.text import has_content
 from boxwrench.workflows.analysis import load_for_design
 from boxwrench.workflows.tasks import TaskSource
 

@@ -14,13 +14,13 @@ from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.files import PathLike, write_file
 from boxwrench.io.tables import is_table
 from boxwrench.rules import RuleSet, RulesSource, load_rules
-from boxwrench.rules.text import has_content
 from boxwrench.services.chat import ChatModel
 from boxwrench.suggest.beliefs import class_beliefs
 from boxwrench.suggest.evidence import Suggestion, present
 from boxwrench.suggest.llm import Writer
 from boxwrench.suggest.search import search_rules
 from boxwrench.task import Split, Task
+from boxwrench.text import has_content
 from boxwrench.votes import Votes
 from boxwrench.workflows.sampling import draw_rows
 from boxwrench.workflows.tasks import TaskSource, load_task

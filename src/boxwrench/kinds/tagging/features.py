@@ -13,7 +13,6 @@ from scipy import sparse
 
 from boxwrench.kinds.tagging.tokens import flat_tokens
 from boxwrench.label_models.patterns import Hashes, scramble
-from boxwrench.rules.text import normalise
 from boxwrench.task import Rows
 from boxwrench.votes import Ints, ranges
 
@@ -42,7 +41,7 @@ class TokenFeaturizer:
     """Learns nothing, so a saved tagger is valid only while these features stay as they are."""
 
     def transform(self, rows: Rows) -> TokenFeatures:
-        tokens = normalise(flat_tokens(rows).str.head(_LONGEST), case_sensitive=True)
+        tokens = _spelled(flat_tokens(rows).str.head(_LONGEST))
         distinct = tokens.unique(maintain_order=True).to_list()
         codes = tokens.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
         starts = np.repeat(rows.offsets[:-1], np.diff(rows.offsets))
@@ -64,6 +63,12 @@ class TokenFeaturizer:
 
     def save(self, folder: Path) -> None:
         pass
+
+
+def _spelled(tokens: pl.Series) -> pl.Series:
+    """Not the rules' normal form, which is free to improve: saved weights belong to this one."""
+    visible = tokens.str.replace_all(r"\p{Default_Ignorable_Code_Point}", "")
+    return visible.str.replace_all("[‘’]", "'").str.normalize("NFKC")
 
 
 def _hashed(strings: Sequence[str]) -> Hashes:

@@ -17,8 +17,8 @@ from boxwrench.kinds.tagging.tokens import (
 )
 from boxwrench.rules.keywords import find_words
 from boxwrench.rules.regexes import compile_regex
-from boxwrench.rules.text import normalise
 from boxwrench.task import Rows
+from boxwrench.text import normalise, without_signs
 from boxwrench.votes import Ints
 
 _SPAN_GROUP = "(?P<span>"
@@ -32,6 +32,15 @@ _MARK = "\x01"
 def _in_pieces(texts: pl.Series) -> pl.Series:
     """One space between words and signs alike, so "Crohn's" matches however it was tokenized."""
     return tokenize(Rows(texts.alias("text").to_frame())).frame["tokens"].list.join(" ")
+
+
+def finders_for(rows: Rows, case_sensitive: bool) -> list["SpanFinder"]:
+    """One for the tokens as they are and, if any has a sign such as ™, one for them without."""
+    tokens = flat_tokens(rows)
+    signed, bare = without_signs(tokens)
+    bare = bare.replace("", " ")  # a sign that was a whole token still parts its neighbours
+    readings = [tokens, tokens.clone().scatter(signed, bare)] if len(signed) else [tokens]
+    return [SpanFinder(rows, reading, case_sensitive) for reading in readings]
 
 
 def _with_lead_captured(regex: str) -> str:
@@ -52,9 +61,15 @@ def _with_lead_captured(regex: str) -> str:
 class SpanFinder:
     """Its methods return first tokens and the tokens after the last, numbered through all rows."""
 
-    def __init__(self, rows: Rows, case_sensitive: bool) -> None:
-        self._rows, self._case_sensitive = rows, case_sensitive
-        self._tokens = normalise(flat_tokens(rows), case_sensitive).str.replace_all(_MARK, "\ufffd")
+    def __init__(self, rows: Rows, tokens: pl.Series, case_sensitive: bool) -> None:
+        self._rows, self._tokens, self._case_sensitive = rows, tokens, case_sensitive
+
+    def _normalised(self, texts: pl.Series) -> pl.Series:
+        return normalise(texts, self._case_sensitive).str.replace_all(_MARK, "\ufffd")
+
+    def _as_words(self, texts: pl.Series) -> pl.Series:
+        # Split before, or Acme™ would be one word; and after, as canʼt has become three.
+        return _in_pieces(self._normalised(_in_pieces(texts)))
 
     def _rewritten(self, tokens: pl.Series, spaced: Ints) -> Rows:
         """The rows with these tokens, and a space before those that are `spaced`."""
@@ -72,24 +87,23 @@ class SpanFinder:
     @cached_property
     def _as_written(self) -> Rows:
         starts, stops = character_edges(self._rows)
-        return self._rewritten(self._tokens, starts != np.roll(stops, 1))
+        return self._rewritten(self._normalised(self._tokens), starts != np.roll(stops, 1))
 
     def words(self, phrases: Sequence[str]) -> tuple[Ints, Ints, Ints]:
         """All of these in one pass. The third result says which phrase each span is."""
-        wanted = _in_pieces(normalise(pl.Series(phrases), self._case_sensitive))
+        wanted = self._as_words(pl.Series(phrases))
         if (wanted == "").any():
             raise BoxwrenchError("A rule has a keyword with nothing visible.")
         distinct = wanted.unique(maintain_order=True)
-        spaced = self._rewritten(_in_pieces(self._tokens), np.ones(len(self._tokens), dtype=int))
+        spellings = self._tokens.unique()
+        tokens = self._tokens.replace_strict(spellings, self._as_words(spellings))
+        spaced = self._rewritten(tokens, (tokens != "").to_numpy())
         hits, starts = find_words(spaced.frame["text"], distinct.to_list())
         stops = starts + distinct.str.len_chars().to_numpy().astype(np.int64)[hits.keywords]
         first, last = tokens_touched(spaced, hits.rows, starts, stops)
         found = pl.DataFrame({"start": first, "stop": last, "key": distinct.gather(hits.keywords)})
         each = found.join(wanted.alias("key").to_frame().with_row_index(), on="key")
         return each["start"].to_numpy(), each["stop"].to_numpy(), each["index"].to_numpy()
-
-    def substring(self, text: str) -> tuple[Ints, Ints]:
-        return self.regex(pl.escape_regex(text))
 
     def regex(self, regex: str) -> tuple[Ints, Ints]:
         """The matches or, if the regex has a group named `span`, only that part of each."""

@@ -7,10 +7,11 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.kinds.tagging.io.spans import as_entities, parsed_spans
-from boxwrench.kinds.tagging.matching import SpanFinder
+from boxwrench.kinds.tagging.matching import finders_for
 from boxwrench.kinds.tagging.tags import (
     MAX_TYPES,
     Entities,
@@ -130,7 +131,7 @@ def _type(label: Label, index: ClassIndex, may_add: bool) -> int:
 
 def _find_clauses(rows: Rows, rules: Sequence[Pattern]) -> dict[Clause, Spans]:
     """Where each clause matches. All phrases share one pass over the text."""
-    finder = cache(partial(SpanFinder, rows))
+    finders = cache(partial(finders_for, rows))
     found: dict[Clause, Spans] = {}
     phrased: dict[bool, list[Clause]] = defaultdict(list)
     for rule in rules:
@@ -138,14 +139,15 @@ def _find_clauses(rows: Rows, rules: Sequence[Pattern]) -> dict[Clause, Spans]:
             if clause.test == "word":
                 phrased[rule.case_sensitive].append(clause)
                 continue
-            own = finder(rule.case_sensitive)
+            regexes = clause.values
+            if clause.test == "substring":
+                regexes = tuple(map(pl.escape_regex, regexes))
             with blaming(f"Rule {rule.name!r}"):
-                each = map(own.regex if clause.test == "regex" else own.substring, clause.values)
-                found[clause] = tuple(np.hstack(list(each)))
+                each = [own.regex(r) for own in finders(rule.case_sensitive) for r in regexes]
+            found[clause] = tuple(np.hstack(each))
     for case_sensitive, clauses in phrased.items():
-        starts, stops, phrases = finder(case_sensitive).words(
-            [p for c in clauses for p in c.values]
-        )
+        wanted = [phrase for clause in clauses for phrase in clause.values]
+        starts, stops, phrases = np.hstack([own.words(wanted) for own in finders(case_sensitive)])
         order = np.argsort(phrases)
         edges = np.searchsorted(phrases[order], np.cumsum([len(c.values) for c in clauses]))
         for clause, own_hits in zip(clauses, np.split(order, edges[:-1]), strict=True):

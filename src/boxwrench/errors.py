@@ -37,6 +37,16 @@ def collecting_warnings() -> Iterator[list[BoxwrenchWarning]]:
         _collected.reset(token)
 
 
+@contextmanager
+def ignoring_warnings(category: type[BoxwrenchWarning] = BoxwrenchWarning) -> Iterator[None]:
+    """Drop this thread's warnings of one category, and pass the others on at the end."""
+    with collecting_warnings() as collected:
+        yield
+    for warning in collected:
+        if not isinstance(warning, category):
+            warn(str(warning), type(warning))
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing when no known word is close."""
     by_folded = {name.casefold(): name for name in known}

@@ -8,7 +8,7 @@ from label_models.simulation import keyword_votes, parse, voter_votes
 from boxwrench import Votes
 from boxwrench.io.wrench import read_wrench
 from boxwrench.label_models import AutoLabelModel, MajorityVote
-from boxwrench.label_models.evidence import Voices
+from boxwrench.label_models.cliques import Cliques
 from boxwrench.label_models.patterns import Patterns
 from boxwrench.metrics import score, top_classes
 
@@ -95,7 +95,7 @@ def test_conflicts_reveal_the_precision_of_independent_rules(n_classes, precisio
     voters, _ = voter_votes(8000, n_classes, [precision] * 6, coverage=0.5)
     for votes in (keywords, voters):
         patterns = Patterns.of(Votes.from_dense(votes))
-        found = Voices.find(patterns, n_classes).typical_precision(patterns)
+        found = Cliques.find(patterns, n_classes).typical_precision(patterns)
         assert found == pytest.approx(precision, abs=0.03)
 
 

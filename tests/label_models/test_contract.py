@@ -16,6 +16,7 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from boxwrench import BoxwrenchError, BoxwrenchWarning, Votes
+from boxwrench.errors import collecting_warnings, ignoring_warnings
 from boxwrench.label_models import (
     LABEL_MODELS,
     ClassWithoutRuleWarning,
@@ -75,6 +76,19 @@ def test_order_of_rows_and_rules_does_not_matter(name, mixed, labelled):
     np.testing.assert_allclose(shuffled, fit_predict(name, 3, votes, y)[rows], atol=1e-7)
 
 
+@pytest.mark.parametrize(("seed", "n_labels"), [(44, 0), (58, 0), (75, 0), (76, 0), (0, 1), (1, 5)])
+def test_order_does_not_break_a_tie(name, seed, n_labels):
+    """Each row and rule has a twin with classes 0 and 1 exchanged, so rounding could decide."""
+    rng, twin = np.random.default_rng(seed), np.array([1, 0, 2, -1])
+    left, right = (np.where(rng.random((8, 2)) < 0.5, rng.integers(3, size=2), -1) for _ in "lr")
+    votes = np.block([[left, right], [twin[right], twin[left]]])
+    rows, rules = rng.permutation(16), rng.permutation(4)
+    y = np.where(np.arange(8) < n_labels, rng.integers(3, size=8), -1)
+    y = np.concatenate([y, twin[y]])
+    shuffled = fit_predict(name, 3, votes[rows][:, rules], y[rows])
+    np.testing.assert_allclose(shuffled, fit_predict(name, 3, votes, y)[rows], atol=1e-7)
+
+
 def test_a_frame_keeps_its_row_order_and_names_its_rules(name, mixed):
     votes = mixed[0]
     frame = pd.DataFrame(votes, index=np.roll(np.arange(400), 1), columns=list("abcdefghi"))
@@ -128,11 +142,10 @@ def test_group_votes_and_a_default_class(name):
 
 def test_overturning_a_lone_vote_is_counted_in_a_warning(name):
     votes = parse("0..", "0..", ".0.", "..1", "...")
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with collecting_warnings() as caught:
         top = top_classes(fit_predict(name, 2, votes))
     overturned = (~top[range(4), [0, 0, 0, 1]]).sum()
-    said = [str(warning.message) for warning in caught if "overturns" in str(warning.message)]
+    said = [str(warning) for warning in caught if "overturns" in str(warning)]
     assert len(said) == (overturned > 0)
     assert all(f"on {overturned} of 5 rows" in message for message in said)
     if name in ("majority", "auto"):
@@ -252,6 +265,18 @@ def test_warnings_point_at_the_caller():
     with pytest.warns(BoxwrenchWarning) as caught:
         make("snorkel", 3).fit(parse("0..", "0..", ".0.", "..1", "..."))
     assert {warning.filename for warning in caught} == {__file__}
+
+
+@pytest.mark.filterwarnings("error")
+def test_warnings_can_be_had_as_values_and_dropped_by_category(name):
+    votes = parse("0..", "0..", ".0.", "..1", "...")
+    with collecting_warnings() as every:
+        make(name, 3).fit(votes)
+    with collecting_warnings() as rest, ignoring_warnings(ClassWithoutRuleWarning):
+        make(name, 3).fit(votes)
+    others = [warning for warning in every if type(warning) is not ClassWithoutRuleWarning]
+    assert len(others) == len(every) - 1
+    assert list(map(repr, rest)) == list(map(repr, others))
 
 
 def test_importing_label_models_is_light():

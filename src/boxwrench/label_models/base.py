@@ -1,12 +1,13 @@
 """What every label model shares: its settings, the checks on its input, and its warnings."""
 
 import inspect
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boxwrench.errors import BoxwrenchError, did_you_mean, listed
+from boxwrench.errors import BoxwrenchError, BoxwrenchWarning, did_you_mean, listed, warn
 from boxwrench.io.files import PathLike
 from boxwrench.label_models import checks
 from boxwrench.label_models.patterns import Patterns
@@ -28,6 +29,9 @@ class LabelModel:
 
     A subclass implements `_fit` and `_predict_proba`, which receive checked, sparse votes. Its
     constructor only stores settings. What it learns are arrays whose names end in an underscore.
+
+    It follows scikit-learn's estimator protocol without `BaseEstimator`, whose import would
+    double the time that `boxwrench label` and `boxwrench analyze` take to start.
 
     Args:
         n_classes: The number of classes in the task, whether or not a rule votes for each.
@@ -53,7 +57,12 @@ class LabelModel:
         self._fit(cast, labels)
         self.rule_names_ = np.array(cast.rule_names, dtype=str)
         self.coverage_ = np.bincount(cast.rules, cast.shares, cast.n_rules) / cast.n_rows
-        self._review(cast)
+        patterns = Patterns.of(cast)
+        probabilities = self._checked_proba(patterns.votes)
+        if "accuracies_" not in vars(self):  # unless `_fit` learned its own
+            self.accuracies_ = patterns.accuracies(probabilities)
+        for doubt in self._doubts(patterns, probabilities):
+            warn(str(doubt), type(doubt))
         return self
 
     def predict_proba(self, votes: Votes | ArrayLike) -> Floats:
@@ -137,15 +146,20 @@ class LabelModel:
         counts = np.bincount(y[y >= 0], minlength=self.n_classes) + 1
         return counts / counts.sum()
 
-    def _review(self, votes: Votes) -> None:
-        """Warn of what would surprise the user, and fill in accuracies if `_fit` learned none."""
-        checks.warn_of_classes_without_rules(votes, self.n_classes)
-        patterns = Patterns.of(votes)
-        probabilities = self._checked_proba(patterns.votes)
-        if "accuracies_" not in vars(self):
-            self.accuracies_ = patterns.accuracies(probabilities)
-        if self._warns_when_overturning:
-            checks.warn_of_overturned(patterns, probabilities, type(self).__name__)
+    def _doubts(self, patterns: Patterns, probabilities: Floats) -> Iterator[BoxwrenchWarning]:
+        """What would surprise the user about a fit that gives these probabilities."""
+        if missing := checks.classes_without_rules(patterns.votes, self.n_classes):
+            yield checks.ClassWithoutRuleWarning(
+                f"No rule votes for class {listed(missing)}, which the votes alone cannot predict. "
+                "Add a rule, or a default class for the rows that no rule covers: `default` in a "
+                "rules file, or Votes.with_default(label)."
+            )
+        count = checks.count_overturned(patterns, probabilities)
+        if count and self._warns_when_overturning:
+            yield BoxwrenchWarning(
+                f"{type(self).__name__} overturns a lone or unanimous vote on {count:,} of "
+                f"{patterns.counts.sum():,} rows. Compare it with majority vote or auto."
+            )
 
     def _learned(self) -> dict[str, Any]:
         return {

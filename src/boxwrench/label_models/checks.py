@@ -1,6 +1,5 @@
 """Checks on what goes into a label model and on what comes out."""
 
-import warnings
 from numbers import Integral, Real
 
 import numpy as np
@@ -10,8 +9,6 @@ from boxwrench.errors import BoxwrenchError, BoxwrenchWarning, listed
 from boxwrench.label_models.patterns import Patterns
 from boxwrench.metrics import top_classes
 from boxwrench.votes import Floats, Ints, Votes
-
-_CALLER_OF_FIT = 4
 
 
 class ClassWithoutRuleWarning(BoxwrenchWarning):
@@ -117,27 +114,13 @@ def require_same_rules(votes: Votes, fitted: list[str]) -> None:
             )
 
 
-def warn_of_classes_without_rules(votes: Votes, n_classes: int) -> None:
-    missing = np.flatnonzero(np.bincount(votes.labels, minlength=n_classes) == 0).tolist()
-    if missing:
-        warnings.warn(
-            f"No rule votes for class {listed(missing)}, which the votes alone cannot predict. "
-            "Add a rule, or a default class for the rows that no rule covers: `default` in a "
-            "rules file, or Votes.with_default(label).",
-            ClassWithoutRuleWarning,
-            stacklevel=_CALLER_OF_FIT,
-        )
+def classes_without_rules(votes: Votes, n_classes: int) -> list[int]:
+    return np.flatnonzero(np.bincount(votes.labels, minlength=n_classes) == 0).tolist()
 
 
-def warn_of_overturned(patterns: Patterns, probabilities: Floats, model: str) -> None:
+def count_overturned(patterns: Patterns, probabilities: Floats) -> int:
+    """The rows on which a lone or unanimous vote does not win."""
     votes = patterns.votes
     unanimous = votes.unanimous(probabilities.shape[1]) >= 0
     lost = ~top_classes(probabilities)[votes.rows, votes.labels]
-    overturned = np.unique(votes.rows[unanimous[votes.rows] & lost])
-    if count := patterns.counts[overturned].sum():
-        warnings.warn(
-            f"{model} overturns a lone or unanimous vote on {count:,} of "
-            f"{patterns.counts.sum():,} rows. Compare it with majority vote or auto.",
-            BoxwrenchWarning,
-            stacklevel=_CALLER_OF_FIT,
-        )
+    return int(patterns.counts[np.unique(votes.rows[unanimous[votes.rows] & lost])].sum())

@@ -15,6 +15,10 @@ from boxwrench.label_models.majority import vote_shares
 from boxwrench.label_models.patterns import Patterns
 from boxwrench.votes import Floats, Ints, VoteColumns, Votes
 
+# The last bits of a sum depend on the order of rows and rules. Where the votes favour two classes
+# equally, EM would amplify those bits until they chose the winner, so sums are rounded.
+_DECIMALS = 8
+
 
 class Counts(NamedTuple):
     """Counts, real or imagined, with a last axis over the true classes."""
@@ -57,7 +61,8 @@ class ConfusionModel(AdditiveModel):
         before: Floats = np.zeros(1)
         self.converged_, self.n_rounds_ = False, 0
         while self.n_rounds_ < self.max_rounds and not self.converged_:
-            rows, counts = patterns.counts @ posterior, cast @ posterior
+            rows = (patterns.counts @ posterior).round(_DECIMALS)
+            counts = (cast @ posterior).round(_DECIMALS)
             abstains = np.maximum(rows - by_rule @ counts, 0)
             weights, silent = log_likelihoods(
                 counts + pseudo.votes, abstains + pseudo.abstains, columns.rules, self._log

@@ -16,9 +16,9 @@ from boxwrench.label_models.additive import AdditiveModel, membership, normalize
 from boxwrench.label_models.confusion import log_likelihoods
 from boxwrench.label_models.ibcc import IBCC, RIGHT_VOTES, WRONG_VOTES, abstain_prior, vote_prior
 from boxwrench.label_models.majority import vote_shares
-from boxwrench.label_models.patterns import Patterns, scramble
+from boxwrench.label_models.patterns import Patterns
 from boxwrench.metrics import TIE_TOLERANCE, top_classes
-from boxwrench.votes import Floats, Ints, Mask, Votes
+from boxwrench.votes import Floats, Ints, Mask, Votes, scramble
 
 _SUBTYPE_PRIOR = 0.1
 _MOST_CANDIDATES = 6

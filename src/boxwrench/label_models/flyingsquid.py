@@ -1,12 +1,10 @@
 """FlyingSquid (Fu et al. 2020): accuracies in closed form, from how rules agree in threes."""
 
-import warnings
-
 import numpy as np
 from scipy import sparse
 from scipy.special import log_expit, logit
 
-from boxwrench.errors import BoxwrenchWarning
+from boxwrench.errors import warn
 from boxwrench.label_models.additive import (
     AdditiveModel,
     dense_if_full,
@@ -38,11 +36,9 @@ class FlyingSquid(AdditiveModel):
         minus = coverage - plus
         means = _signed_accuracies(columns, votes.n_rules, self.n_classes)
         if not means.any():
-            warnings.warn(
+            warn(
                 "FlyingSquid learns nothing from these votes, as no three rules all overlap one "
-                "another. Use majority vote or auto.",
-                BoxwrenchWarning,
-                stacklevel=3,
+                "another. Use majority vote or auto."
             )
         hits = (means + plus - minus + 2 * prior * coverage) / 4
         misses = prior * coverage - hits

@@ -40,7 +40,7 @@ class RowRule(Protocol):
 Rule = Pattern | RowRule
 
 
-class _Ballot(NamedTuple):
+class _Choice(NamedTuple):
     """A rule's position, with the classes that share one of its votes."""
 
     rule: int
@@ -149,18 +149,18 @@ class RuleSet:
         return Matcher([rule for rule in self.rules if isinstance(rule, Pattern)])
 
     def _cast(self, rows: Rows, index: ClassIndex, may_add: bool) -> Votes:
-        ballots = []
+        choices = []
         for position, rule in enumerate(self.rules):
             if isinstance(rule, Pattern):
                 with blaming(f"Rule {rule.name!r}"):
                     numbered = may_add and isinstance(rule.label, int)
-                    ballots.append(_Ballot(position, index.resolve(rule.label, numbered)))
+                    choices.append(_Choice(position, index.resolve(rule.label, numbered)))
         fired, cast = ([part] for part in self._matcher.fire(rows))
 
         def add(position: int, vote: Vote, where: Sequence[int] | Ints) -> None:
             fired.append(np.asarray(where, dtype=np.int32))
-            cast.append(np.full(len(where), len(ballots)))
-            ballots.append(_Ballot(position, index.resolve(vote, may_add)))
+            cast.append(np.full(len(where), len(choices)))
+            choices.append(_Choice(position, index.resolve(vote, may_add)))
 
         for position, rule in enumerate(self.rules):
             if not isinstance(rule, Pattern):
@@ -173,28 +173,28 @@ class RuleSet:
             with blaming("The default class"):
                 add(len(names), self.default, np.flatnonzero(silent))
             names = (*names, "default")
-        return self._count(rows, np.concatenate(fired), np.concatenate(cast), ballots, names)
+        return self._count(rows, np.concatenate(fired), np.concatenate(cast), choices, names)
 
     def _count(
         self,
         rows: Rows,
         fired: Ints,
         cast: Ints,
-        ballots: list[_Ballot],
+        choices: list[_Choice],
         names: tuple[str, ...],
     ) -> Votes:
-        """The entries that result when each row in `fired` gets its ballot in `cast`."""
-        rules = np.array([rule for rule, _ in ballots], dtype=np.int32)[cast]
+        """The entries that result when each row in `fired` gets its choice in `cast`."""
+        rules = np.array([rule for rule, _ in choices], dtype=np.int32)[cast]
         # The pairs come in a few sorted runs, which a stable sort merges in linear time.
         order = np.argsort(fired.astype(np.int64) * len(names) + rules, kind="stable")
         fired, rules, cast = fired[order], rules[order], cast[order]
         groups = [
-            labels if self.group_vote == "random" else sorted(labels) for _, labels in ballots
+            labels if self.group_vote == "random" else sorted(labels) for _, labels in choices
         ]
         members = np.array([label for group in groups for label in group], dtype=np.int32)
         lengths = np.array([len(group) for group in groups], dtype=np.int64)
         places: Ints = (np.cumsum(lengths) - lengths)[cast]
-        if len(members) > len(ballots):
+        if len(members) > len(choices):
             sizes = lengths[cast]
             if self.group_vote == "random":
                 places += _draws(rows, fired, rules, names, self.seed) % sizes

@@ -12,9 +12,8 @@ import polars as pl
 from scipy import sparse
 
 from boxwrench.kinds.tagging.tokens import flat_tokens
-from boxwrench.label_models.patterns import Hashes, scramble
 from boxwrench.task import Rows
-from boxwrench.votes import Ints, ranges
+from boxwrench.votes import Hashes, Ints, ranges, scramble
 
 N_FEATURES = 2**22
 _LONGEST = 40  # characters of a token that are read

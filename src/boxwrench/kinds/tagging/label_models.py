@@ -1,11 +1,11 @@
 """From the votes on each token to tags: majority vote, or any label model, token by token."""
 
-import warnings
 from abc import ABC, abstractmethod
 from typing import Self
 
 import numpy as np
 
+from boxwrench.errors import ignoring_warnings
 from boxwrench.kinds.tagging.tags import OUTSIDE, previous, type_of
 from boxwrench.label_models import ClassWithoutRuleWarning, LabelModel, MajorityVote
 from boxwrench.metrics import top_classes
@@ -48,8 +48,7 @@ class TokenByToken(TagModel):
 
     def fit(self, votes: Votes, offsets: Ints, y: Ints | None = None) -> Self:
         classes = None if y is None else np.where(y == UNKNOWN, UNKNOWN, type_of(y) + 1)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ClassWithoutRuleWarning)
+        with ignoring_warnings(ClassWithoutRuleWarning):
             self.model.fit(_votes_for_types(votes), classes)
         return self
 

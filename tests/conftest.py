@@ -1,4 +1,4 @@
-import os
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,17 @@ class Finished(NamedTuple):
     err: str
 
 
+def pytest_addoption(parser):
+    parser.addoption("--data", type=Path, default=DATA, help="the folder of real datasets")
+    parser.addoption(
+        "--require-all", action="store_true", help="fail, not skip, without datasets or a browser"
+    )
+
+
+def lacking(config, what):
+    (pytest.fail if config.option.require_all else pytest.skip)(f"needs {what}")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
@@ -29,12 +40,15 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def data():
-    """The folder of real datasets. CI must have it; elsewhere its tests skip."""
-    if not DATA.is_dir():
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("the real datasets are not in ../shared/data")
-    return DATA
+def data(pytestconfig):
+    if not pytestconfig.option.data.is_dir():
+        lacking(pytestconfig, "the real datasets")
+    return pytestconfig.option.data.resolve()
+
+
+@pytest.fixture(scope="session")
+def chromium(pytestconfig):
+    return shutil.which("chromium") or lacking(pytestconfig, "chromium on the path")
 
 
 @pytest.fixture

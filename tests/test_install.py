@@ -1,64 +1,115 @@
-"""The package as its users get it: installed, outside the checkout, and without the extras."""
+"""The package as its users get it: outside the checkout, with no constraints and no extras."""
 
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 
+import polars as pl
 import pytest
+from huggingface_hub.constants import HF_HUB_CACHE
+from shop import messages
+
+from boxwrench.end_models.encoders import load_encoder
 
 ROOT = Path(__file__).resolve().parents[1]
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 DEMO = ["crossover", "example", "--seeds", "1", "--budgets", "30", "--out", "demo"]
 
 
-def run(*command, cwd=None):
-    unset = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
+def run(*command, cwd=None, status=0):
+    unset = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "PIP_CONSTRAINT")
     variables = {name: value for name, value in os.environ.items() if name not in unset}
     done = subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
+    return done.stdout + done.stderr
 
 
 def install(folder, *requirements):
     """Into a new environment. Returns its site-packages."""
     venv.create(folder, symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python"]
-    run(*pip, "install", "--no-compile", "-c", ROOT / "constraints.txt", *requirements)
+    run(*pip, "install", "--no-compile", *requirements)
     return next(folder.glob("lib/*/site-packages"))
 
 
-def run_demo(folder, *flags):
-    assert "Supervised" in run(folder / "bin" / "boxwrench", *DEMO, *flags, cwd=folder)
-    assert (folder / "demo" / "report.html").stat().st_size > 10_000
-    results = json.loads((folder / "demo" / "results.json").read_text())
-    assert (
-        results["curves"]["weak"][0]["mean"] > 2 * results["references"]["largest_class"]["score"]
-    )
-    return results
+def blocks(language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", README, re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture(scope="module")
-def from_wheel(tmp_path_factory):
+def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, ROOT)
-    yield folder / "env", install(folder / "env", *folder.glob("*.whl"))
+    yield next(folder.glob("*.whl"))
     shutil.rmtree(folder)
 
 
-def test_the_wheel_runs_the_demo_without_pytorch(from_wheel):
-    folder, packages = from_wheel
-    assert (packages / "numpy").exists() and not (packages / "torch").exists()
-    assert run_demo(folder)["features"]["token_limit"] == 256
-
-    command = [folder / "bin" / "boxwrench", *DEMO, "--end-model", "transformer"]
-    refused = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    assert refused.returncode == 2 and "[torch]" in refused.stderr
+@pytest.fixture(scope="module")
+def newest(wheel):
+    install(wheel.with_name("newest"), wheel)
+    return wheel.with_name("newest")
 
 
-def test_a_git_url_runs_the_demo(from_wheel, tmp_path):
+@pytest.fixture(scope="module")
+def oldest(wheel):
+    if PROJECT["requires-python"] != ">={}.{}".format(*sys.version_info):
+        pytest.skip("the oldest dependencies have no wheels for a newer Python")
+    floors = [
+        re.match(r"(.+)>=([\d.]+)", line).expand(r"\1==\2") for line in PROJECT["dependencies"]
+    ]
+    install(wheel.with_name("oldest"), wheel, *floors)
+    return wheel.with_name("oldest")
+
+
+@pytest.mark.parametrize("versions", ["newest", "oldest"])
+def test_the_readme_runs(versions, request, tmp_path):
+    programs = request.getfixturevalue(versions) / "bin"
+    for name, content in re.findall(r"^# file: (\S+)\n(.*?)^```$", README, re.M | re.S):
+        (tmp_path / name).write_text(content, encoding="utf-8")
+    label = pl.col("label").replace("billing", "refund")
+    tickets = messages(400, labelled=150).with_columns(label)
+    tickets.filter(pl.int_range(pl.len()) % 3 < 2).write_csv(tmp_path / "tickets.csv")
+    (tmp_path / "new.csv").write_text("text\nMy package is lost\nPay me back that fee\n")
+
+    lines = [shlex.split(line, comments=True) for line in "".join(blocks("console")).splitlines()]
+    commands = [line[1:] for line in lines if line[:1] == ["boxwrench"]]
+    assert {"analyze", "label", "train", "predict", "crossover"} <= {line[0] for line in commands}
+    for arguments in commands:
+        run(programs / "boxwrench", *arguments, cwd=tmp_path)
+    assert pl.read_csv(tmp_path / "predicted.csv")["prediction"].to_list() == ["delivery", "refund"]
+    (results,) = tmp_path.rglob("results.json")
+    assert json.loads(results.read_text())["features"]["encoder"] == "Xenova/all-MiniLM-L6-v2"
+    assert results.with_name("report.html").stat().st_size > 10_000
+
+    assert blocks("python")
+    run(programs / "python", "-c", "\n".join(blocks("python")), cwd=tmp_path)
+    assert "Missing argument" in run(programs / "boxwrench", "train", status=2)
+
+
+def test_without_pytorch_a_transformer_names_the_extra(newest, tmp_path):
+    command = [newest / "bin" / "boxwrench", *DEMO, "--end-model", "transformer"]
+    assert "[torch]" in run(*command, cwd=tmp_path, status=2)
+
+
+def test_the_encoder_leaves_no_device_id(newest, tmp_path):
+    load_encoder()  # downloads it
+    # Few variables: ONNX Runtime turns its telemetry off by itself where it sees those of a CI.
+    variables = {name: os.environ[name] for name in ("PATH", "BOXWRENCH_CACHE")}
+    variables |= {"HOME": tmp_path, "HF_HUB_CACHE": HF_HUB_CACHE}
+    code = "import boxwrench; boxwrench.WeakClassifier().fit(['a cat', 'a tax'], ['pet', 'fee'])"
+    subprocess.run([newest / "bin" / "python", "-c", code], env=variables, check=True)
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
+
+
+def test_a_git_url_runs_the_demo(newest, tmp_path):
     # A repository of the working tree, so that the test sees uncommitted changes too.
     repository = tmp_path / "repository"
     shutil.copytree(ROOT / "src", repository / "src")
@@ -69,9 +120,12 @@ def test_a_git_url_runs_the_demo(from_wheel, tmp_path):
         run("git", *step, cwd=repository)
     packages = install(tmp_path / "env", "--no-deps", f"git+{repository.as_uri()}")
     assert (packages / "boxwrench" / "py.typed").exists()
-    # Unpacking the same dependencies again would double this file's time.
-    (packages / "dependencies.pth").write_text(str(from_wheel[1]))
-    run_demo(tmp_path / "env", "--encoder", "none")
+    # Unpacking the same dependencies again would only add time.
+    (packages / "dependencies.pth").write_text(str(next(newest.glob("lib/*/site-packages"))))
+    assert "Supervised" in run(tmp_path / "env" / "bin" / "boxwrench", *DEMO, cwd=tmp_path)
+    results = json.loads((tmp_path / "demo" / "results.json").read_text())
+    chance = results["references"]["largest_class"]["score"]
+    assert results["curves"]["weak"][0]["mean"] > 2 * chance
 
 
 @pytest.mark.parametrize(

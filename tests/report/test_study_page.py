@@ -1,7 +1,5 @@
 """The report in a real browser."""
 
-import os
-import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -35,9 +33,7 @@ def studies(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+def browser(chromium):
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 

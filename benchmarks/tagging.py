@@ -20,7 +20,7 @@ from boxwrench.task import Task
 
 def measure(task: Task) -> Iterator[dict[str, str | float]]:
     n_tags, test = len(task.classes), task.test
-    for name in ["hmm", *LABEL_MODELS]:
+    for name in ["hmm", "token-majority", *LABEL_MODELS]:
         model, started = Tagging().make_label_model(name, n_tags, 0), time.perf_counter()
         model.fit(task.train.votes, task.train.rows.offsets)
         seconds = time.perf_counter() - started

@@ -30,7 +30,8 @@ LabelModel = Annotated[
     Option(
         metavar="NAME",
         help="majority, weighted, dawid-skene, snorkel, snorkel-search, flyingsquid, ibcc, ebcc, "
-        "auto, hmm (tagging), or your own as package.module:Class. A study compares a,b,c.",
+        "auto, hmm and token-majority (tagging), or your own as package.module:Class. A study "
+        "compares a,b,c.",
     ),
 ]
 Encoder = Annotated[

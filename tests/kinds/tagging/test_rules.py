@@ -78,6 +78,21 @@ def test_a_rule_that_cannot_mark_spans_is_named(rule, message):
         marked("a b c", rule)
 
 
+@pytest.mark.parametrize("label_model", ["majority", "hmm", "weighted"])
+def test_label_keeps_the_boundaries_that_rules_drew(label_model):
+    rules = [
+        {"label": "LOC", "words": "Norway"},
+        {"label": "ORG", "words": "Bank of Norway"},
+        {"label": "Drug", "words": ["aspirin", "ibuprofen", "warfarin"]},
+    ]
+    texts = ["The Bank of Norway raised rates", "aspirin\nibuprofen\n\nwarfarin"]
+    found = labelled(texts, *rules, label_model=label_model)["weak_label"]
+    assert [[span["text"] for span in spans] for spans in found] == [
+        ["Bank of Norway"],
+        texts[1].split(),
+    ]
+
+
 def test_a_tie_marks_nothing_and_silence_has_no_confidence():
     rules = [{"label": "Town", "words": ["paris", "rome"]}, {"label": "Person", "words": "paris"}]
     tied, silent = labelled(["Paris saw Rome", "nobody"], *rules).to_dicts()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from boxwrench.kinds.tagging.chain import Chains, Posterior, log_of
-from boxwrench.kinds.tagging.label_models import TagModel, TokenByToken
+from boxwrench.kinds.tagging.label_models import SpanBySpan, TagModel
 from boxwrench.kinds.tagging.tags import OUTSIDE, allowed_steps, previous
 from boxwrench.votes import Floats, Ints, Votes
 
@@ -23,7 +23,7 @@ class HMM(TagModel):
     uses_labels = False
 
     def fit(self, votes: Votes, offsets: Ints, y: Ints | None = None) -> "HMM":
-        chains, start = Chains(offsets), TokenByToken(self.n_tags).predict(votes, offsets)
+        chains, start = Chains(offsets), SpanBySpan(self.n_tags).predict(votes, offsets)
         steps = np.zeros((self.n_tags, self.n_tags))
         np.add.at(steps, (previous(start, offsets, OUTSIDE), start), 1)
         posterior = Posterior(np.eye(self.n_tags)[start], steps, -np.inf)

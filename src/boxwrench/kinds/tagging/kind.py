@@ -9,10 +9,9 @@ from boxwrench.end_models.base import EndModelSettings, Learner
 from boxwrench.end_models.registry import check_settings
 from boxwrench.kinds.tagging.chain import valid_tags
 from boxwrench.kinds.tagging.hmm import HMM
-from boxwrench.kinds.tagging.label_models import TagModel, TokenByToken
+from boxwrench.kinds.tagging.label_models import TagModel, make_tag_model
 from boxwrench.kinds.tagging.linear import LinearTagger
 from boxwrench.kinds.tagging.tags import METRIC, Entities, entity_outcomes, type_names
-from boxwrench.label_models import make_label_model
 from boxwrench.metrics import Outcomes, Predictions
 from boxwrench.task import Form
 from boxwrench.votes import Floats, Ints, Votes
@@ -40,7 +39,7 @@ class Tagging:
     def make_label_model(self, choice: Any, n_classes: int, seed: int) -> TagModel:
         if isinstance(choice, str) and choice.strip().lower() == "hmm":
             return HMM(n_classes)
-        return TokenByToken(n_classes, make_label_model(choice, n_classes // 2 + 1, seed))
+        return make_tag_model(choice, n_classes, seed)
 
     def fit_label_model(self, model: TagModel, votes: Votes, offsets: Ints, labels: Ints) -> None:
         model.fit(votes, offsets, labels)

@@ -1,16 +1,24 @@
-"""From the votes on each token to tags: majority vote, or any label model, token by token."""
+"""From the votes on each token to tags: by any label model, span by span or token by token."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from boxwrench.errors import ignoring_warnings
-from boxwrench.kinds.tagging.tags import OUTSIDE, previous, type_of
-from boxwrench.label_models import ClassWithoutRuleWarning, LabelModel, MajorityVote
+from boxwrench.kinds.tagging.tags import OUTSIDE, is_inside, previous, type_of
+from boxwrench.label_models import (
+    ClassWithoutRuleWarning,
+    LabelModel,
+    MajorityVote,
+    make_label_model,
+)
 from boxwrench.metrics import top_classes
 from boxwrench.task import UNKNOWN
-from boxwrench.votes import Floats, Ints, Votes
+from boxwrench.votes import Floats, Ints, Mask, Votes, ranges
+
+# Chosen on the validation splits: one or two rules more are often the same word in more lists.
+_DECISIVE_LEAD = 3
 
 
 class TagModel(ABC):
@@ -38,7 +46,8 @@ class TokenByToken(TagModel):
     """A classification label model that decides each marked token's type; by default the vote.
 
     The model's class 0 is O, and class t + 1 is entity type t. Tokens that no rule marks are O.
-    A run of tokens of one type is one entity. Probabilities keep ties; tags give the earlier type.
+    A run of tokens of one type is one entity, as in the paper. Probabilities keep ties; tags give
+    the earlier type.
     """
 
     def __init__(self, n_tags: int, model: LabelModel | None = None) -> None:
@@ -54,7 +63,7 @@ class TokenByToken(TagModel):
 
     def predict_proba(self, votes: Votes, offsets: Ints) -> Floats:
         by_class = self._class_probabilities(votes)
-        continues = previous(top_classes(by_class)[:, 1:], offsets, False)
+        continues = self._continues(top_classes(by_class)[:, 1:], votes, offsets)
         probabilities = np.empty((len(votes), self.n_tags))
         probabilities[:, OUTSIDE] = by_class[:, OUTSIDE]
         probabilities[:, 1::2] = by_class[:, 1:] * ~continues
@@ -63,8 +72,13 @@ class TokenByToken(TagModel):
 
     def predict(self, votes: Votes, offsets: Ints) -> Ints:
         classes = top_classes(self._class_probabilities(votes)).argmax(axis=1)
-        begins = classes != previous(classes, offsets, OUTSIDE)
-        return np.where(classes == OUTSIDE, OUTSIDE, 2 * classes - begins)
+        chosen = classes[:, None] == np.arange(1, self.model.n_classes)
+        continues = (chosen & self._continues(chosen, votes, offsets)).any(axis=1)
+        return np.where(classes == OUTSIDE, OUTSIDE, 2 * classes - 1 + continues)
+
+    def _continues(self, leading: Mask, votes: Votes, offsets: Ints) -> Mask:
+        """Tokens × types: where that type would get I and not B."""
+        return previous(leading, offsets, False)
 
     def _class_probabilities(self, votes: Votes) -> Floats:
         probabilities = np.zeros((len(votes), self.model.n_classes))
@@ -72,6 +86,61 @@ class TokenByToken(TagModel):
         if (marked := np.flatnonzero(votes.covered)).size:
             probabilities[marked] = self.model.predict_proba(_votes_for_types(votes).take(marked))
         return probabilities
+
+
+class SpanBySpan(TokenByToken):
+    """Every entity is a span that rules marked, and those rules decide its type."""
+
+    def fit(self, votes: Votes, offsets: Ints, y: Ints | None = None) -> Self:
+        return super().fit(_for_winning_spans(votes), offsets, y)
+
+    def predict_proba(self, votes: Votes, offsets: Ints) -> Floats:
+        return super().predict_proba(_for_winning_spans(votes), offsets)
+
+    def predict(self, votes: Votes, offsets: Ints) -> Ints:
+        return super().predict(_for_winning_spans(votes), offsets)
+
+    def _continues(self, leading: Mask, votes: Votes, offsets: Ints) -> Mask:
+        inside = np.zeros((len(votes), 1), dtype=bool)
+        inside[votes.rows[is_inside(votes.labels)]] = True
+        return inside & super()._continues(leading, votes, offsets)
+
+
+def make_tag_model(choice: Any, n_tags: int, seed: int) -> TagModel:
+    """A label model that keeps the rules' spans or, with `token-` before its name, does not."""
+    by_token = isinstance(choice, str) and choice.strip().lower().startswith("token-")
+    choice = choice.strip()[len("token-") :] if by_token else choice
+    model = make_label_model(choice, n_tags // 2 + 1, seed)
+    return (TokenByToken if by_token else SpanBySpan)(n_tags, model)
+
+
+def _for_winning_spans(votes: Votes) -> Votes:
+    """The votes for spans that do not overlap.
+
+    Of those that do, the longest wins, then the one that most rules marked, then the first. But
+    none wins that has `_DECISIVE_LEAD` fewer rules than a span that it overlaps.
+    """
+    by_rule = np.argsort(votes.rules, kind="stable")
+    firsts = np.flatnonzero(~is_inside(votes.labels[by_rule]))
+    lengths = np.diff(firsts, append=len(by_rule))
+    keys = votes.rows[by_rule[firsts]].astype(np.int64) << 32 | lengths
+    keys, span_of_mark, support = np.unique(keys, return_inverse=True, return_counts=True)
+    starts, sizes = np.divmod(keys, 2**32)
+    tokens, owners = ranges(starts, starts + sizes), np.repeat(np.arange(len(keys)), sizes)
+    most = np.zeros(len(votes), dtype=np.int64)
+    np.maximum.at(most, tokens, support[owners])
+    beaten = np.bincount(owners, most[tokens] - support[owners] >= _DECISIVE_LEAD) > 0
+    won = np.bincount(owners, np.bincount(tokens)[tokens] > 1) == 0
+    order = np.lexsort((starts, -support, -sizes))
+    order = order[~(won | beaten)[order]]
+    taken = bytearray(len(votes))
+    for span, start, size in np.column_stack([order, starts[order], sizes[order]]).tolist():
+        if not any(taken[start : start + size]):
+            taken[start : start + size], won[span] = b"\x01" * size, True
+    kept = np.sort(by_rule[np.repeat(won[span_of_mark], lengths)])
+    return Votes(
+        votes.rows[kept], votes.rules[kept], votes.labels[kept], len(votes), votes.rule_names
+    )
 
 
 def _votes_for_types(votes: Votes) -> Votes:

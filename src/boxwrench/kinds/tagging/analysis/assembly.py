@@ -13,7 +13,7 @@ from boxwrench.kinds.tagging.analysis.records import (
     SpanDetail,
     TypeScores,
 )
-from boxwrench.kinds.tagging.label_models import TokenByToken
+from boxwrench.kinds.tagging.label_models import SpanBySpan
 from boxwrench.kinds.tagging.output import tied_tokens
 from boxwrench.kinds.tagging.tags import Entities, entities_by_rule, type_names, type_of
 from boxwrench.kinds.tagging.tokens import character_edges
@@ -35,7 +35,7 @@ class _Judged:
 
     def __init__(self, split: Split, n_tags: int) -> None:
         self.split, self.offsets = split, split.rows.offsets
-        self._model = TokenByToken(n_tags)
+        self._model = SpanBySpan(n_tags)
         self.gold = Entities.of_tags(split.labels, self.offsets)
         self.voted = self._vote(split.votes, self.offsets)
         self.right = self.voted.found_in(self.gold)

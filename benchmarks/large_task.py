@@ -19,9 +19,9 @@ import polars as pl
 from label_streaming import measure
 
 import boxwrench
-from boxwrench.benchmark.entries import catalog
+from boxwrench.benchmark.entries import CATALOG
 
-ENTRY = catalog().tasks["amazon31"]
+ENTRY = CATALOG.tasks["amazon31"]
 VOCABULARY = 30_000
 TOPIC_WORDS = 200  # of each class, of which the most frequent are its rules
 RULES_A_CLASS = 10

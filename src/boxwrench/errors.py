@@ -38,11 +38,11 @@ def collecting_warnings() -> Iterator[list[BoxwrenchWarning]]:
 
 
 @contextmanager
-def ignoring_warnings(category: type[BoxwrenchWarning] = BoxwrenchWarning) -> Iterator[None]:
-    """Drop this thread's warnings of one category, and pass the others on at the end."""
-    with collecting_warnings() as collected:
+def ignoring(category: type[BoxwrenchWarning]) -> Iterator[None]:
+    """Drop this thread's warnings of one category, and pass the others on."""
+    with collecting_warnings() as raised:
         yield
-    for warning in collected:
+    for warning in raised:
         if not isinstance(warning, category):
             warn(str(warning), type(warning))
 

@@ -16,7 +16,6 @@ ABSTAIN = -1
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
-Hashes = NDArray[np.uint64]
 
 
 class VoteColumns(NamedTuple):
@@ -31,14 +30,6 @@ def ranges(starts: Ints, stops: Ints) -> Ints:
     """The concatenation of `range(start, stop)` for each pair."""
     lengths = stops - starts
     return np.repeat(stops - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
-
-
-def scramble(values: ArrayLike) -> Hashes:
-    """A 64-bit hash of each integer (SplitMix64), so that a sum of hashes identifies a set."""
-    mixed = np.asarray(values).astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return mixed ^ (mixed >> np.uint64(31))
 
 
 @dataclass(frozen=True, eq=False)

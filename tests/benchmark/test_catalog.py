@@ -7,7 +7,7 @@ import pytest
 import boxwrench
 from boxwrench import BoxwrenchError
 from boxwrench.benchmark.catalog import load_catalog_task, look_up, own_rules, read_catalog_task
-from boxwrench.benchmark.entries import FOLDER, catalog
+from boxwrench.benchmark.entries import CATALOG, FOLDER
 from boxwrench.io.wrench import SPLITS, read_wrench
 
 AT_HAND = [
@@ -44,7 +44,7 @@ def test_the_listed_facts_are_those_of_the_data(local_copies, name):
 
 
 def test_every_rules_file_that_is_named_is_there():
-    assert [name for name in catalog().tasks if not (own_rules(name) or FOLDER).exists()] == []
+    assert [name for name in CATALOG.tasks if not (own_rules(name) or FOLDER).exists()] == []
 
 
 def test_banking77_has_the_papers_splits_and_class_order(local_copies, data):
@@ -119,7 +119,7 @@ def test_a_wrong_local_copy_is_named(tmp_path, monkeypatch, content):
 def test_tasks_lists_everything_without_any_data(cli):
     table = cli("tasks").out
     assert [line.split()[0].removesuffix("[:LOCALE]") for line in table.splitlines()[1:-2]] == list(
-        catalog().tasks
+        CATALOG.tasks
     )
     assert "131,781" in table
     assert "Casanueva" in cli("tasks", "banking77").out

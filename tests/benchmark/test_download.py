@@ -10,7 +10,7 @@ import pytest
 
 from boxwrench import BoxwrenchError, progress
 from boxwrench.benchmark.download import locate
-from boxwrench.benchmark.entries import Archive, Corpus, catalog
+from boxwrench.benchmark.entries import CATALOG, Archive, Corpus
 
 CONTENT = b"text,label\n" + b"hello,greeting\n" * 20_000
 
@@ -162,7 +162,7 @@ def test_a_link_in_an_archive_is_not_followed(server, tmp_path):
 
 
 def test_every_source_is_pinned_and_encrypted():
-    for name, corpus in catalog().corpora.items():
+    for name, corpus in CATALOG.corpora.items():
         if corpus.url:
             assert corpus.url.startswith("https://"), name
             pinned = "{revision}" in corpus.url and len(corpus.revision) == 40
@@ -172,7 +172,7 @@ def test_every_source_is_pinned_and_encrypted():
 def test_the_checksums_are_those_of_the_published_files(data):
     pinned = {
         data / corpus.folder / name: checksum
-        for corpus in catalog().corpora.values()
+        for corpus in CATALOG.corpora.values()
         for name, checksum in corpus.files.items()
         if checksum
     }

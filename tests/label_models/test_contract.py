@@ -16,7 +16,7 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from boxwrench import BoxwrenchError, BoxwrenchWarning, Votes
-from boxwrench.errors import collecting_warnings, ignoring_warnings
+from boxwrench.errors import collecting_warnings, ignoring
 from boxwrench.label_models import (
     LABEL_MODELS,
     ClassWithoutRuleWarning,
@@ -272,7 +272,7 @@ def test_warnings_can_be_had_as_values_and_dropped_by_category(name):
     votes = parse("0..", "0..", ".0.", "..1", "...")
     with collecting_warnings() as every:
         make(name, 3).fit(votes)
-    with collecting_warnings() as rest, ignoring_warnings(ClassWithoutRuleWarning):
+    with collecting_warnings() as rest, ignoring(ClassWithoutRuleWarning):
         make(name, 3).fit(votes)
     others = [warning for warning in every if type(warning) is not ClassWithoutRuleWarning]
     assert len(others) == len(every) - 1

@@ -68,6 +68,8 @@ def test_a_dictionary_is_its_own_condition_and_is_written_inline(tmp_path):
         ('classes = ["sizes"]\n' + RULE, "not one of the declared classes. Did you mean 'sizes'"),
         ('classes = ["size", "Size"]\n' + RULE, "'size' twice"),
         ('classes = ["a"]\n[[rule]]\nlabel = 1\nwords = "x"', "from 0 to 0"),
+        ('development = ["abc"]\n' + RULE, "as `rows` under"),
+        ('development = [{rows = ["abc"]}]\n' + RULE, "as `rows` under"),
         ("format = 2\nnew_key = 1", "Upgrade"),
         ("# nothing", "no rules yet"),
     ],
@@ -89,6 +91,15 @@ def test_written_rules_load_as_they_were(phrases, label, note):
     loaded = parse_rules(write_rules(rules, heading=note, notes={rules.names[0]: note}))
     for field in ("rules", "default", "groups", "group_vote", "seed", "development"):
         assert getattr(loaded, field) == getattr(rules, field)
+
+
+def test_written_rules_are_easy_to_read():
+    rule = {"label": "a", "regex": r"\d+", "and": [{"column": "n", "equals": [True, 1.5]}]}
+    words = {"label": "b", "words": ["\u202ecaf\x1bé", *["word"] * 20]}
+    text = write_rules(load_rules([rule, words]))
+    assert r"regex = '\d+'" in text and r'"\u202ecaf\u001bé", "word"' in text
+    assert 'and = [{ column = "n", equals = [true, 1.5] }]' in text
+    assert max(map(len, text.splitlines())) <= 100
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from boxwrench.benchmark.download import locate
-from boxwrench.benchmark.entries import FOLDER, Corpus, Entry, catalog
+from boxwrench.benchmark.entries import CATALOG, FOLDER, Corpus, Entry
 from boxwrench.benchmark.readers import READERS
 from boxwrench.errors import BoxwrenchError, did_you_mean
 from boxwrench.kinds.tagging.rules import rules_for
@@ -16,7 +16,7 @@ from boxwrench.transfer.parallel import oracle
 
 
 def is_catalog_name(name: object) -> bool:
-    return isinstance(name, str) and name.partition(":")[0] in catalog().tasks
+    return isinstance(name, str) and name.partition(":")[0] in CATALOG.tasks
 
 
 def load_catalog_task(name: str, rules: RulesSource | None = None) -> Task:
@@ -74,14 +74,14 @@ def own_rules(name: str) -> Path | None:
 
 def look_up(name: str) -> tuple[Entry, Corpus, str | None]:
     """A name's entry, its corpus and, if the corpus has locales, the one that is meant."""
-    tasks = catalog().tasks
+    tasks = CATALOG.tasks
     base, colon, asked = name.partition(":")
     if base not in tasks:
         raise BoxwrenchError(
             f"The catalog has no task {base!r}.{did_you_mean(base, tasks)} "
             "`boxwrench tasks` lists them."
         )
-    corpus = catalog().corpora[tasks[base].corpus]
+    corpus = CATALOG.corpora[tasks[base].corpus]
     if colon and not corpus.locales:
         raise BoxwrenchError(f"The task {base} has no locales: leave out ':{asked}'.")
     locale = _locale(asked, corpus.locales) if colon else next(iter(corpus.locales), None)

@@ -1,6 +1,5 @@
 """What catalog.toml says of each task and corpus. Reading it needs no download."""
 
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -75,6 +74,4 @@ class Catalog(_Data, frozen=True):
     corpora: dict[str, Corpus] = msgspec.field(name="corpus")
 
 
-@cache
-def catalog() -> Catalog:
-    return msgspec.toml.decode((FOLDER / "catalog.toml").read_bytes(), type=Catalog)
+CATALOG = msgspec.toml.decode((FOLDER / "catalog.toml").read_bytes(), type=Catalog)

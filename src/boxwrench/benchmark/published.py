@@ -1,7 +1,5 @@
 """The learning curves that the BoxWRENCH paper reports, to draw beside a study's own."""
 
-from functools import cache
-
 import msgspec
 
 from boxwrench.benchmark.entries import FOLDER
@@ -42,14 +40,9 @@ class PublishedCurves(msgspec.Struct, frozen=True):
     curves: dict[str, list[PublishedPoint]]  # by scenario: supervised, weak, cft
 
 
-@cache
-def _read() -> _File:
-    return msgspec.toml.decode((FOLDER / "published.toml").read_bytes(), type=_File)
-
-
 def published_curves(name: str, metric: str | None = None) -> PublishedCurves | None:
     """The paper's curves for a catalog task, in this metric or else the task's own, if any."""
-    file = _read()
+    file = msgspec.toml.decode((FOLDER / "published.toml").read_bytes(), type=_File)
     for found in file.experiment:
         if name in found.tasks and metric in (None, found.metric):
             curves = {

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import digamma, entr, gammaln
 
+from boxwrench.hashing import scramble
 from boxwrench.label_models import checks
 from boxwrench.label_models.additive import AdditiveModel, membership, normalize_scores
 from boxwrench.label_models.confusion import log_likelihoods
@@ -18,7 +19,7 @@ from boxwrench.label_models.ibcc import IBCC, RIGHT_VOTES, WRONG_VOTES, abstain_
 from boxwrench.label_models.majority import vote_shares
 from boxwrench.label_models.patterns import Patterns
 from boxwrench.metrics import TIE_TOLERANCE, top_classes
-from boxwrench.votes import Floats, Ints, Mask, Votes, scramble
+from boxwrench.votes import Floats, Ints, Mask, Votes
 
 _SUBTYPE_PRIOR = 0.1
 _MOST_CANDIDATES = 6

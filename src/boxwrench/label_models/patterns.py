@@ -5,14 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from boxwrench.hashing import Hashes, scramble, sum_hashes
 from boxwrench.metrics import ratio
-from boxwrench.votes import Floats, Hashes, Ints, Votes, scramble
-
-
-def sum_hashes(groups: Ints, hashes: Hashes, n_groups: int) -> Hashes:
-    sums = np.zeros(n_groups, dtype=np.uint64)
-    np.add.at(sums, groups, hashes)
-    return sums
+from boxwrench.votes import Floats, Ints, Votes
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,7 @@ from boxwrench.rules.toml_file import Header, convert, parse_rule, read_toml_rul
 
 RulesSource = PathLike | RuleSet | Iterable[Any]
 
-_SETTINGS = ("classes", "default", "groups", "group_vote", "seed", "development")
+_SETTINGS = ("classes", "default", "groups", "group_vote", "seed")
 
 
 def load_rules(source: RulesSource) -> RuleSet:
@@ -82,6 +82,7 @@ def _read_python_file(path: Path) -> RuleSet:
             raise BoxwrenchError("it has no rules. Put @boxwrench.rule above each function.")
         settings = {"classes": names["CLASSES"]} if "CLASSES" in names else {}
         settings |= {key: names[key] for key in _SETTINGS if key in names}
+        settings["development"] = [{"rows": names.get("development", ())}]
         if isinstance(kind := names.get("kind"), str) and kind == "tagging":
             settings["kind"] = kind  # any other value may be the file's own variable
         constants = {name: value for name, value in names.items() if type(value) is int}

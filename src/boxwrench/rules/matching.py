@@ -12,7 +12,7 @@ from scipy import sparse
 from boxwrench.errors import BoxwrenchError
 from boxwrench.rules.keywords import find_substrings, find_words
 from boxwrench.rules.patterns import Clause, Pattern
-from boxwrench.rules.regexes import compile_regex
+from boxwrench.rules.regexes import rewrite_regex
 from boxwrench.rules.views import WORD, View, read_view
 from boxwrench.task import Rows
 from boxwrench.text import has_content, normalise, single_spaced, without_signs
@@ -59,7 +59,7 @@ class Matcher:
         owners = np.repeat(clauses, [len(self._clauses[index].values) for index in clauses])
         keywords = normalise(typed, view.case_sensitive)
         keywords = single_spaced(keywords) if whole else keywords
-        for blank in (keywords == "").arg_true():
+        if (blank := (keywords == "").index_of(True)) is not None:
             raise BoxwrenchError(f"{self._owners[owners[blank]]}: a keyword has nothing visible.")
         distinct = keywords.unique(maintain_order=True).to_list()
         codes = keywords.cast(pl.Enum(distinct)).to_physical().to_numpy()
@@ -92,7 +92,8 @@ class Matcher:
                 if clause.test not in ("substring", "word"):
                     texts, sources = readings[view]
                     texts = texts if clause.test == "regex" else texts[: len(rows)]
-                    found_rows.append(sources[_passes(texts, clause).arg_true().to_numpy()])
+                    passed = _passes(texts, clause)
+                    found_rows.append(sources[passed.arg_true().to_numpy()])
                     found_clauses.append(np.full(len(found_rows[-1]), index))
         held = _incidence(np.concatenate(found_rows), np.concatenate(found_clauses), shape)
         for (view, whole), (keywords, owners) in self._keywords.items():
@@ -128,8 +129,8 @@ def _chunks(rows: Rows) -> Iterator[tuple[int, int]]:
 def _passes(texts: pl.Series, clause: Clause) -> pl.Series:
     first = clause.values[0]
     if clause.test == "regex":
-        patterns = [compile_regex(regex, clause.view.case_sensitive) for regex in clause.values]
-        found = pl.select(pl.any_horizontal(pl.lit(texts).str.contains(p) for p in patterns))
+        regexes = [rewrite_regex(regex, clause.view.case_sensitive) for regex in clause.values]
+        found = pl.select(pl.any_horizontal(pl.lit(texts).str.contains(p) for p in regexes))
         return found.to_series() & has_content(texts) if clause.view == View() else found[:, 0]
     if clause.test == "max_gap":
         return texts.str.count_matches(WORD) <= first

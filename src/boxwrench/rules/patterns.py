@@ -51,7 +51,11 @@ class Pattern(Conditions, frozen=True, kw_only=True, omit_defaults=True):
     also: tuple[Conditions, ...] = msgspec.field(default=(), name="and")
 
     def __post_init__(self) -> None:
-        if all(clause.negated for clause in self.clauses()):
+        clauses = self.clauses()
+        for clause in clauses:
+            for regex in clause.values if clause.test == "regex" else ():
+                compile_regex(regex, clause.view.case_sensitive)
+        if all(clause.negated for clause in clauses):
             raise BoxwrenchError(
                 "it needs a condition to fire on, such as `contains`, `words` or `regex`. "
                 'For the rows that no rule covers, put default = "CLASS" at the top of the file.'
@@ -123,9 +127,6 @@ def _checked(key: str, clause: Clause) -> Clause:
         return clause
     if not all(value.strip() if clause.test == "word" else value for value in clause.values):
         raise BoxwrenchError(f"`{key}` holds an empty string, which every text would match.")
-    if clause.test == "regex":
-        for regex in clause.values:
-            compile_regex(regex, clause.view.case_sensitive)
-    elif max(map(len, clause.values)) > MAX_KEYWORD_LENGTH:
+    if clause.test != "regex" and max(map(len, clause.values)) > MAX_KEYWORD_LENGTH:
         raise BoxwrenchError(f"a keyword in `{key}` has over {MAX_KEYWORD_LENGTH} characters.")
     return clause

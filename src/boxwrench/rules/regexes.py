@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 
 import polars as pl
 
@@ -22,8 +21,17 @@ _TOKEN = re.compile(
 _CLASS_MEMBER = re.compile(rf"{_ESCAPE}|([^\\])-([^\\\]])|(.)", re.DOTALL)
 
 
-@lru_cache(maxsize=4096)
 def compile_regex(regex: str, case_sensitive: bool = False) -> str:
+    """What `rewrite_regex` gives, once Polars has accepted it."""
+    pattern = rewrite_regex(regex, case_sensitive)
+    try:
+        pl.Series([""]).str.contains(pattern)
+    except pl.exceptions.ComputeError as error:
+        raise BoxwrenchError(f"the regex '{regex}' is not valid: {_cause(str(error))}") from error
+    return pattern
+
+
+def rewrite_regex(regex: str, case_sensitive: bool) -> str:
     """The pattern to give Polars for texts that `normalise` has changed."""
     if len(regex) > MAX_LENGTH:
         raise BoxwrenchError(
@@ -33,12 +41,7 @@ def compile_regex(regex: str, case_sensitive: bool = False) -> str:
     if problem := _limit_broken(tokens, case_sensitive):
         raise BoxwrenchError(f"the regex '{regex}' {problem}")
     pattern = "".join(_rewrite(token, case_sensitive) for token in tokens)
-    pattern = pattern if case_sensitive else f"(?i){pattern}"
-    try:
-        pl.Series([""]).str.contains(pattern)
-    except pl.exceptions.ComputeError as error:
-        raise BoxwrenchError(f"the regex '{regex}' is not valid: {_cause(str(error))}") from error
-    return pattern
+    return pattern if case_sensitive else f"(?i){pattern}"
 
 
 def _limit_broken(tokens: list[str], case_sensitive: bool) -> str | None:

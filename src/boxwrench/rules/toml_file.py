@@ -20,6 +20,16 @@ FORMAT = 1
 # Other kinds of rule, by the key that marks them. Each is a msgspec Struct and a `RowRule`.
 KINDS: dict[str, type[msgspec.Struct]] = {"prompt": PromptRule}
 
+_SYNTAX_HINTS = {
+    r"\\": "Write regexes and paths in single quotes.",
+    "[“”„‘]": "Use straight quotes, not curly ones.",
+    r"[^\S \t]": "Retype its spaces: one is not plain.",
+}
+_TYPE_HINTS = {
+    "`str.*got `(int|float|bool|date)": "Put text in quotes.",
+    "`(int|float|bool)`, got `str": "Leave out the quotes.",
+}
+
 
 class Draw(msgspec.Struct, forbid_unknown_fields=True):
     """A [[development]] table. Each draw appends one, so that nothing above it is rewritten."""
@@ -36,13 +46,21 @@ class Header(msgspec.Struct, kw_only=True, omit_defaults=True):
     default: Vote | None = None
     group_vote: GroupVote = "spread"
     seed: int = 0
-    development: tuple[str | Draw, ...] = ()
+    development: tuple[Draw, ...] = ()
     groups: dict[str, tuple[str, ...]] = {}
 
     def with_rules(self, rules: Iterable[Rule]) -> RuleSet:
-        marks = [m for d in self.development for m in (d.rows if isinstance(d, Draw) else [d])]
-        settings = (self.default, self.groups, self.group_vote, self.seed, (*dict.fromkeys(marks),))
-        return RuleSet(tuple(rules), self.classes, *settings, kind=self.kind)
+        fingerprints = dict.fromkeys(row for draw in self.development for row in draw.rows)
+        return RuleSet(
+            tuple(rules),
+            declared_classes=self.classes,
+            default=self.default,
+            groups=self.groups,
+            group_vote=self.group_vote,
+            seed=self.seed,
+            development=tuple(fingerprints),
+            kind=self.kind,
+        )
 
 
 def read_toml_rules(path: Path) -> RuleSet:
@@ -60,6 +78,8 @@ def parse_rules(text: str, folder: Path | None = None) -> RuleSet:
     tables = content.pop("rule", [])
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         raise BoxwrenchError("each rule must start with the line [[rule]], in double brackets.")
+    if "development" in content and not re.search(r"\[\[\s*development\s*]]", text):
+        raise BoxwrenchError("move `development` to the end, as `rows` under [[development]].")
     header = convert(content, Header)
     starts = [n for n, line in enumerate(text.split("\n"), 1) if re.match(r"\s*\[\[rule]]", line)]
     rules = []
@@ -79,9 +99,7 @@ def parse_toml(text: str) -> dict[str, Any]:
     except ValueError as error:
         number = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1].strip()[:200] if number else ""
-        hint = " Write regexes and paths in single quotes." if "\\" in line else ""
-        hint += " Use straight quotes, not curly ones." if re.search("[“”„‘]", line) else ""
-        hint += " Retype its spaces: one is not plain." if re.search(r"[^\S \t]", line) else ""
+        hint = _hints(_SYNTAX_HINTS, line)
         raise BoxwrenchError(
             f"this is not valid TOML: {error}.{hint}\n  {line}".rstrip()
         ) from error
@@ -143,6 +161,9 @@ def convert(table: dict[str, Any], kind: type[msgspec.Struct]) -> Any:
             raise error.__cause__ from None
         cause = str(error).replace("Object missing required field", "it has no")
         cause = cause.replace(" - at `$.", " in `").replace(" | null", "")
-        hint = " Put text in quotes." * bool(re.search("`str.*got `(int|float|bool|date)", cause))
-        hint += " Leave out the quotes." * bool(re.search("`(int|float|bool)`, got `str", cause))
+        hint = _hints(_TYPE_HINTS, cause)
         raise BoxwrenchError(f"{cause[0].lower()}{cause[1:]}.{hint}") from error
+
+
+def _hints(by_regex: dict[str, str], text: str) -> str:
+    return "".join(f" {hint}" for regex, hint in by_regex.items() if re.search(regex, text))

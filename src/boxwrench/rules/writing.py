@@ -2,12 +2,12 @@
 
 import re
 import shutil
-import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import tomlkit
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import atomic_file
@@ -74,10 +74,9 @@ def record_rows(path: Path, fingerprints: Sequence[str]) -> None:
     if path.suffix.lower() == ".py":
         listing = entry("development", new).replace("=", "+=" if known else "=", 1)
         addition = comment(_DEVELOPMENT_NOTE) + listing
-    elif re.search(r"^development\s*=", text, re.MULTILINE):
-        raise BoxwrenchError(f"{path}: move `development` into a [[development]] table as `rows`.")
-    gap = "\n" * bool(text) if text.endswith("\n") or not text else "\n\n"
-    text += (gap + addition).replace("\n", "\r\n" if "\r\n" in text else "\n")
+    if text:
+        addition = ("\n" if text.endswith("\n") else "\n\n") + addition
+    text += addition.replace("\n", "\r\n" if "\r\n" in text else "\n")
     with atomic_file(path.resolve()) as temporary:
         temporary.write_bytes(text.encode())
         if path.exists():
@@ -89,16 +88,15 @@ def comment(text: str) -> str:
 
 
 def entry(key: str, value: object) -> str:
-    """`key = value`, with a long list wrapped."""
-    start = f"{_key(key)} = "
-    if len(line := start + _value(value)) <= WIDTH or not isinstance(value, tuple | list):
+    """`key = value`. A long list is wrapped here, as tomlkit's `add_line` takes quadratic time."""
+    if len(line := _pair(key, value)) <= WIDTH or not isinstance(value, tuple | list):
         return f"{line}\n"
     lines = [""]
     for item in map(_value, value):
         if lines[-1] and len(lines[-1]) + len(item) > WIDTH - 6:
             lines.append("")
         lines[-1] += f" {item},"
-    return f"{start}[\n" + textwrap.indent("\n".join(lines), "   ") + "\n]\n"
+    return f"{_key(key)} = [\n" + "".join(f"   {line}\n" for line in lines) + "]\n"
 
 
 def _table(rule: Rule) -> str:
@@ -115,18 +113,25 @@ def _entries(fields: Mapping[str, Any]) -> str:
     return "".join(entry(key, value) for key, value in fields.items())
 
 
-def _key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
-
-
-def _value(value: object) -> str:
+def _value(value: Any) -> str:
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_key(k)} = {_value(v)}" for k, v in value.items()) + " }"
+        return "{ " + ", ".join(_pair(key, each) for key, each in value.items()) + " }"
     if isinstance(value, tuple | list):
         return f"[{', '.join(map(_value, value))}]"
-    if not isinstance(value, str):
-        return str(value).lower()
-    if "\\" in value and "'" not in value and not _CONTROL.search(value):
-        return f"'{value}'"
-    escaped = value.replace("\\", "\\\\").replace('"', '\\"')
-    return '"' + _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", escaped) + '"'
+    # In single quotes, a regex needs no doubled backslashes.
+    if isinstance(value, str) and "\\" in value and "'" not in value and not _CONTROL.search(value):
+        return tomlkit.string(value, literal=True).as_string()
+    return _visible(tomlkit.item(value).as_string())
+
+
+def _pair(key: str, value: object) -> str:
+    return f"{_key(key)} = {_value(value)}"
+
+
+def _key(key: str) -> str:
+    return _visible(tomlkit.key(key).as_string())
+
+
+def _visible(toml: str) -> str:
+    """TOML allows direction overrides in a string, but an editor would obey them."""
+    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", toml)

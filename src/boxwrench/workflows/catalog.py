@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from boxwrench.benchmark.entries import catalog
+from boxwrench.benchmark.entries import CATALOG
 
 
 def tasks() -> pl.DataFrame:
@@ -11,8 +11,8 @@ def tasks() -> pl.DataFrame:
     `imbalance` is the size of the largest class over that of the smallest, or null if not known.
     """
     rows = []
-    for name, entry in catalog().tasks.items():
-        corpus = catalog().corpora[entry.corpus]
+    for name, entry in CATALOG.tasks.items():
+        corpus = CATALOG.corpora[entry.corpus]
         rows.append(
             {
                 "task": name,

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from boxwrench import progress
-from boxwrench.errors import BoxwrenchError, ignoring_warnings, listed, warn
+from boxwrench.errors import BoxwrenchError, ignoring, listed, warn
 from boxwrench.io.files import PathLike
 from boxwrench.io.tables import Columns, Table, TableSource, read_batches
 from boxwrench.io.tables.labels import (
@@ -155,7 +155,7 @@ def make_labeller(
             "default class, or use --label-model majority."
         )
     model = make_label_model(label_model, len(sample.classes), seed)
-    with ignoring_warnings(ClassWithoutRuleWarning):  # `warn_of_gaps` names them.
+    with ignoring(ClassWithoutRuleWarning):  # `warn_of_gaps` names them.
         model.fit(sample.votes, sample.labels if (sample.labels != UNKNOWN).any() else None)
     return Labeller(rules, sample.classes, model, columns)
 

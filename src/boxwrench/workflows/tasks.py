@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import astuple
 
 from boxwrench.benchmark.catalog import is_catalog_name, load_catalog_task
-from boxwrench.benchmark.entries import catalog
+from boxwrench.benchmark.entries import CATALOG
 from boxwrench.errors import BoxwrenchError, did_you_mean
 from boxwrench.io.tables import Columns, TableSource, read_table
 from boxwrench.io.wrench import WrenchSource, read_wrench
@@ -96,7 +96,7 @@ def _read_folder_or_zip(source: object) -> Task:
     if not path.exists():
         raise BoxwrenchError(
             f"{source} is not a file, a folder or a catalog task."
-            f"{did_you_mean(path.name, catalog().tasks)} `boxwrench tasks` lists the catalog."
+            f"{did_you_mean(path.name, CATALOG.tasks)} `boxwrench tasks` lists the catalog."
         )
     if path.is_file() and path.suffix.lower() != ".zip":
         raise BoxwrenchError(

@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from boxwrench.hashing import Hashes, scramble
 from boxwrench.kinds.tagging.tokens import flat_tokens
 from boxwrench.task import Rows
-from boxwrench.votes import Hashes, Ints, ranges, scramble
+from boxwrench.votes import Ints, ranges
 
 N_FEATURES = 2**22
 _LONGEST = 40  # characters of a token that are read

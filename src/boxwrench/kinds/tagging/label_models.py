@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from boxwrench.errors import ignoring_warnings
+from boxwrench.errors import ignoring
 from boxwrench.kinds.tagging.tags import OUTSIDE, is_inside, previous, type_of
 from boxwrench.label_models import (
     ClassWithoutRuleWarning,
@@ -57,7 +57,7 @@ class TokenByToken(TagModel):
 
     def fit(self, votes: Votes, offsets: Ints, y: Ints | None = None) -> Self:
         classes = None if y is None else np.where(y == UNKNOWN, UNKNOWN, type_of(y) + 1)
-        with ignoring_warnings(ClassWithoutRuleWarning):
+        with ignoring(ClassWithoutRuleWarning):
             self.model.fit(_votes_for_types(votes), classes)
         return self
 

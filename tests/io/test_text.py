@@ -14,7 +14,12 @@ def read(tmp_path, content, encoding=None):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize(
     "content",
-    ["Boë Tövä-Daçsägö\r\nOù est mon café préféré ?", "Fine 👩‍💻 ✅ café", "charset=koi8-r é"],
+    [
+        "Boë Tövä-Daçsägö\r\nOù est mon café préféré ?",
+        "Fine 👩‍💻 ✅ café",
+        "charset=koi8-r é",
+        "~{ab~}",
+    ],
 )
 def test_unicode_is_never_taken_for_a_code_page(tmp_path, content, encoding):
     assert read(tmp_path, content.encode(encoding)) == content
@@ -25,6 +30,10 @@ def test_unicode_is_never_taken_for_a_code_page(tmp_path, content, encoding):
     [
         ("text\nGrüße aus München, es ist schön hier\nit’s “fine” – £5\n", "cp1252"),
         ("text\nI can’t log in, and the parcel hasn’t come – why?\n", "cp1252"),
+        ("text\nI can’t log in\n" + "where is my parcel\n" * 39, "cp1252"),
+        ("text\nIt is 30°C\n", "cp1252"),
+        ("text\nMoja płatność kartą została odrzucona\n", "cp1250"),
+        ("text\nGrüße aus München, es ist schön hier\n", "mac-roman"),
         ("text\n明日の天気を教えてください\n朝七時に起こして\n", "cp932"),
         ("text\n明天北京会下雨吗\n请帮我设置一个早上七点的闹钟\n", "gb18030"),
     ],
@@ -50,5 +59,15 @@ def test_the_sample_does_not_end_inside_a_character(tmp_path, monkeypatch, encod
 
 def test_bad_bytes_past_the_sample_are_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "_SAMPLE_BYTES", 16)
-    with pytest.raises(BoxwrenchError, match="--encoding"):
-        read(tmp_path, b"plain words " * 9 + b"caf\xe9")
+    with pytest.raises(BoxwrenchError, match=r"line 10: .*--encoding"):
+        read(tmp_path, b"plain words\n" * 9 + b"caf\xe9")
+
+
+@pytest.mark.parametrize("encoding", [None, "utf-8"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("line", [1, 700, 2001])
+def test_one_bad_byte_garbles_nothing_and_names_its_line(tmp_path, encoding, ending, line):
+    lines = [f"Grüße \ufffd aus München{ending}".encode()] * 2000
+    lines.insert(line - 1, b"sch\xf6n")
+    with pytest.raises(BoxwrenchError, match=f"line {line}: this is not utf-8"):
+        read(tmp_path, b"".join(lines), encoding)

@@ -3,22 +3,28 @@
 import hashlib
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import platformdirs
 
-from boxwrench.errors import BoxwrenchError
+from boxwrench.errors import BoxwrenchError, warn
 
 _KEYS_A_QUERY = 500  # under the oldest SQLite's limit on parameters
+_SELECT = "SELECT key, CAST(value AS BLOB), crc FROM t LEFT JOIN sums USING (key)"
+
+
+def _cache_root() -> Path:
+    root = os.environ.get("BOXWRENCH_CACHE") or platformdirs.user_cache_dir("boxwrench")
+    return Path(root).expanduser()
 
 
 def cache_folder(name: str) -> Path:
-    root = os.environ.get("BOXWRENCH_CACHE") or platformdirs.user_cache_dir("boxwrench")
-    folder = Path(root).expanduser() / name
+    folder = _cache_root() / name
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -43,32 +49,51 @@ def digest(*parts: object) -> str:
 
 
 class Store:
-    """Many small cached values, such as vectors or replies. Safe across threads and processes."""
+    """Many small cached values, such as vectors or replies. Safe across threads and processes.
+
+    A cache only saves work: a damaged value counts as missing, and a full disk stops nothing.
+    """
 
     def __init__(self, folder: str, name: str) -> None:
-        self._path = cache_folder(folder) / f"{name}.sqlite"
+        self._path = _cache_root() / folder / f"{name}.sqlite"
+        with suppress(OSError):  # Connecting then fails, and says so.
+            self._path.parent.mkdir(parents=True, exist_ok=True)
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(self._path, timeout=120)) as connection, connection:
-                connection.execute("CREATE TABLE IF NOT EXISTS t (key TEXT PRIMARY KEY, value)")
-                yield connection
-        except sqlite3.DatabaseError as error:
-            raise BoxwrenchError(
-                f"Cannot use the cache file {self._path}: {error}. It is safe to delete."
-            ) from error
+        with closing(sqlite3.connect(self._path, timeout=120)) as connection, connection:
+            connection.execute("CREATE TABLE IF NOT EXISTS t (key TEXT PRIMARY KEY, value)")
+            connection.execute("CREATE TABLE IF NOT EXISTS sums (key TEXT PRIMARY KEY, crc)")
+            yield connection
 
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:
-        """The values of those keys that are stored."""
+        """The values of those keys that are stored whole."""
         found: dict[str, bytes] = {}
-        with self._connect() as connection:
-            for start in range(0, len(keys), _KEYS_A_QUERY):
-                some = keys[start : start + _KEYS_A_QUERY]
-                query = f"SELECT key, value FROM t WHERE key IN ({','.join('?' * len(some))})"
-                found.update(connection.execute(query, some))
+        try:
+            with self._connect() as connection:
+                for start in range(0, len(keys), _KEYS_A_QUERY):
+                    some = keys[start : start + _KEYS_A_QUERY]
+                    query = f"{_SELECT} WHERE key IN ({','.join('?' * len(some))})"
+                    for key, value, crc in connection.execute(query, some):
+                        if value is not None and crc in (None, zlib.crc32(value)):
+                            found[key] = value
+        except sqlite3.DatabaseError as error:
+            self._failed(error)
         return found
 
     def put(self, values: Mapping[str, bytes]) -> None:
-        with self._connect() as connection:
-            connection.executemany("INSERT OR REPLACE INTO t VALUES (?, ?)", values.items())
+        sums = [(key, zlib.crc32(value)) for key, value in values.items()]
+        try:
+            with self._connect() as connection:
+                connection.executemany("INSERT OR REPLACE INTO t VALUES (?, ?)", values.items())
+                connection.executemany("INSERT OR REPLACE INTO sums VALUES (?, ?)", sums)
+        except sqlite3.DatabaseError as error:
+            self._failed(error)
+
+    def _failed(self, error: sqlite3.DatabaseError) -> None:
+        if isinstance(error, sqlite3.OperationalError):  # full, locked or read-only
+            warn(f"Cannot use the cache in {self._path.parent} ({error}), so work is not saved.")
+        else:
+            warn(f"The cache file {self._path} was damaged, and starts anew.")
+            with suppress(OSError):
+                self._path.unlink()

@@ -1,46 +1,46 @@
 """Users' text files, in whatever encoding they were saved."""
 
 import codecs
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import TextIO
 
 from boxwrench.errors import BoxwrenchError, warn
+from boxwrench.io.files import as_input
 
 _SAMPLE_BYTES = 8 << 20
-# What editors and spreadsheets save as. Rarer code pages only add wrong guesses on short files.
-_LIKELY = [
-    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
-    *("cp1252", "cp1251", "cp932", "gb18030", "cp950", "cp949"),
-]
-
-
-def _sample(path: Path) -> bytes:
-    with path.open("rb") as file:
-        head = file.read(_SAMPLE_BYTES)
-    if len(head) < _SAMPLE_BYTES:
-        return head
-    # A space or control byte at a multiple of four ends a character in every encoding.
-    ends = (end for end in range(len(head), 0, -4) if head[end - 1] <= ord(" "))
-    return head[: next(ends, None)]
 
 
 def _detect(path: Path, remedy: str) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    readings = from_bytes(
-        _sample(path), cp_isolation=_LIKELY, threshold=math.inf, preemptive_behaviour=False
-    )
-    # Bytes are not valid UTF-8 by chance, so that reading wins however untidy its text is.
-    found = min(readings, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
-    if found is None:
-        raise BoxwrenchError(f"Cannot tell the encoding of {path}. {remedy}")
-    name = min(found.could_be_from_charset, key=_LIKELY.index)
-    if not name.startswith("utf"):
-        warn(f"{path} is not UTF-8, and was read as {name}. If that is wrong: {remedy}")
+    with path.open("rb") as file:
+        head = file.read(_SAMPLE_BYTES + 1)
+    # In short English files, this long-gone code page wins by reading "can’t" as "canít".
+    name = chardet.detect(
+        head, max_bytes=_SAMPLE_BYTES, compat_names=False, exclude_encodings=["mac-latin2"]
+    )["encoding"]
+    if name and name.startswith(("utf-8", "utf-16", "utf-32")):
+        return name
+    # One bad byte makes UTF-8 look like a code page, in which all its good rows would be garbled.
+    readable = head.decode(errors="ignore")
+    accented = len(readable) - len(head.decode("ascii", "ignore"))
+    if name is None or accented >= len(head) - len(readable.encode()):
+        return "utf-8"
+    warn(f"{path} is not UTF-8, and was read as {name}. If that is wrong: {remedy}")
     return name
+
+
+def _damaged_line(path: Path, codec: str) -> int:
+    # Read in two ways, so that a replacement character in the file is not taken for the damage.
+    with (
+        path.open(encoding=codec, errors="replace") as marked,
+        path.open(encoding=codec, errors="ignore") as plain,
+    ):
+        lines = enumerate(zip_longest(marked, plain), 1)
+        return next((number for number, (one, other) in lines if one != other), 1)
 
 
 @contextmanager
@@ -48,6 +48,7 @@ def open_text(
     path: Path, encoding: str | None = None, remedy: str = "Name its encoding with --encoding."
 ) -> Iterator[TextIO]:
     """Open a file for reading, with its line ends as they are and no UTF-8 byte-order mark."""
+    as_input(path)
     name = encoding or _detect(path, remedy)
     try:
         codec = "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
@@ -57,5 +58,10 @@ def open_text(
     try:
         with stream:
             yield stream
-    except UnicodeError as error:
-        raise BoxwrenchError(f"{path} is not {name} text throughout. {remedy}") from error
+    except UnicodeDecodeError as error:
+        raise BoxwrenchError(
+            f"{path}, line {_damaged_line(path, codec)}: this is not {name} text. Mend that "
+            f"line, unless the whole file has another encoding. In that case: {remedy}"
+        ) from error
+    except UnicodeError as error:  # as from utf-16, where there is no byte-order mark
+        raise BoxwrenchError(f"{path} is not {name} text: {error}. {remedy}") from error

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from boxwrench.errors import BoxwrenchError, listed
-from boxwrench.io.files import PathLike
+from boxwrench.io.files import PathLike, as_input
 from boxwrench.task import UNKNOWN, Rows, Split, Task, class_key
 from boxwrench.votes import ABSTAIN, Votes
 
@@ -86,7 +86,7 @@ class WrenchSource:
 
     def _bytes(self, name: str) -> bytes:
         if self.path.is_dir():
-            return (self.path / self._members[name]).read_bytes()
+            return as_input(self.path / self._members[name]).read_bytes()
         entry = self._entries[self._members[name]]
         # Only with these methods does zipfile stop at the size asked for, if that size is false.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

@@ -25,6 +25,7 @@ def pairs(table):
     return list(zip(table.rows(COLUMNS).texts, table.labels(COLUMNS), strict=True))
 
 
+@pytest.mark.filterwarnings("ignore:.*fewer cells")
 @pytest.mark.parametrize(
     "content",
     [
@@ -108,7 +109,7 @@ def test_unnamed_and_repeated_headers_keep_their_cells(read):
         ("text,text\na,b\n", "more than one column 'text'"),
         ("Text,TEXT\na,b\n", "more than one column 'text'"),
         ("txt,label\na,b\n", "columns are 'txt', 'label'. Did you mean 'txt'"),
-        ("t\0e\0x\0t\0\n\0", "not text"),
+        ("text\0\0\0\0\0\0\0\n", "not text"),
         ("text" + ",c" * limits.MAX_COLUMNS + "\na\n", "more than 16,384 columns"),
     ],
     ids=lambda value: repr(value[:24]),
@@ -144,6 +145,32 @@ def test_a_value_far_down_one_column_is_not_its_header(read):
     assert (table.frame.columns, len(table)) == (["message"], 7)
 
 
-def test_stray_quotes_that_enclose_rows_of_tsv_get_a_warning(read):
-    with pytest.warns(BoxwrenchWarning, match="row 3: quotes make one cell of 3 lines"):
-        read('text\tlabel\nok\ta\n"Hi\tb\nthere\tc\nit is 5"\td\n', "t.tsv")
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id,text\n1,"my parcel is late\n2,refund please\n3,money back\n4,parcel of 12"\n5,refund',
+        'text,label\r\n"my parcel,delivery\r\nrefund please,refund\r\n\r\nof 12",size\r\nhi,other',
+        'id,text,label\nT-1,"late,\nT-2,refund please,\nT-3,back,\nT-4,of 12",\nT-5,hi,other',
+    ],
+)
+def test_stray_quotes_that_enclose_rows_are_refused(read, content, separator):
+    with pytest.raises(BoxwrenchError, match="lines 2 to 5: quotes make one cell"):
+        read(content.replace(",", separator))
+
+
+@pytest.mark.parametrize(
+    "cell", ["Hello,\nI want a refund", "Hi\nthanks, Bob", "Dear Sir,\nit is late,\nBob", "a\nb"]
+)
+@pytest.mark.parametrize("layout", ['id,text\n1,"{}"\n2,b', 'text,label\n"{}",a\nb,\nc,a'])
+def test_a_letter_of_several_lines_is_one_cell(read, cell, layout):
+    assert read(layout.format(cell)).frame["text"][0] == cell
+
+
+def test_short_rows_are_counted(read):
+    with pytest.warns(BoxwrenchWarning, match=r"row 2: there are fewer cells.*\(2 such rows\)"):
+        read("id,text,label\n1,Hello\nI want a refund,refund\n\n2,Bye,other\n")
+
+
+def test_one_column_keeps_its_empty_rows_but_not_a_blank_end(read):
+    assert read('text\na\n\nb\n""\n\n\n').rows(COLUMNS).texts == ["a", "", "b", ""]

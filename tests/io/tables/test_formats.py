@@ -25,6 +25,8 @@ AWKWARD = [
     "<r>&</r>",
     "\x1b[0m",
     "x.org/a",
+    "a_x000D_b",
+    "_x005F_",
 ]
 
 
@@ -218,13 +220,17 @@ def test_the_sheet_with_the_text_column_is_read(tmp_path):
     path = workbook(
         tmp_path / "t.xlsx",
         hidden=["old"],
-        notes=[["Read me", "first"]],
+        notes=[["Read me", "first"], ["a", "b"]],
         old=[["text"], ["stale"]],
         march=[[None, "Tickets"], [], [None, "Text", "Label"], [None, "a", 1], [], [None, "b"]],
         april=[["text"], ["c"]],
     )
-    with pytest.warns(BoxwrenchWarning, match="only sheet 'march' was read, and not 'april'"):
-        table = read_table(path)
+    with pytest.raises(BoxwrenchError, match=r"sheets 'march', 'april'.*--sheet"):
+        read_table(path)
+    with pytest.raises(BoxwrenchError, match="no sheet 'may'"):
+        read_table(path, columns=Columns(sheet="may"))
+    assert read_table(path, columns=Columns(("first",))).frame.height == 1
+    table = read_table(path, columns=Columns(sheet="March"))
     assert table.frame.to_dicts() == [{"Text": "a", "Label": 1}, {"Text": "b", "Label": None}]
     assert table.place(1).endswith("sheet 'march', row 6")
 
@@ -272,13 +278,20 @@ def test_a_wrong_name_gets_a_hint(tmp_path):
 
 def test_partitions_become_columns(tmp_path):
     frame = pl.DataFrame({"text": ["a", "b", "c"], "label": [None, "007", "x/y z"]})
-    frame.to_pandas().to_parquet(tmp_path / "table", partition_cols=["label"])
-    assert read_table(tmp_path / "table").frame.sort("text").equals(frame)
+    frame.to_pandas().to_parquet(folder := tmp_path / "run=1" / "table", partition_cols=["label"])
+    (folder / "README.md").touch()
+    assert read_table(folder).frame.sort("text").equals(frame)
+
+
+def test_a_column_may_be_empty_in_the_first_file(tmp_path):
+    pl.DataFrame({"text": ["a"], "label": [None]}).write_parquet(tmp_path / "0.parquet")
+    pl.DataFrame({"label": ["x"], "text": ["b"]}).write_parquet(tmp_path / "1.parquet")
+    assert read_table(tmp_path).frame.rows() == [("a", None), ("b", "x")]
 
 
 @pytest.mark.parametrize("error", ["#N/A", "#REF!", "#VALUE!"])
 @pytest.mark.parametrize("is_result", [False, True])
-def test_a_spreadsheets_error_is_no_class(tmp_path, error, is_result):
+def test_a_spreadsheets_error_is_read_as_it_is_shown(tmp_path, error, is_result):
     path = workbook(tmp_path / "t.xlsx", data=[["text", "label"], ["a", error]])
     if is_result:
         with xlsxwriter.Workbook(path) as book:
@@ -286,5 +299,30 @@ def test_a_spreadsheets_error_is_no_class(tmp_path, error, is_result):
             sheet.write_row(0, 0, ["text", "label"])
             sheet.write(1, 0, "a")
             sheet.write_formula(1, 1, "=VLOOKUP(A2,D:E,2,0)", value=error)
-    with pytest.warns(BoxwrenchWarning, match=f"row 2: the error {error} is read as empty"):
-        assert read_table(path).labels(COLUMNS).to_list() == [None]
+    assert read_table(path).frame.rows() == [("a", error)]
+
+
+@pytest.mark.parametrize("content", ["a_x000D_b", "a\rb", "_x005F_", "x005F_", "_x0041_"])
+def test_shared_strings_that_look_like_escapes(tmp_path, content):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["text", content])
+    assert read_table(tmp_path / "t.xlsx").frame.rows() == [(content,)]
+
+
+def test_merged_cells_hold_their_value_in_every_row(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("A1:B2", "Tickets")
+        sheet.write_column("A3", ["text", *"abcde"])
+        sheet.write("B3", "label")
+        sheet.merge_range("B4:B6", "refund")
+        sheet.merge_range("B8:B20", "other")
+    labels = read_table(tmp_path / "t.xlsx").frame["label"].to_list()
+    assert labels == ["refund", "refund", "refund", None, "other"]
+
+
+def test_json_keys_that_differ_in_case_are_one_column_unless_a_row_has_both(tmp_path):
+    rows = [{"Text": "a", "n": 1, "N": 2}, {"text": "b"}, {"TEXT ": "c", "N": 3}]
+    (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    found = read_table(tmp_path / "t.jsonl").frame.to_dict(as_series=False)
+    assert found == {"Text": ["a", "b", "c"], "n": [1, None, None], "N": [2, None, 3]}

@@ -5,6 +5,7 @@ import pytest
 
 from boxwrench import BoxwrenchError, BoxwrenchWarning
 from boxwrench.io.tables import Columns, read_table
+from boxwrench.io.tables.cells import as_numbers
 
 COLUMNS = Columns()
 
@@ -32,7 +33,7 @@ def test_a_column_that_is_asked_for_must_exist():
 
 
 def test_split_names():
-    marked = table(split=["Train", " dev", "VALIDATION", "test", "", None])
+    marked = table(split=["Train", " dev", "VALIDATION", "test", "NA", None])
     assert marked.splits(COLUMNS).to_list() == ["train", "valid", "valid", "test", None, None]
     with pytest.raises(BoxwrenchError, match=r"row 2: the split 'tset'.*Did you mean 'test'"):
         table(split=["test", "tset"]).splits(COLUMNS)
@@ -84,3 +85,28 @@ def test_text_stored_as_bytes_is_decoded():
     assert table.rows(Columns()).texts == ["Größe"]
     with pytest.raises(BoxwrenchError, match="'blob' is not UTF-8"):
         table.rows(Columns(("blob",)))
+
+
+def test_half_an_emoji_in_a_frame_is_replaced():
+    texts = pd.Series(["great \ud83d", "\ud83d\ude00"], dtype=object)
+    frame = pd.DataFrame({"text": texts, "tags": [["\udc00"], []]})
+    assert read_table(frame).frame.rows() == [("great \ufffd", ["\ufffd"]), ("😀", [])]
+
+
+@pytest.mark.parametrize("cell", [["b"], {"b": 1}, b"b", object(), ("b",)])
+def test_a_cell_that_is_no_text_is_refused_with_its_row(cell):
+    with pytest.raises(BoxwrenchError, match="row 2: column 'text' holds"):
+        read_table(pd.DataFrame({"text": ["a", cell]})).rows(COLUMNS)
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1,300.00", "1,300", "-2.5", "1e3", "$1,234,567"], [1300, 1300, -2.5, 1000, 1234567]),
+        (["1.300,00", "1.300", "12,5", "1 300 €", "0,125"], [1300, 1300, 12.5, 1300, 0.125]),
+        (["1,300", "1.300", "7", "1'300", "n/a", "1,2,3"], [None, 1.3, 7, 1300, None, None]),
+        (["1,300", "1.5", "1,5"], [None, 1.5, 1.5]),
+    ],
+)
+def test_numbers_are_read_where_they_are_unambiguous(cells, numbers):
+    assert as_numbers(pl.Series(cells)).to_list() == numbers

@@ -1,22 +1,33 @@
 """Cells of any type as a column, and a column of any type as text."""
 
 import datetime
-from collections.abc import Sequence
+import uuid
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from enum import Enum
 from typing import Any
 
 import msgspec
+import numpy as np
 import polars as pl
 
 # A column whose cells share no type holds each as JSON, so that it can be written back as it was.
 # JSON has no dates, so the second field names the type of those.
 MIXED = pl.Struct({"boxwrench.json": pl.String, "type": pl.String})
 
+# How R, Excel, pandas and databases write a missing value, in lower case. Excel's is translated.
+MISSING_MARKS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "#nv", "#n/d"})
+SPREADSHEET_ERRORS = frozenset(
+    {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!", "#calc!", "#error!"}
+)
+
 _SCALARS = {str, int, float, bool, bytes, Decimal}
 _TIMES = {datetime.date, datetime.datetime, datetime.time, datetime.timedelta}
 _TIME_NAMED = {kind.__name__: kind for kind in _TIMES}
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 _HARMLESS = r"^ *[+-]?(?:(?:[0-9][0-9.,]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?%?)? *$"
+_WITH_POINT = r"^[+-]?(?:\d+|[1-9]\d{0,2}(?:,\d\d)*(?:[,\s'’]\d{3})+)(?:\.\d+)?$"
+_WITH_COMMA = r"^[+-]?(?:\d+|[1-9]\d{0,2}(?:[.\s'’]\d{3})+)(?:,\d+)?$"
 
 
 def _plain(value: Any) -> Any:
@@ -58,10 +69,41 @@ def _has_one_shape(values: Sequence[Any]) -> bool:
     return len(types) <= 1 and types <= _SCALARS
 
 
+def _encodable(value: Any) -> Any:
+    """A text that was cut inside an emoji ends in half a surrogate pair, which UTF-8 lacks."""
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, dict):
+        return {_encodable(key): _encodable(item) for key, item in value.items()}
+    return list(map(_encodable, value)) if isinstance(value, list | tuple) else value
+
+
+def _built_in(value: Any) -> Any:
+    """NumPy's values, and members of a StrEnum or IntEnum, as those that they equal."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, Enum) and value == value.value:
+        return value.value
+    if isinstance(value, str) and type(value) is not str:
+        return str.__str__(value)
+    is_gap = type(value).__name__ in ("NAType", "NaTType") or (
+        type(value) is float and value != value
+    )
+    return None if is_gap else value
+
+
+def column_from_python(name: str, values: Iterable[Any]) -> pl.Series:
+    """A caller's values, with null for each library's missing value and for nothing else."""
+    return column_of(name, [value if type(value) is str else _built_in(value) for value in values])
+
+
 def column_of(name: str, values: Sequence[Any]) -> pl.Series:
     if (typed := _typed(name, values)) is not None:
         return typed
-    encoded = [None if value is None else to_json(value).decode() for value in values]
+    try:
+        encoded = [None if value is None else to_json(value).decode() for value in values]
+    except UnicodeEncodeError:
+        return column_of(name, list(map(_encodable, values)))
     types = [type(value).__name__ for value in values]
     frame = pl.DataFrame([encoded, types], schema=MIXED.to_schema(), orient="col")
     cells = pl.when(pl.first().is_not_null()).then(pl.struct(pl.all()))
@@ -91,6 +133,11 @@ def as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
+def without_mixed(frame: pl.DataFrame) -> pl.DataFrame:
+    """For Parquet and for a caller: a column has one type there, so mixed ones become text."""
+    return frame.with_columns(as_text(c) for c in frame if c.dtype in (MIXED, pl.Object))
+
+
 def as_names(column: pl.Series) -> pl.Series:
     """Like `as_text`, but 1.0 is "1" and NaN is null: pandas stores integers with gaps that way."""
     if column.dtype.is_float():
@@ -99,6 +146,35 @@ def as_names(column: pl.Series) -> pl.Series:
         texts = as_text(column)
         return texts.str.strip_suffix(".0").zip_with(column.struct[1].eq_missing("float"), texts)
     return as_text(column)
+
+
+def unreadable(column: pl.Series, lists: bool) -> pl.Series:
+    """The cells that are not one text, number or time or, with `lists`, a list."""
+    if column.dtype == MIXED:
+        readable = {kind.__name__ for kind in (*_SCALARS - {bytes}, *_TIMES, uuid.UUID)}
+        readable |= {"list", "tuple", "set"} if lists else set()
+        return column.is_not_null() & ~column.struct[1].is_in(readable)
+    is_list = column.dtype in (pl.List, pl.Array)
+    return column.is_not_null() & (column.dtype.is_nested() and not (lists and is_list))
+
+
+def is_missing(texts: pl.Series) -> pl.Series:
+    return texts.str.strip_chars().str.to_lowercase().fill_null("").is_in({"", *MISSING_MARKS})
+
+
+def as_numbers(texts: pl.Series) -> pl.Series:
+    """Numbers as people write them, or null. So is 1,300, unless others show what a comma means."""
+    bare = texts.str.replace_all(r"^(-?) ?\p{Sc} ?| ?\p{Sc}$", "${1}").str.replace("−", "-")
+    with_point, with_comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
+    says_point, says_comma = (with_point & ~with_comma).any(), (with_comma & ~with_point).any()
+    by_comma = with_comma & (~with_point | (says_comma and not says_point))
+    by_point = with_point & (
+        ~with_comma | (says_point and not says_comma) | ~bare.str.contains(",")
+    )
+    digits = bare.str.replace_all(r"[\s'’]", "")
+    plain = digits.str.replace_all(",", "").zip_with(by_point, bare)
+    plain = digits.str.replace_all(r"\.", "").str.replace(",", ".").zip_with(by_comma, plain)
+    return plain.cast(pl.Float64, strict=False).fill_nan(None)
 
 
 def runs_as_formula(texts: pl.Series) -> pl.Series:

@@ -8,7 +8,8 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from dataclasses import dataclass, replace
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -23,6 +24,7 @@ from boxwrench.io.text import open_text
 _SEPARATORS = ",\t;|"
 _ONE_COLUMN = "\x1f"
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\s]*', re.IGNORECASE)
+_QUOTING = 'Put a cell that holds a quote in quotes, and write each quote inside it as "".'
 
 
 class Layout(NamedTuple):
@@ -62,13 +64,15 @@ def read_delimited(path: Path, encoding: str | None, columns: Columns) -> Iterat
         if declared := _SEPARATOR_LINE.fullmatch(head[0]):
             separators, head = declared[1], head[1:]
         layout = _find_layout(head, separators, columns)
-        records = _records(chain(head, rest), layout, name)
-        *above, titles = list(islice(records, layout.header_row + 1)) or [[]]
+        records = _Records(chain(head, rest), layout, name, skipped=int(bool(declared)))
+        rows = iter(records)
+        *above, titles = list(islice(rows, layout.header_row + 1)) or [[]]
         header.note_titles(name, above)
-        for table in _tables(name, titles, records, lines, len(above) + 2):
-            if layout.separator == "\t":
-                _warn_of_enclosed_rows(table)
-            yield table
+        if layout.separator == _ONE_COLUMN:
+            rows = _without_blank_end(rows)
+        for table in _tables(name, titles, rows, lines, len(above) + 2):
+            records.refuse_enclosed_rows(table.frame)
+            yield replace(table, separator=layout.separator)
 
 
 def _opening_lines(lines: Iterator[str]) -> list[str]:
@@ -108,33 +112,97 @@ def _regular_rows(grid: header.Grid) -> int:
     return max(Counter(len(row) for row in grid if len(row) > 1).values(), default=0)
 
 
-def _records(lines: Iterator[str], layout: Layout, name: str) -> Iterator[list[str]]:
-    last = ""
+class _Records:
+    """A file's records. It remembers those of several lines, which may be rows run together."""
 
-    def remembered() -> Iterator[str]:
-        nonlocal last
-        for last in lines:  # noqa: UP028
-            yield last
+    def __init__(self, lines: Iterator[str], layout: Layout, name: str, skipped: int) -> None:
+        self._lines, self._layout, self._name, self._skipped = lines, layout, name, skipped
+        self._long: list[tuple[int, int, list[str]]] = []
 
-    reader = csv.reader(
-        remembered(), delimiter=layout.separator, skipinitialspace=layout.padded, strict=True
-    )
-    finished = 0
-    while True:
-        try:
-            for record in reader:
+    def __iter__(self) -> Iterator[list[str]]:
+        last, finished = "", 0
+        separator, padded, _ = self._layout
+
+        def remembered() -> Iterator[str]:
+            nonlocal last
+            for last in self._lines:  # noqa: UP028
+                yield last
+
+        reader = csv.reader(remembered(), delimiter=separator, skipinitialspace=padded, strict=True)
+        while True:
+            try:
+                for record in reader:
+                    if (line := reader.line_num) > finished + 1:
+                        self._long.append((finished + 1, line, record))
+                    finished = line
+                    yield record
+                return
+            except csv.Error as error:
+                if reader.line_num > finished + 1:
+                    raise BoxwrenchError(
+                        f"{self._name}, line {finished + 1 + self._skipped}: a quote opens a cell "
+                        "and is not closed where the cell ends (read up to line "
+                        f"{reader.line_num + self._skipped}). {_QUOTING}"
+                    ) from error
                 finished = reader.line_num
-                yield record
+                yield _split_as_typed(last.rstrip("\r\n"), separator)
+
+    def refuse_enclosed_rows(self, frame: pl.DataFrame) -> None:
+        """In a file written without quoting, two stray quotes make one cell of many rows."""
+        long, self._long = self._long, []
+        alike = [
+            (first, last, rows)
+            for first, last, record in long
+            if (rows := self._as_rows(record, frame.width))
+        ]
+        # Where most cells of several lines are plainly single cells, the writer did quote.
+        if not alike or (len(long) > 2 * len(alike) and self._layout.separator != "\t"):
             return
-        except csv.Error as error:
-            if reader.line_num > finished + 1:
+        shapes = [set(_shapes(column.drop_nulls().head(1000))) for column in frame]
+        for first, last, rows in alike:
+            if self._layout.separator == "\t" or all(_fits(row, shapes) for row in rows):
                 raise BoxwrenchError(
-                    f"{name}, line {finished + 1}: a quote opens a cell and is not closed where "
-                    f"the cell ends (read up to line {reader.line_num}). Put the whole cell in "
-                    'quotes, and write each quote inside it as "".'
-                ) from error
-            finished = reader.line_num
-            yield _split_as_typed(last.rstrip("\r\n"), layout.separator)
+                    f"{self._name}, lines {first + self._skipped} to {last + self._skipped}: "
+                    f"quotes make one cell of lines that look like rows. {_QUOTING} If it is one "
+                    "cell, save the table as xlsx, JSON Lines or Parquet."
+                )
+
+    def _as_rows(self, record: list[str], width: int) -> list[list[str]]:
+        """The record's lines as rows, if each has the table's width. The quoted cell is blank."""
+        separator, padded, _ = self._layout
+        broken = [at for at, cell in enumerate(record) if "\n" in cell or "\r" in cell]
+        if len(broken) != 1 or width < 2:
+            return []
+        [at] = broken
+        if f"{separator} " in record[at] and separator != "\t" and not padded:  # as in prose
+            return []
+        plain = [c if c is record[at] else c.replace(separator, "") for c in record[:width]]
+        lines = re.split(r"[\r\n]+", separator.join(plain))
+        rows = [line.split(separator) for line in lines]
+        if any(len(row) != width for row in rows):
+            return []
+        return [[*row[:at], "", *row[at + 1 :]] for row in rows]
+
+
+def _shapes(cells: pl.Series) -> pl.Series:
+    """Cells with each number as 0 and each word as a: ids look like ids, and names like names."""
+    words = cells.str.strip_chars().str.replace_all(r"[^\W\d]+", "a")
+    return words.str.replace_all(r"\d+", "0")
+
+
+def _fits(row: list[str], shapes: list[set[str]]) -> bool:
+    cells = zip(_shapes(pl.Series(row)), shapes, strict=True)
+    return any(shape and shape in of_column for shape, of_column in cells)
+
+
+def _without_blank_end(records: Iterator[list[str]]) -> Iterator[list[str]]:
+    """In one column, a blank line is a row without a text, unless the file ends in it."""
+    blank = 0
+    for record in records:
+        if record:
+            yield from repeat([""], blank)
+            yield record
+        blank = 0 if record else blank + 1
 
 
 def _split_as_typed(line: str, separator: str) -> list[str]:
@@ -150,49 +218,57 @@ def _tables(
     name: str, titles: list[str], records: Iterator[list[str]], lines: Lines, first: int
 ) -> Iterator[Table]:
     names, repeated = header.column_names(name, titles)
-    is_opening = True
-    while cells := _next_cells(records, lines, len(names), name, first):
+    is_opening, short = True, _ShortRows()
+    while cells := _next_cells(records, lines, titles, name, first, short):
         flat = pl.Series(cells, dtype=pl.String).replace("", None)
         columns = [flat.gather_every(len(names), at).alias(title) for at, title in enumerate(names)]
         # Spreadsheets save columns that once held something as a run of separators.
         while is_opening and len(names) > 1 and not (titles[-1].strip() or columns[-1].count()):
             del titles[-1], names[-1], columns[-1]
         numbers = np.arange(first, first + len(columns[0]))
-        table = Table(name, pl.DataFrame(columns), numbers, repeated=repeated, may_be_guarded=True)
+        table = Table(name, pl.DataFrame(columns), numbers, repeated=repeated)
         yield _without_repeated_header(table, titles)
         first, is_opening = first + len(table), False
+    if short.count:
+        warn(
+            f"{name}, row {short.first}: there are fewer cells than headers, and the last are read "
+            f"as empty ({short.count:,} such row{'s' * (short.count > 1)}). A cell that holds a "
+            "line break must be in quotes."
+        )
+
+
+@dataclass
+class _ShortRows:
+    first: int = 0
+    count: int = 0
 
 
 def _next_cells(
-    records: Iterator[list[str]], lines: Lines, width: int, name: str, first: int
+    records: Iterator[list[str]],
+    lines: Lines,
+    titles: list[str],
+    name: str,
+    first: int,
+    short: _ShortRows,
 ) -> list[str]:
     """A batch as one flat list, which is several times faster to collect than a list of rows."""
     cells: list[str] = []
-    stop = lines.characters + limits.BATCH_CHARACTERS
+    width, stop = len(titles), lines.characters + limits.BATCH_CHARACTERS
     for record in islice(records, min(limits.BATCH_ROWS, limits.BATCH_CELLS // max(width, 1))):
         if len(record) != width:
+            row = first + len(cells) // max(width, 1)
             if header.filled(record[width:]):
                 raise BoxwrenchError(
-                    f"{name}, row {first + len(cells) // max(width, 1)}: {len(record):,} cells "
+                    f"{name}, row {row}: {len(record):,} cells "
                     f"under {width:,} headers. A cell that holds the separator must be in quotes."
                 )
+            if header.filled(record) and header.filled(titles[len(record) :]):
+                short.first, short.count = short.first or row, short.count + 1
             record = record[:width] + [""] * (width - len(record))
         cells += record
         if lines.characters > stop:
             break
     return cells
-
-
-def _warn_of_enclosed_rows(table: Table) -> None:
-    """TSV is often written without quoting, so two stray quotes can make one cell of many rows."""
-    for column in table.frame:
-        breaks = column.str.count_matches("\n", literal=True)
-        tabs = column.str.count_matches("\t", literal=True)
-        for row in ((breaks > 0) & (tabs == breaks * (table.frame.width - 1))).arg_true()[:1]:
-            warn(
-                f"{table.place(row)}: quotes make one cell of {breaks[row] + 1:,} lines that look "
-                'like rows. If they are, put such cells in quotes, with "" for each quote inside.'
-            )
 
 
 def _without_repeated_header(table: Table, titles: Sequence[str]) -> Table:

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from boxwrench.io.tables.cells import column_of
+from boxwrench.io.tables.cells import column_from_python
 from boxwrench.io.tables.header import column_names
 from boxwrench.io.tables.table import Table, numbered
 
@@ -22,7 +22,9 @@ def is_frame(source: object) -> bool:
 
 def read_frame(frame: Any) -> Table:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return numbered(_NAME, frame.lazy().collect())
+        whole = frame.lazy().collect()
+        objects = [column_from_python(c.name, c) for c in whole if c.dtype == pl.Object]
+        return numbered(_NAME, whole.with_columns(objects))
     if named := [name for name in frame.index.names if name is not None and name not in frame]:
         frame = frame.reset_index(named)
     names, repeated = column_names(_NAME, [str(name) for name in frame.columns])
@@ -33,10 +35,7 @@ def read_frame(frame: Any) -> Table:
 def _from_pandas(name: str, series: Any) -> pl.Series:
     # Through Python values, because Polars' converter needs PyArrow and refuses mixed columns.
     values = series.dt.to_pydatetime() if series.dtype.kind == "M" else series
-    gaps = series.isna().tolist()
-    return column_of(
-        name, [None if gap else v for v, gap in zip(values.tolist(), gaps, strict=True)]
-    )
+    return column_from_python(name, values.tolist())
 
 
 def with_columns(frame: Any, added: pl.DataFrame) -> Any:

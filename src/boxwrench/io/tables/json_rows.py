@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from boxwrench.io.tables import limits
 from boxwrench.io.tables.cells import column_of
 from boxwrench.io.tables.delimited import Lines
 from boxwrench.io.tables.header import column_names
-from boxwrench.io.tables.table import Columns, Table
+from boxwrench.io.tables.table import Columns, Table, column_key
 from boxwrench.io.text import open_text
 
 Numbered = tuple[int, dict[str, Any]]
@@ -172,14 +173,31 @@ def _is_by_index(document: dict[str, Any]) -> bool:
     )
 
 
-def _keys(path: Path, rows: Iterable[Numbered]) -> list[str]:
+def _keys(path: Path, rows: Iterable[Numbered]) -> dict[str, list[str]]:
+    """Each column's keys. `Text` and `text` are one column, unless some row has both."""
     keys: dict[str, Any] = {}
+    alike: dict[str, list[str]] = {}
+    varied: list[list[str]] = []
+    apart: set[str] = set()
     for _, row in rows:
+        before = len(keys)
         keys.update(row)
-        if len(keys) > limits.MAX_COLUMNS:
-            break
+        if len(keys) > before:
+            if len(keys) > limits.MAX_COLUMNS:
+                break
+            for key in islice(keys, before, None):
+                alike.setdefault(column_key(key), []).append(key)
+            varied = [group for group in alike.values() if len(group) > 1]
+        for group in varied:
+            if len(row.keys() & group) > 1:
+                apart.add(group[0])
     column_names(str(path), list(keys))
-    return list(keys)
+    groups = {key: alike[column_key(key)] for key in keys}
+    return {
+        key: [key] if group[0] in apart else group
+        for key, group in groups.items()
+        if group[0] in apart or key == group[0]
+    }
 
 
 def _is_too_deep(values: list[Any]) -> bool:
@@ -195,17 +213,20 @@ def _is_too_deep(values: list[Any]) -> bool:
     return True
 
 
-def _tables(path: Path, rows: list[Numbered], keys: list[str]) -> Iterator[Table]:
+def _tables(path: Path, rows: list[Numbered], keys: dict[str, list[str]]) -> Iterator[Table]:
     size = min(limits.BATCH_ROWS, limits.BATCH_CELLS // max(len(keys), 1))
     for start in range(0, len(rows) if keys else 0, size):
         batch = rows[start : start + size]
-        frame = pl.DataFrame([_column(path, batch, key) for key in keys])
+        frame = pl.DataFrame({name: _column(path, batch, keys[name]) for name in keys})
         yield Table(str(path), frame, np.array([number for number, _ in batch]))
 
 
-def _column(path: Path, batch: list[Numbered], key: str) -> pl.Series:
-    values = [row.get(key) for _, row in batch]
+def _column(path: Path, batch: list[Numbered], keys: list[str]) -> pl.Series:
+    first, *others = keys
+    values = [row.get(first) for _, row in batch]
+    for key in others:
+        values = [row.get(key, value) for (_, row), value in zip(batch, values, strict=True)]
     if _is_too_deep(values):
-        number = next(number for number, row in batch if _is_too_deep([row.get(key)]))
-        raise BoxwrenchError(f"{path}, row {number}: {_TOO_DEEP}")
-    return column_of(key, values)
+        row = next(row for row, value in enumerate(values) if _is_too_deep([value]))
+        raise BoxwrenchError(f"{path}, row {batch[row][0]}: {_TOO_DEEP}")
+    return column_of(first, values)

@@ -11,11 +11,11 @@ import polars as pl
 
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed, warn
 from boxwrench.io.tables import Table
+from boxwrench.io.tables.limits import MAX_CLASSES
 from boxwrench.io.tables.table import column_key
 from boxwrench.task import UNKNOWN, class_key
 from boxwrench.votes import Ints
 
-MAX_CLASSES = 10_000
 _MOST_WARNINGS = 10
 _LIKELY_HEADERS = ("labels", "category", "class", "intent", "target")
 

@@ -3,16 +3,14 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from urllib.parse import unquote
 
 import polars as pl
 
 from boxwrench.errors import BoxwrenchError
+from boxwrench.io.files import as_input
 from boxwrench.io.tables import limits
-from boxwrench.io.tables.cells import MIXED, as_text, cast_to, stack_types
+from boxwrench.io.tables.cells import cast_to, stack_types, without_mixed
 from boxwrench.io.tables.table import Columns, Table, numbered
-
-_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 def shards(folder: Path) -> list[Path]:
@@ -22,20 +20,34 @@ def shards(folder: Path) -> list[Path]:
     return files + [file for partition in partitions for file in shards(partition)]
 
 
-def partition_cells(shard: Path, folder: Path) -> dict[str, pl.Expr]:
-    """The columns that folders such as `year=2024` stand for, as text."""
-    pairs = (unquote(part).partition("=") for part in shard.parent.relative_to(folder).parts)
-    return {key: pl.lit(None if cell == _NO_VALUE else cell, pl.String) for key, _, cell in pairs}
+def _scan_folder(folder: Path) -> pl.LazyFrame:
+    """File by file, since a column that is empty in one file has another type there."""
+    scans = {shard: _scan_shard(as_input(shard).absolute(), folder) for shard in shards(folder)}
+    names = {shard: set(scan.collect_schema()) for shard, scan in scans.items()}
+    if others := [shard for shard in names if names[shard] != next(iter(names.values()))]:
+        raise BoxwrenchError(f"{others[0]} has other columns than the files before it.")
+    return pl.concat(scans.values(), how="diagonal_relaxed", parallel=False)
+
+
+def _scan_shard(shard: Path, folder: Path) -> pl.LazyFrame:
+    """Folders such as `year=2024` are columns of text. Those above the table's own are not."""
+    keys, above = (
+        {part.partition("=")[0]: pl.String for part in path.parts if "=" in part}
+        for path in (shard.parent, folder.absolute())
+    )
+    if keys == above:
+        return pl.scan_parquet(shard, glob=False)
+    return pl.scan_parquet(shard, glob=False, hive_partitioning=True, hive_schema=keys).drop(above)
 
 
 def read_parquet(path: Path, encoding: str | None, columns: Columns) -> Iterator[Table]:
     try:
-        scan = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
+        scan = _scan_folder(path) if path.is_dir() else pl.scan_parquet(path.resolve(), glob=False)
         first = 1
         for frame in scan.collect_batches(chunk_size=_batch_rows(scan), lazy=True):
             yield numbered(str(path), frame, first)
             first += frame.height
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = str(error).partition("\n")[0]
         raise BoxwrenchError(f"{path} is not a Parquet file, or is damaged ({cause}).") from error
 
@@ -52,7 +64,7 @@ def write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
         parts: list[Path] = []
         schemas = []
         for frame in frames:
-            plain = frame.with_columns(as_text(c) for c in frame if c.dtype in (MIXED, pl.Object))
+            plain = without_mixed(frame)
             parts.append(Path(folder).resolve() / f"{len(parts)}.arrow")
             plain.write_ipc(parts[-1], compression="lz4")
             schemas.append(plain.schema)

@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 
 from boxwrench.errors import BoxwrenchError, did_you_mean
+from boxwrench.io.files import as_input
 from boxwrench.io.tables import limits
 from boxwrench.io.tables.cells import cast_to, stack_types
 from boxwrench.io.tables.delimited import read_delimited
 from boxwrench.io.tables.frames import is_frame, read_frame
 from boxwrench.io.tables.json_rows import read_json
-from boxwrench.io.tables.parquet import partition_cells, read_parquet, shards
+from boxwrench.io.tables.parquet import read_parquet, shards
 from boxwrench.io.tables.table import Columns, Table, TableSource
 from boxwrench.io.tables.workbooks import read_workbook
 from boxwrench.progress import note
@@ -47,12 +48,12 @@ def read_batches(
     """A table's rows in order, a batch at a time. Every batch has rows, and the same columns.
 
     `columns` helps to find the header under title rows, and the sheet in a workbook. Files lose
-    their wholly empty rows; frames keep them, so that results line up with the frame.
+    their wholly empty rows. Frames and single columns keep them, so that results line up.
     """
     frame = is_frame(source)
     rows = dropped = 0
     for batch in _frame_batches(source) if frame else _file_batches(source, encoding, columns):
-        table = batch if frame else batch.without_empty_rows()
+        table = batch if frame or batch.frame.width == 1 else batch.without_empty_rows()
         rows, dropped = rows + len(table), dropped + table.dropped
         if len(table):
             yield table
@@ -102,7 +103,7 @@ def _file_batches(source: TableSource, encoding: str | None, columns: Columns) -
         raise BoxwrenchError(
             f"A table is a path, or a pandas or Polars DataFrame; got {type(source).__name__}."
         )
-    path = Path(source)
+    path = as_input(source)
     if not path.exists():
         beside = os.listdir(path.parent) if path.parent.is_dir() else []  # noqa: PTH208
         raise BoxwrenchError(f"{path} does not exist.{did_you_mean(path.name, beside)}")
@@ -111,23 +112,10 @@ def _file_batches(source: TableSource, encoding: str | None, columns: Columns) -
             f"{path} is not a table. A table is a file that ends in {', '.join(_READERS)}, "
             "or a folder of .parquet files."
         )
+    if columns.sheet is not None and _READERS.get(path.suffix.lower()) is not read_workbook:
+        raise BoxwrenchError(f"{path} is not a workbook, so it has no sheet {columns.sheet!r}.")
     if path.is_dir():
-        return _shard_batches(path, columns)
+        return read_parquet(path, encoding, columns)
     if not path.is_file():
         raise BoxwrenchError(f"{path} is a pipe or a device. Save the table to a file first.")
     return _READERS[path.suffix.lower()](path, encoding, columns)
-
-
-def _shard_batches(folder: Path, columns: Columns) -> Iterator[Table]:
-    """The rows of a folder's files, numbered through."""
-    names: list[str] = []
-    before = 0
-    for shard in shards(folder):
-        for batch in read_parquet(shard, None, columns):
-            frame = batch.frame.with_columns(**partition_cells(shard, folder))
-            names = names or frame.columns
-            if set(frame.columns) != set(names):
-                raise BoxwrenchError(f"{shard} has other columns than the files before it.")
-            numbers = np.arange(len(batch)) + before + 1
-            yield Table(str(folder), frame[names], numbers)
-            before += len(batch)

@@ -24,6 +24,7 @@ from boxwrench.io.tables import (
     with_columns,
     write_table,
 )
+from boxwrench.io.tables.cells import without_mixed
 from boxwrench.io.tables.parquet import shards
 
 
@@ -80,7 +81,7 @@ def add_columns(
                 advance(len(table))
 
         if out is None:
-            return stack(list(widened())).frame
+            return without_mixed(stack(list(widened())).frame)
         return write_table((table.frame for table in widened()), out, verbatim=verbatim)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
-from boxwrench.io.tables.cells import MIXED, as_names, as_text, unguarded
+from boxwrench.io.tables.cells import MIXED, as_names, as_text, is_missing, unguarded, unreadable
 from boxwrench.io.tables.entities import entity_columns
 from boxwrench.task import Rows, class_key
 from boxwrench.votes import Ints
@@ -32,6 +32,7 @@ class Columns(msgspec.Struct, frozen=True):
     text: tuple[str, ...] = ("text",)
     label: str | None = None
     split: str | None = None
+    sheet: str | None = None  # of a workbook
 
     @classmethod
     def named(
@@ -60,7 +61,7 @@ class Table:
     row_numbers: Ints
     dropped: int = 0
     repeated: frozenset[str] = frozenset()
-    may_be_guarded: bool = False
+    separator: str | None = None  # of a delimited file
 
     def __len__(self) -> int:
         return self.frame.height
@@ -98,28 +99,31 @@ class Table:
             )
         return found
 
-    def strings(self, header: str) -> pl.Series:
-        """A column of single values, as text."""
+    def strings(self, header: str, lists: bool = False) -> pl.Series:
+        """A column of single values as text. With `lists`, it may also hold lists, as JSON."""
         column = self.frame[header]
         if column.dtype == pl.Binary:  # as older programs write text to Parquet
             try:
                 column = column.cast(pl.String)
             except pl.exceptions.PolarsError as error:
                 raise BoxwrenchError(f"{self.name}: column {header!r} is not UTF-8.") from error
-        texts = as_names(column)
-        if column.dtype.is_nested():
-            cells = column.struct[0] if column.dtype == MIXED else texts
-            if (several := cells.str.contains(r"^[\[{]")).any():
-                raise BoxwrenchError(
-                    f"{self.place(several.arg_true()[0])}: column {header!r} holds a list or an "
-                    "object, where one value is needed."
-                )
-        return unguarded(texts) if self.may_be_guarded else texts
+        if (bad := unreadable(column, lists).arg_true()).len():
+            kind = column.struct[1][bad[0]] if column.dtype == MIXED else "list or an object"
+            raise BoxwrenchError(
+                f"{self.place(bad[0])}: column {header!r} holds a {kind}, where one text or "
+                "number is needed."
+            )
+        return unguarded(as_names(column)) if self.separator else as_names(column)
+
+    def follows_text(self, header: str, columns: Columns) -> bool:
+        """Whether a comma or semicolon in an unquoted text would push its end into this column."""
+        before = self.frame.columns[: self.frame.get_column_index(header)][-1:]
+        return self.separator in (",", ";") and any(self.find(n) in before for n in columns.text)
 
     def rows(self, columns: Columns) -> Rows:
         """What rules and models may see: the joined text, and all columns but label and split."""
         headers = [self.require(name, "--text-column") for name in columns.text]
-        hidden = {self._header(columns.label, "label"), self._header(columns.split, "split")}
+        hidden = {self.header(columns.label, "label"), self.header(columns.split, "split")}
         if both := hidden.intersection(headers):
             raise BoxwrenchError(
                 f"{self.name}: column {both.pop()!r} cannot be both text and the label or split."
@@ -135,13 +139,13 @@ class Table:
 
     def labels(self, columns: Columns) -> pl.Series:
         """Each row's class name without outer spaces, or null."""
-        return self._names(self._header(columns.label, "label")).alias("label")
+        return self._names(self.header(columns.label, "label")).alias("label")
 
     def splits(self, columns: Columns) -> pl.Series:
         """Each row's split: "train", "valid", "test" or null."""
-        typed = self._names(self._header(columns.split, "split"))
+        typed = self._names(self.header(columns.split, "split"))
         splits = typed.str.to_lowercase().replace_strict(_SPLITS, default=None)
-        if (unknown := (typed.is_not_null() & splits.is_null()).arg_true()).len():
+        if (unknown := (~is_missing(typed) & splits.is_null()).arg_true()).len():
             name = typed[unknown[0]]
             raise BoxwrenchError(
                 f"{self.place(unknown[0])}: the split {name!r} is not one of "
@@ -150,11 +154,11 @@ class Table:
         return splits.cast(pl.String).alias("split")
 
     def _field(self, column: pl.Series) -> pl.Series:
-        if self.may_be_guarded and column.dtype == pl.String:
+        if self.separator and column.dtype == pl.String:
             return unguarded(column)
-        return as_text(column) if column.dtype in (MIXED, pl.Object) else column
+        return as_text(column) if column.dtype == MIXED else column
 
-    def _header(self, chosen: str | None, role: str) -> str | None:
+    def header(self, chosen: str | None, role: str) -> str | None:
         return self.find(role) if chosen is None else self.require(chosen, f"--{role}-column")
 
     def _names(self, header: str | None) -> pl.Series:

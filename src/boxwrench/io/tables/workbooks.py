@@ -5,7 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,21 +17,25 @@ from boxwrench.errors import BoxwrenchError, listed, warn
 from boxwrench.io.tables import header, limits
 from boxwrench.io.tables.cells import column_of
 from boxwrench.io.tables.table import Columns, Table
+from boxwrench.task import class_key
 
-_ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f])_")
+_ESCAPED = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
+_MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]{1,3})(\d+):[A-Z]+(\d+)""")
+
+
+class _Merge(NamedTuple):
+    column: int
+    top: int
+    end: int
 
 
 class _Formula(NamedTuple):
     text: str
 
 
-class _Error(NamedTuple):
-    text: str
-
-
 def read_workbook(path: Path, encoding: str | None, columns: Columns) -> Iterator[Table]:
     try:
-        name, grid = _read_sheet(path, columns)
+        name, grid, merges = _read_sheet(path, columns)
     except BoxwrenchError:
         raise
     except Exception as error:  # openpyxl lets its zip and XML parsers' errors through.
@@ -46,6 +50,7 @@ def read_workbook(path: Path, encoding: str | None, columns: Columns) -> Iterato
     header.note_titles(name, head[:row])
     width = max(map(len, grid[row:]))
     names, repeated = header.column_names(name, head[row] + [""] * (width - len(head[row])))
+    _fill_merges(grid, [merge for merge in merges if merge.top > row])
     body = grid[row + 1 :]
     cells = [
         column_of(title, [line[index] if index < len(line) else None for line in body])
@@ -56,7 +61,7 @@ def read_workbook(path: Path, encoding: str | None, columns: Columns) -> Iterato
     yield Table(name, pl.DataFrame(kept), numbers, repeated=repeated)
 
 
-def _read_sheet(path: Path, columns: Columns) -> tuple[str, list[list[Any]]]:
+def _read_sheet(path: Path, columns: Columns) -> tuple[str, list[list[Any]], list[_Merge]]:
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > limits.MAX_UNPACKED_BYTES:
             raise BoxwrenchError(
@@ -67,28 +72,48 @@ def _read_sheet(path: Path, columns: Columns) -> tuple[str, list[list[Any]]]:
         title = _choose_sheet(book, path, columns)
         name = f"{path}, sheet {title!r}" if len(book.sheetnames) > 1 else str(path)
         grid = [_values(cells) for cells in _rows(book[title], path)]
+        merges = _merges(book[title])
     if any(isinstance(value, _Formula) for row in grid for value in row):
         with _opened(path, results=True) as book:
             _put_results(grid, _rows(book[title], path), name)
-    _blank_errors(grid, name)
     while grid and not grid[-1]:
         grid.pop()
-    return name, grid
+    return name, grid, merges
 
 
 @contextmanager
 def _opened(path: Path, results: bool) -> Iterator[Any]:
     """The workbook, with either its formulas or their stored results."""
-    import openpyxl
+    from openpyxl.cell.text import Text
+    from openpyxl.reader.excel import ExcelReader
+    from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+    from openpyxl.xml.functions import iterparse
 
-    with warnings.catch_warnings():
+    class Reader(ExcelReader):
+        def read_strings(self) -> None:
+            """openpyxl's own drops the escape from a text that only looks like an escape."""
+            if part := self.package.find(SHARED_STRINGS):
+                for _, node in iterparse(self.archive.open(part.PartName[1:])):
+                    if node.tag == f"{{{SHEET_MAIN_NS}}}si":
+                        self.shared_strings.append(Text.from_tree(node).content)
+                        node.clear()
+
+    reader = Reader(path, read_only=True, data_only=results)
+    with warnings.catch_warnings(), reader.archive:
         warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions.
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=results)) as book:
-            yield book
+        reader.read()
+        yield reader.wb
 
 
 def _choose_sheet(book: Any, path: Path, columns: Columns) -> str:
-    """The first visible sheet that has the text column, or else the first that has anything."""
+    """The visible sheet that has the text column, or else the first that has anything."""
+    if columns.sheet is not None:
+        titles = {class_key(sheet.title): sheet.title for sheet in book.worksheets}
+        if class_key(columns.sheet) not in titles:
+            raise BoxwrenchError(
+                f"{path} has no sheet {columns.sheet!r}. It has {listed(titles.values(), 30)}."
+            )
+        return titles[class_key(columns.sheet)]
     heads = {
         sheet.title: _as_strings(map(_values, islice(_rows(sheet, path), header.HEAD_ROWS)))
         for sheet in book.worksheets
@@ -96,8 +121,36 @@ def _choose_sheet(book: Any, path: Path, columns: Columns) -> str:
     }
     named = [title for title in heads if header.named_header(heads[title], columns) is not None]
     if len(named) > 1:
-        warn(f"{path}: only sheet {named[0]!r} was read, and not {listed(named[1:])}.")
+        raise BoxwrenchError(
+            f"{path} has a column {columns.text[0]!r} in the sheets {listed(named, 30)}. Choose "
+            "one with --sheet, or save it as a file of its own."
+        )
     return (named or [title for title in heads if any(heads[title])] or list(heads))[0]
+
+
+def _merges(sheet: Any) -> list[_Merge]:
+    """openpyxl gives these only with the whole workbook in memory, at ten times the size."""
+    from openpyxl.utils import column_index_from_string
+
+    found: set[tuple[bytes, bytes, bytes]] = set()
+    with sheet._get_source() as xml:
+        tail = b""
+        while chunk := xml.read(1 << 20):
+            whole, _, tail = (tail + chunk).rpartition(b">")
+            found.update(_MERGE.findall(whole))
+    return [
+        _Merge(column_index_from_string(letters.decode()) - 1, int(top) - 1, int(end))
+        for letters, top, end in found
+    ]
+
+
+def _fill_merges(grid: list[list[Any]], merges: list[_Merge]) -> None:
+    """Cells that are merged down a column show one value, which only the top one stores."""
+    for column, top, end in merges:
+        if top < len(grid) and column < len(grid[top]):
+            for row in filter(None, grid[top + 1 : end]):
+                row += [None] * (column + 1 - len(row))
+                row[column] = grid[top][column]
 
 
 def _rows(sheet: Any, path: Path) -> Iterator[Sequence[Any]]:
@@ -132,19 +185,6 @@ def _put_results(grid: list[list[Any]], results: Iterator[Sequence[Any]], name: 
         )
 
 
-def _blank_errors(grid: list[list[Any]], name: str) -> None:
-    """A lookup that found nothing gives #N/A, which is neither a label nor a text."""
-    errors = []
-    for number, row in enumerate(grid, 1):
-        for index, value in enumerate(row):
-            if isinstance(value, _Error):
-                errors.append((number, value.text))
-                row[index] = None
-    if errors:
-        number, text = errors[0]
-        warn(f"{name}, row {number}: the error {text} is read as empty ({len(errors):,} in all).")
-
-
 def _values(cells: Sequence[Any]) -> list[Any]:
     values = [_value(cell) for cell in cells]
     while values and values[-1] is None:
@@ -156,8 +196,6 @@ def _value(cell: Any) -> Any:
     value = cell.value
     if cell.data_type == "f":
         return _Formula(str(getattr(value, "text", value)))
-    if cell.data_type == "e" and value:
-        return _Error(str(value))
     if isinstance(value, str):
         return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), value) or None
     if type(value) is int and len(shown := cell.number_format) > 1 and not shown.strip("0"):

@@ -1,0 +1,242 @@
+"""What a label cell means, in a table, a frame, a sheet or the `y` of `fit`.
+
+A cell is a class, a mark for no label, or an error that names its row.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+import polars as pl
+
+from boxwrench.errors import BoxwrenchError, did_you_mean, listed, warn
+from boxwrench.io.tables import limits
+from boxwrench.io.tables.cells import MISSING_MARKS, MIXED, SPREADSHEET_ERRORS
+from boxwrench.io.tables.table import Columns, Table
+from boxwrench.task import class_key
+
+_NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?")
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]*)(?:\.0+|,0)?")
+_ITEM = r"""'([^'\\]*)'|"([^"\\]*)"|(-?[0-9]+(?:\.[0-9]+)?)"""
+_PYTHON_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})(?![0-9])[\s,]*)*+\]")
+_JOINERS = re.compile(r"[#;,\n]")
+_AS_ONE_CLASS = "If it is the name of one class, list it in --classes."
+
+
+class Rules(Protocol):
+    """The classes that are known before any label is read."""
+
+    @property
+    def class_names(self) -> Sequence[str]: ...
+
+    @property
+    def declared_classes(self) -> Sequence[str] | None: ...
+
+
+class LabelCells(NamedTuple):
+    names: pl.Series  # each row's class, or null
+    counts: Counter[str]  # each class in its commonest spelling, in alphabetical order
+    marks: Counter[str]  # the cells that say "no label"
+    type: type  # int, float or bool where the cells have such a type, and otherwise str
+
+
+def read_labels(
+    table: Table, columns: Columns, rules: Rules | None = None, *, from_fit: bool = False
+) -> LabelCells:
+    """A name that the rules or a class list hold is always that class, whatever it looks like.
+
+    `from_fit` says that -1 is scikit-learn's mark for no label, even among other numbers.
+    """
+    header = table.header(columns.label, "label")
+    if header is None:
+        nothing = pl.repeat(None, len(table), dtype=pl.String, eager=True)
+        return LabelCells(nothing.alias("label"), Counter(), Counter(), str)
+    cells = table.strings(header, lists=True).alias("label")
+    found = cells.drop_nulls().value_counts()
+    if found.height > 10 * limits.MAX_CLASSES:
+        raise _too_many(table)
+    times = dict(found.sort("count", "label", descending=[True, False]).iter_rows())
+    reading = _Reading(table, cells, times, rules)
+    reading.read_minus_one(from_fit)
+    reading.read_whole_numbers()
+    reading.refuse_several_classes()
+    if table.follows_text(header, columns):
+        reading.refuse_ends_of_texts()
+    reading.refuse_undeclared()
+    counts = reading.counts()
+    if len(counts) > limits.MAX_CLASSES:
+        raise _too_many(table)
+    names = cells.replace_strict(reading.names, default=None, return_dtype=pl.String)
+    return LabelCells(names.cast(pl.String), counts, reading.marks, _type_of(table.frame[header]))
+
+
+class _Reading:
+    """`names` gives the class of each distinct cell that has one. `times` counts the cells."""
+
+    def __init__(
+        self, table: Table, cells: pl.Series, times: dict[str, int], rules: Rules | None
+    ) -> None:
+        self._table, self._cells, self._times = table, cells, times
+        self._declared = rules.declared_classes if rules is not None else None
+        known = self._declared or (rules.class_names if rules is not None else ())
+        self._named = {class_key(name): name for name in known}
+        self.names: dict[str, str] = {}
+        self.marks: Counter[str] = Counter()
+        for cell in times:
+            name = self._only_item(cell)
+            key = class_key(name)
+            if key in MISSING_MARKS and key not in self._named:
+                self.marks[name] += times[cell]
+            elif key in SPREADSHEET_ERRORS and key not in self._named:
+                raise self._error(cell, "is a spreadsheet's error. Mend the cell, or empty it.")
+            elif key:
+                self.names[cell] = name
+
+    def _error(self, cell: str, problem: str) -> BoxwrenchError:
+        row = (self._cells == cell).arg_true()[0]
+        return BoxwrenchError(f"{self._table.place(row)}: the label {cell[:80]!r} {problem}")
+
+    def _several(self, cell: str) -> BoxwrenchError:
+        return self._error(
+            cell,
+            "holds several classes. That needs --multi-label, which this release lacks: keep one "
+            f"class a row. {_AS_ONE_CLASS}",
+        )
+
+    def _unnamed(self) -> list[tuple[str, str]]:
+        return [(c, name) for c, name in self.names.items() if class_key(name) not in self._named]
+
+    def _keys(self) -> set[str]:
+        return {*map(class_key, self.names.values()), *self._named}
+
+    def _only_item(self, cell: str) -> str:
+        """Annotation tools export a class as a list of one, and a CSV holds that list as text."""
+        text = cell.strip()
+        if text[:1] not in ("[", "{") or class_key(text) in self._named:
+            return text
+        try:
+            items = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
+        except (ValueError, RecursionError):
+            is_flat = _PYTHON_LIST.fullmatch(text)
+            if not is_flat and not text.startswith(("{'", "['", "[{", "[[", "[(")):
+                return text
+            items = list(map("".join, re.findall(_ITEM, text))) if is_flat else None
+        if not isinstance(items, list) or any(isinstance(item, list | dict) for item in items):
+            raise self._error(cell, "is neither a class nor a list that holds one.")
+        names = {class_key(str(item)): str(item).strip() for item in items if item is not None}
+        if len(names) > 1:
+            raise self._several(cell)
+        return next(iter(names.values()), "")
+
+    def read_minus_one(self, from_fit: bool) -> None:
+        cells = [cell for cell, name in self.names.items() if _whole(name) == "-1"]
+        if not cells or "-1" in map(_whole, self._named):
+            return
+        numbers = sorted(key for key in self._keys() if _NUMBER.fullmatch(key))
+        numbers = [number for number in numbers if _whole(number) != "-1"]
+        if self._declared is None and any(number.startswith("-") for number in numbers):
+            return
+        if self._declared is None and numbers and not from_fit:
+            others = ",".join(list(dict.fromkeys(_whole(n) or n for n in numbers))[:5])
+            others += ",..." if len(numbers) > 5 else ""
+            raise self._error(
+                cells[0],
+                f"may be a class, or mean no label. List the classes: --classes=-1,{others} if it "
+                f"is one, and --classes={others} if it is not. In rules, that is classes = [...].",
+            )
+        for cell in cells:
+            del self.names[cell]
+            if not from_fit:
+                self.marks["-1"] += self._times[cell]
+
+    def read_whole_numbers(self) -> None:
+        """pandas writes 3 as 3.0 in a column with gaps. Beside 3.1, though, 3.0 is a name."""
+        keys = {*self._keys(), *filter(None, map(_whole, self._named))}
+        has_fractions = any(_NUMBER.fullmatch(k) and "." in k and not _whole(k) for k in keys)
+        spellings = {_whole(key): name for key, name in self._named.items()}
+        for cell, name in self._unnamed():
+            if (whole := _whole(name)) and (not has_fractions or whole in keys):
+                self.names[cell] = spellings.get(whole, whole)
+
+    def refuse_several_classes(self) -> None:
+        keys = self._keys()
+        for cell, name in self._unnamed():
+            parts = [class_key(part) for part in _JOINERS.split(name)]
+            are_classes = len(parts) > 1 and keys.issuperset(parts) and not _NUMBER.fullmatch(name)
+            if "|" in name or are_classes:
+                raise self._several(cell)
+
+    def refuse_ends_of_texts(self) -> None:
+        """Under `text,label`, the line `Hello, I want a refund` has the right number of cells."""
+        plain = {*self._named, *(class_key(n) for cell, n in self.names.items() if cell[0] != " ")}
+        spaced = [cell for cell in self.names if cell[0] == " "]
+        suspects = [cell for cell in spaced if class_key(self.names[cell]) not in plain]
+        # Some people type a space before every label. Theirs repeat, or are single words.
+        typed = [c for c in spaced if self._times[c] > 1 or " " not in c.strip() or c[-1] == " "]
+        if 2 * sum(map(self._times.__getitem__, typed)) > sum(self.counts().values()):
+            return
+        if cut := [cell for cell in suspects if cell[-1] != " "]:
+            raise self._error(
+                cut[0],
+                "may be the end of the text before it. A text that holds the separator must be in "
+                "quotes. If it is a class, remove the space before it.",
+            )
+
+    def refuse_undeclared(self) -> None:
+        if self._declared is not None and (unknown := self._unnamed()):
+            cell, name = unknown[0]
+            raise self._error(
+                cell,
+                f"is not one of the declared classes.{did_you_mean(name, self._declared)} "
+                f"They are {listed(self._declared)}.",
+            )
+
+    def counts(self) -> Counter[str]:
+        by_key: dict[str, Counter[str]] = {}
+        for cell, name in self.names.items():
+            by_key.setdefault(class_key(name), Counter())[name] += self._times[cell]
+        spellings = (by_key[key] for key in sorted(by_key))
+        return Counter({times.most_common(1)[0][0]: times.total() for times in spellings})
+
+
+def _whole(name: str) -> str | None:
+    match = _WHOLE.fullmatch(name)
+    return match[1] if match else None
+
+
+def _too_many(table: Table) -> BoxwrenchError:
+    return BoxwrenchError(
+        f"{table.name} has over {limits.MAX_CLASSES:,} different labels, which is the limit. "
+        "If that column does not hold classes, choose another with --label-column."
+    )
+
+
+def _type_of(column: pl.Series) -> type:
+    dtype: Any = column.dtype.inner if isinstance(column.dtype, pl.List) else column.dtype
+    if dtype == MIXED:  # numbers, with such marks as "" among them
+        kinds = set(column.struct[1].drop_nulls())
+        return next((kind for kind in (float, int, bool) if kind.__name__ in kinds), str)
+    numbers = int if dtype.is_integer() else float if dtype.is_float() else str
+    return bool if dtype == pl.Boolean else numbers
+
+
+def class_values(classes: Sequence[str], label_type: type) -> dict[str, Any]:
+    """By class key, each class in the labels' own type. Empty, unless that type holds them all."""
+    keys = [class_key(name) for name in classes]
+    if label_type is bool and set(keys) <= {"true", "false"}:
+        return {key: key == "true" for key in keys}
+    if label_type in (int, float) and all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", k) for k in keys):
+        number = float if "." in "".join(keys) else label_type
+        return {key: number(key) for key in keys}
+    return {}
+
+
+def warn_of_marks(name: str, marks: Counter[str]) -> None:
+    if marks:
+        counted = ", ".join(f"{mark!r} in {count:,}" for mark, count in marks.most_common(5))
+        warn(
+            f"{name}: {marks.total():,} row{'s' * (marks.total() > 1)} with a mark for no label "
+            f"({counted}). If a mark is a class, list it in --classes."
+        )

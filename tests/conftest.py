@@ -9,6 +9,7 @@ from hypothesis import settings
 from boxwrench.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
+settings.register_profile("long", deadline=None, max_examples=20_000, derandomize=False)
 settings.load_profile("seeded")
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"

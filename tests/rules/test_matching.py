@@ -169,3 +169,9 @@ def test_conditions_on_two_entities(conditions, rows):
         "DRUG能抑制很多种类的GENE",
     )
     assert np.flatnonzero(fires(sentences, **conditions)).tolist() == rows
+
+
+def test_a_missing_amount_abstains_and_a_written_one_is_read():
+    rows = Rows(pl.DataFrame({"text": "a", "n": ["n/a", "1,300.00", "#N/A", "99", "€ 100"]}))
+    assert np.flatnonzero(fires(rows, column="n", at_least=100)).tolist() == [1, 4]
+    assert np.flatnonzero(fires(rows, column="n", at_most=100)).tolist() == [3, 4]

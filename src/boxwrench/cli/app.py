@@ -1,5 +1,6 @@
 """The `boxwrench` program: its commands, and how it ends."""
 
+import signal
 import sys
 from typing import Annotated
 
@@ -64,6 +65,10 @@ app.command()(tasks)
 def main(arguments: list[str] | None = None) -> None:
     from boxwrench.cli.terminal import print_error, reporting
 
+    # As an exception, so that partial outputs are removed on the way out.
+    for name in signal.Signals.__members__.keys() & {"SIGTERM", "SIGHUP"}:
+        if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
+            signal.signal(signal.Signals[name], lambda number, frame: sys.exit(128 + number))
     try:
         with reporting():
             app(arguments, prog_name="boxwrench")

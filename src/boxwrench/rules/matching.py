@@ -10,6 +10,7 @@ import polars as pl
 from scipy import sparse
 
 from boxwrench.errors import BoxwrenchError
+from boxwrench.io.tables.cells import as_numbers, is_missing
 from boxwrench.rules.keywords import find_substrings, find_words
 from boxwrench.rules.patterns import Clause, Pattern
 from boxwrench.rules.regexes import rewrite_regex
@@ -135,15 +136,15 @@ def _passes(texts: pl.Series, clause: Clause) -> pl.Series:
     if clause.test == "max_gap":
         return texts.str.count_matches(WORD) <= first
     cells = single_spaced(texts)
-    numbers = cells.cast(pl.Float64, strict=False).fill_nan(None)
+    numbers = as_numbers(cells)
     if clause.test == "equals":
         names = [str(value) for value in clause.values if isinstance(value, str | bool)]
         wanted = normalise(pl.Series(names, dtype=pl.String), clause.view.case_sensitive)
         amounts = [float(value) for value in clause.values if not isinstance(value, str | bool)]
         return cells.is_in(single_spaced(wanted).to_list()) | numbers.is_in(amounts)
-    for cell in cells.filter(numbers.is_null() & ~cells.is_in(["", "nan"])).head(1):
+    if (unread := cells.filter(numbers.is_null() & ~is_missing(cells))).len():
         raise BoxwrenchError(
-            f"the column {clause.view.column!r} holds {cell[:40]!r}, which is not a number "
+            f"the column {clause.view.column!r} holds {unread[0][:40]!r}, which is not a number "
             "written like 1234.5."
         )
     return numbers >= first if clause.test == "at_least" else numbers <= first

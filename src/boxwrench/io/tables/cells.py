@@ -164,6 +164,9 @@ def is_missing(texts: pl.Series) -> pl.Series:
 
 def as_numbers(texts: pl.Series) -> pl.Series:
     """Numbers as people write them, or null. So is 1,300, unless others show what a comma means."""
+    simple = texts.cast(pl.Float64, strict=False).fill_nan(None)
+    if is_missing(texts.filter(simple.is_null())).all():
+        return simple
     bare = texts.str.replace_all(r"^(-?) ?\p{Sc} ?| ?\p{Sc}$", "${1}").str.replace("−", "-")
     with_point, with_comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
     says_point, says_comma = (with_point & ~with_comma).any(), (with_comma & ~with_point).any()

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,7 @@ class ModelFiles:
         self.name, self.revision = name, revision
         self.is_folder = Path(name).is_dir()
         if not self.is_folder and revision is None:
+            _check_name(name)
             # The hub's cache keeps a file in a folder that is named after its commit.
             self.revision = (self.find("config.json") or self.get("modules.json")).parent.name
 
@@ -38,24 +40,33 @@ class ModelFiles:
             return Path(known)
         if known is not None or absent.get([key]):
             return None
-        try:
-            with discreetly():
-                return Path(hub.hf_hub_download(self.name, file, revision=self.revision))
-        except Exception as error:  # its HTTP client's errors have no base in common with its own
-            if not _means_absent(error):
-                raise DownloadError(
-                    f"Cannot download {file} of {self.name!r}: {root_cause(error)}."
-                ) from error
-        if self.revision:
+        path = self._download(file)
+        if path is None and self.revision:
             absent.put({key: b""})
-        return None
+        return path
 
     def get(self, file: str) -> Path:
-        if path := self.find(file):
-            return path
+        """A file that must be there, so an earlier 404, perhaps a proxy's, is not believed."""
         if self.is_folder:
+            if path := self.find(file):
+                return path
             raise BoxwrenchError(f"The folder {self.name} has no {file}.")
+        # Given a commit, the client takes a file from its cache without a request.
+        if path := self._download(file):
+            return path
         raise DownloadError(f"{self.name!r} is no folder, and the hub has no {file} of that name.")
+
+    def _download(self, file: str) -> Path | None:
+        from huggingface_hub import hf_hub_download
+
+        try:
+            with discreetly():
+                return Path(hf_hub_download(self.name, file, revision=self.revision))
+        except Exception as error:  # its HTTP client's errors have no base in common with its own
+            if _means_absent(error):
+                return None
+            message = f"Cannot download {file} of {self.name!r}: {root_cause(error)}."
+            raise DownloadError(message) from error
 
     def first(self, files: tuple[str, ...]) -> str | None:
         """The first that the model has. With HF_HUB_OFFLINE, the first that was downloaded."""
@@ -84,6 +95,9 @@ def discreetly() -> Iterator[None]:
     """Keep the hub's client from sending telemetry, and from logging each retry."""
     from huggingface_hub import constants
 
+    os.environ.setdefault("HF_XET_TELEMETRY_ENABLED", "0")  # its downloader has a switch of its own
+    # Transformers would ask a bot on the hub to open a pull request for a model with .bin weights.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     logger = logging.getLogger("huggingface_hub")
     was_disabled, level = constants.HF_HUB_DISABLE_TELEMETRY, logger.level
     constants.HF_HUB_DISABLE_TELEMETRY = True
@@ -110,6 +124,15 @@ def root_cause(error: BaseException) -> str:
     if error.__cause__:
         return root_cause(error.__cause__)
     return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+
+
+def _check_name(name: str) -> None:
+    from huggingface_hub.utils import validate_repo_id
+
+    try:
+        validate_repo_id(name)
+    except ValueError as error:
+        raise BoxwrenchError(f"There is no folder {name}, and no model has such a name.") from error
 
 
 def _means_absent(error: Exception) -> bool:

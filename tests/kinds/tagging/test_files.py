@@ -1,6 +1,7 @@
 import json
 import re
 
+import polars as pl
 import pytest
 
 import boxwrench
@@ -10,6 +11,7 @@ TOKENS = ["Ann", "Lée", "saw", "Rome", "."]
 TAGS = ["B-PER", "I-PER", "O", "B-LOC", "O"]
 TEXT = "Ann Lée saw Rome."
 SPANS = [[0, 7, "PER"], [12, 16, "LOC"]]
+STUDIO = [{"start": a, "end": b, "text": TEXT[a:b], "labels": [name]} for a, b, name in SPANS]
 META = {"entity_types": ["PER", "LOC"], "lf": ["unused", "towns"], "lf_rec": ["towns"]}
 BY_TAGS = {
     "label": TAGS,
@@ -59,6 +61,13 @@ FILES = {
     "objects.jsonl": lines(
         {"text": TEXT, "spans": [{"start": a, "end": b, "label": name} for a, b, name in SPANS]}
     ),
+    "label-studio.json": json.dumps([{"id": 1, "text": TEXT, "label": STUDIO}], indent=2),
+    "label-studio.csv": pl.DataFrame({"text": TEXT, "label": json.dumps(STUDIO)}).write_csv(),
+    "results.jsonl": lines(
+        {"text": TEXT, "spans": [{"type": "labels", "value": s} for s in STUDIO]}
+    ),
+    "label-studio.conll": "-DOCSTART- -X- O\n" + columns(line="{token} -X- _ {tag}\n"),
+    "same-twice.conll": columns(line="{token} {tag} {tag}\n"),
     "tags.jsonl": lines({"tokens": TOKENS, "ner_tags": TAGS}),
     "both.jsonl": lines({"text": TEXT, "tokens": TOKENS, "entities": SPANS}),
     "sheet.csv": f'text,spans\n{TEXT},"[[0,7,""PER""],[12,16,""LOC""]]"\n',
@@ -140,6 +149,10 @@ GOOD_SPANS, GOOD_TAGS = {"text": TEXT, "spans": SPANS}, {"tokens": TOKENS, "tags
         (GOOD_SPANS, {"spans": [[0, 1, "PER"], [1, 3, "PER"]]}, "shares a word"),
         (GOOD_SPANS, {"spans": [[3, 4, "PER"]]}, "holds no token"),
         (GOOD_SPANS, {"spans": [[0, 7]]}, "is not a span"),
+        (GOOD_SPANS, {"spans": [STUDIO[0] | {"labels": ["PER", "LOC"]}]}, "several types"),
+        (GOOD_SPANS, {"spans": [STUDIO[0] | {"labels": []}]}, "is not a span"),
+        (GOOD_SPANS, {"text": "Oh, " + TEXT, "spans": STUDIO}, "'Ann Lée', but the text there"),
+        (GOOD_SPANS, {"spans": [STUDIO[1] | {"end": 15}]}, "'Rome', but the text there is 'Rom'"),
         (GOOD_SPANS, {"spans": "PER"}, "not a list"),
         (GOOD_TAGS, {"tags": TAGS[:4]}, "4 tags for 5 tokens"),
         (GOOD_TAGS, {"tags": [1, 2, 0, 3, 0]}, "Tags are names"),
@@ -182,7 +195,10 @@ def test_a_folders_untagged_file_is_its_pool_or_is_named(tmp_path):
     (tmp_path / "train.txt").write_text("Bo\nleft\n\nOslo\n")
     assert boxwrench.load_task(tmp_path, hold_out=False).train.rows.texts == ["Bo left", "Oslo"]
     (tmp_path / "train.txt").write_text("Bo left\nfor Oslo\n")
-    with pytest.warns(BoxwrenchWarning, match="train.txt is left out"):
+    with pytest.raises(BoxwrenchError, match=r"train\.txt is named for the train split"):
+        boxwrench.load_task(tmp_path, hold_out=False)
+    (tmp_path / "train.txt").rename(tmp_path / "train.log")
+    with pytest.warns(BoxwrenchWarning, match="train.log is left out"):
         boxwrench.load_task(tmp_path, hold_out=False)
 
 
@@ -201,3 +217,75 @@ def test_a_sheet_is_not_merged_over_spans(tmp_path):
     sheet = boxwrench.sample(table, size=1).fill_null("PER")
     with pytest.raises(BoxwrenchError, match="merges only classes"):
         boxwrench.merge(table, sheet)
+
+
+def entities(task):
+    rows, tags = task.valid.rows, task.valid.labels
+    return rows.frame["tokens"].explode().filter(tags > 0).to_list()
+
+
+def oslo(text, unit, /, **more):
+    """A row whose span counts in the units of this encoding."""
+    start = len(text[: text.index("Oslo")].encode(unit)) // len("a".encode(unit))
+    return {"text": text, "spans": [{"start": start, "end": start + 4, "label": "LOC", **more}]}
+
+
+EMOJI = [
+    "😀😀😀😀😀 Oslo city is nice",
+    "Går 😀 til Oslo i dag",
+    "Oslo 😀",
+    "To Oslo",
+    "𠮷田在Oslo",
+]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", ["utf-32-le", "utf-16-le", "utf-8"])
+@pytest.mark.parametrize("text", EMOJI)
+def test_a_spans_own_text_shows_how_offsets_count(tmp_path, unit, text):
+    assert entities(read(tmp_path / "a.jsonl", lines(oslo(text, unit, text="Oslo")))) == ["Oslo"]
+
+
+@pytest.mark.parametrize(("unit", "name"), [("utf-16-le", "UTF-16"), ("utf-8", "UTF-8")])
+def test_without_it_the_edges_of_words_in_any_row_do(tmp_path, unit, name):
+    with pytest.warns(BoxwrenchWarning, match=f"read as {name}"):
+        task = read(tmp_path / "a.jsonl", lines(*(oslo(text, unit) for text in EMOJI)))
+    assert entities(task) == ["Oslo"] * len(EMOJI)
+
+
+@pytest.mark.filterwarnings("error")
+def test_characters_stay_the_unit_where_they_fit(tmp_path):
+    row = {"text": "😀😀😀😀😀 Oslo city is nice", "spans": [[11, 15, "LOC"]]}
+    assert entities(read(tmp_path / "a.jsonl", lines(row))) == ["city"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("To O\nNew York B-LOC\nnow O\n", "line 2: 'New York B-LOC' has 3 columns"),
+        ("To TO O\nit PRP O\n\nNew York NNP B-LOC\n", "line 4: .* has 4 columns"),
+        ("1 To O\n2 10 000 O\n3 now O\n", "line 2: "),
+        ("To\tTO\tO\n \tSPACE\tO\nit\tPRP\tO\n", "line 2: "),
+        (
+            "#\turl\t[2009]\n1\tDer\tO\tO\n2\tFC\tB-ORG\tO\n3\tUlm\tI-ORG\tB-LOC\n",
+            "line 3: .*two tags",
+        ),
+        ("Ulm B-LOC O\nist O O\n", "line 1: 'Ulm' has two tags"),
+        ("Ulm B-LOC NE B-city\nist O V O\n", "line 1: 'Ulm' has two tags"),
+    ],
+)
+@pytest.mark.parametrize("name", ["a.conll", "a.tsv"])
+def test_no_token_or_entity_is_lost_in_a_middle_column(tmp_path, name, content, message):
+    with pytest.raises(BoxwrenchError, match=message):
+        read(tmp_path / name, content)
+
+
+def test_between_tabs_a_token_may_hold_a_space(tmp_path):
+    assert entities(read(tmp_path / "a.conll", "To\tO\nNew York\tB-LOC\nnow\tO\n")) == ["New York"]
+
+
+def test_one_careless_span_does_not_hide_the_unit(tmp_path):
+    rows = [oslo(f"😀😀 Oslo at {hour}", "utf-16-le") for hour in range(4)]
+    rows[0]["spans"][0]["end"] += 1
+    with pytest.warns(BoxwrenchWarning, match="read as UTF-16"):
+        assert entities(read(tmp_path / "a.jsonl", lines(*rows))) == ["Oslo"] * 4

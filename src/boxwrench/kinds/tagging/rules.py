@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from boxwrench.errors import BoxwrenchError
-from boxwrench.kinds.tagging.io.spans import as_entities, parsed_spans
+from boxwrench.kinds.tagging.io.spans import as_entities, in_range, parsed_spans
 from boxwrench.kinds.tagging.matching import finders_for
 from boxwrench.kinds.tagging.tags import (
     MAX_TYPES,
@@ -176,8 +176,8 @@ def _returned(rule: FunctionRule, rows: Rows, type_of: Callable[[Label], int]) -
         if isinstance(result, int) and result == ABSTAIN:
             continue
         with blaming(f"Rule {rule.name!r}, on {rows_place(rows, [row])}"):
-            spans = parsed_spans(result, lengths[row], "characters")
-            numbered += [(start, stop, type_of(name)) for start, stop, name in spans]
+            spans = in_range(parsed_spans(result), lengths[row], "characters")
+            numbered += [(span.start, span.stop, type_of(span.type)) for span in spans]
         documents += [row] * len(spans)
     starts, stops, types = as_entities(numbered)
     first, last = tokens_touched(rows, np.array(documents, dtype=np.int64), starts, stops)

@@ -2,9 +2,11 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import dropwhile, groupby, islice
 from pathlib import Path
+from typing import NamedTuple
 from warnings import catch_warnings
 
 import numpy as np
@@ -29,7 +31,16 @@ _COUNTER = re.compile(r"[0-9]+(?:[-.][0-9]+)?")
 _MOST_COUNTERS = 3  # of documents, sentences and tokens
 _TOKEN_HEADERS = ("token", "tokens", "word", "words", "form")
 
-_Document = list[tuple[int, list[str]]]  # each line's number and cells
+_NOUN_CHUNKS = {"B-NP", "I-NP", "B-NC", "I-NC"}  # as in CoNLL-2003, before the entities
+
+
+class _Line(NamedTuple):
+    number: int
+    cells: list[str]
+    tabbed: bool  # a tab ends its first cell, so no space can cut the token
+
+
+_Document = list[_Line]
 
 
 def is_conll(source: object, encoding: str | None = None) -> bool:
@@ -58,7 +69,9 @@ def _looks_untagged(path: Path, encoding: str | None) -> bool:
 
 def _opening_lines(path: Path, encoding: str | None) -> list[list[str]]:
     with catch_warnings(action="ignore"):
-        lines = [cells for _, cells in islice(_lines(path, encoding), _LINES_TO_JUDGE) if cells]
+        lines = [
+            line.cells for line in islice(_lines(path, encoding), _LINES_TO_JUDGE) if line.cells
+        ]
     return [cells for cells in lines if not _is_metadata(cells)]
 
 
@@ -80,7 +93,13 @@ def _split_files(folder: Path, encoding: str | None) -> dict[str, list[Path]]:
     for split, path in named:
         if is_conll(path, encoding) or _looks_untagged(path, encoding):
             files.setdefault(split, []).append(path)
+    endings = {path.suffix for own in files.values() for path in own}
     for split, path in named:
+        if split not in files and path.suffix in endings:
+            raise BoxwrenchError(
+                f"{path} is named for the {split} split, but does not have a token on each line. "
+                "Mend it, or move it out of the folder."
+            )
         if split not in files:
             warn(f"{path} is left out, as it does not have a token on each line.")
     return files
@@ -101,23 +120,24 @@ def read_conll(source: str | os.PathLike[str], encoding: str | None = None) -> T
     return Table(str(path), frame, np.arange(1, len(frame) + 1))
 
 
-def _lines(path: Path, encoding: str | None) -> Iterator[tuple[int, list[str]]]:
+def _lines(path: Path, encoding: str | None) -> Iterator[_Line]:
     with open_text(path, encoding) as stream:
         for number, line in enumerate(Lines(stream, str(path)), 1):
             bare = line.lstrip("\ufeff").strip(" \t\r\n")
             cells = bare.split("\t") if "\t" in bare else bare.split(" ")
-            yield number, [cell.strip(" ") for cell in cells if cell.strip(" ")]
+            tabbed = "\t" in bare and not line.lstrip(" ").startswith("\t")
+            yield _Line(number, [cell.strip(" ") for cell in cells if cell.strip(" ")], tabbed)
 
 
 def _documents(path: Path, encoding: str | None) -> Iterator[_Document]:
-    def is_gap(line: tuple[int, list[str]]) -> bool:
-        return not "".join(line[1]).strip() or line[1][0].startswith("-DOCSTART-")
+    def is_gap(line: _Line) -> bool:
+        return not "".join(line.cells).strip() or line.cells[0].startswith("-DOCSTART-")
 
     at_top = True
     for gap, lines in groupby(_lines(path, encoding), is_gap):
         document = [] if gap else _without_comments(list(lines))
         if at_top and document:
-            cells, at_top = document[0][1], False
+            cells, at_top = document[0].cells, False
             if len(cells) > 1 and cells[0].lower() in _TOKEN_HEADERS and not _is_tagged(cells):
                 document = _without_comments(document[1:])
         if document:
@@ -130,10 +150,10 @@ def _is_tagged(cells: list[str]) -> bool:
 
 def _without_comments(document: _Document) -> _Document:
     """An opening line with # is a token only if it has the shape of those below it."""
-    below = next((cells for _, cells in document if not cells[0].startswith("#")), None)
+    below = next((cells for _, cells, _ in document if not cells[0].startswith("#")), None)
 
-    def is_comment(line: tuple[int, list[str]]) -> bool:
-        cells = line[1]
+    def is_comment(line: _Line) -> bool:
+        cells = line.cells
         if not cells[0].startswith("#"):
             return False
         if below is not None and len(below) == 1:
@@ -151,16 +171,17 @@ def _read_file(path: Path, encoding: str | None) -> Table:
             raise BoxwrenchError(f"{path} has over {limits.MAX_CELLS:,} tokens, the limit.")
     if not size:
         raise BoxwrenchError(f"{path} is empty: it has no tokens.")
-    _drop_counters([cells for document in documents for _, cells in document])
+    _drop_counters([cells for document in documents for _, cells, _ in document])
     tokens, tags = [], []
     for document in documents:
-        if is_tagged := any(len(cells) > 1 for _, cells in document):
+        if is_tagged := any(len(cells) > 1 for _, cells, _ in document):
             _check_tags(path, document)
-        tokens.append([cells[0] for _, cells in document])
-        tags.append([cells[-1] for _, cells in document] if is_tagged else None)
+        tokens.append([cells[0] for _, cells, _ in document])
+        tags.append([cells[-1] for _, cells, _ in document] if is_tagged else None)
+    _check_columns(path, [line for lines in documents for line in lines if len(line.cells) > 1])
     columns = {"tokens": tokens, "tags": tags}
     frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.List(pl.String)))
-    return Table(str(path), frame, np.array([document[0][0] for document in documents]))
+    return Table(str(path), frame, np.array([document[0].number for document in documents]))
 
 
 def _drop_counters(lines: list[list[str]]) -> None:
@@ -175,7 +196,7 @@ def _drop_counters(lines: list[list[str]]) -> None:
 
 
 def _check_tags(path: Path, document: _Document) -> None:
-    for number, cells in document:
+    for number, cells, _ in document:
         if len(cells) == 1:
             raise BoxwrenchError(
                 f"{path}, line {number}: {cells[0]!r:.40} stands alone, so the document has tokens "
@@ -186,3 +207,29 @@ def _check_tags(path: Path, document: _Document) -> None:
                 f"{path}, line {number}: the last column holds {cells[-1]!r:.40}, which is not a "
                 "tag: O, B-TYPE or I-TYPE."
             )
+
+
+def _check_columns(path: Path, tagged: list[_Line]) -> None:
+    """Only the first and the last column are read, so no token or entity may lie between."""
+    if not tagged:
+        return
+    [(width, _)] = Counter(len(line.cells) for line in tagged).most_common(1)
+    usual = [line for line in tagged if len(line.cells) == width]
+    for line in tagged:
+        if len(line.cells) != width and not line.tabbed:
+            raise BoxwrenchError(
+                f"{path}, line {line.number}: {' '.join(line.cells)!r:.60} has {len(line.cells)} "
+                f"columns, but line {usual[0].number} has {width}. If a token holds a space, "
+                "separate the columns with tabs."
+            )
+    for column in range(1, width - 1):
+        values = {line.cells[column] for line in usual}
+        if values & _NOUN_CHUNKS or not all(map(TAG.fullmatch, values)):
+            continue
+        for number, cells, _ in usual:
+            if len(cells[column]) > 2 and cells[column] != cells[-1]:
+                raise BoxwrenchError(
+                    f"{path}, line {number}: {cells[0]!r:.40} has two tags, {cells[column]!r:.40} "
+                    f"and {cells[-1]!r:.40}, but a token has only one. Keep one column of tags: "
+                    "of nested entities, usually the first."
+                )

@@ -17,13 +17,18 @@ from boxwrench.votes import Ints
 TAG = re.compile(r"[Oo]|([BIESLUMbieslum])(?:[-_](.+))?")
 UNTYPED = "entity"
 
-_KEYS = (("start", "start_offset", "begin"), ("end", "end_offset"), ("label", "type", "entity"))
+_KEYS = (
+    ("start", "start_offset", "begin"),
+    ("end", "end_offset"),
+    ("label", "labels", "type", "entity"),
+)
 
 
 class Span(NamedTuple):
     start: int
     stop: int
     type: str
+    text: str | None = None  # what the file says that it covers
 
     def __str__(self) -> str:
         return f"[{self.start}, {self.stop}, {self.type!r:.40}]"
@@ -59,13 +64,17 @@ def spans_of_tags(tags: Any, n_tokens: int) -> list[Span]:
     return spans
 
 
-def parsed_spans(given: Any, length: int, unit: str) -> list[Span]:
+def parsed_spans(given: Any) -> list[Span]:
     """Spans from `[start, end, type]` lists, or objects with `start`, `end` and `label`."""
     if not isinstance(given, list | tuple | set):
         raise BoxwrenchError(
             f'expected a list of spans, such as [[0, 5, "TYPE"]], but found {_shown(given)}.'
         )
-    spans = sorted(set(map(_span, given)))
+    distinct = {span[:3]: span for span in map(_span, given)}
+    return [distinct[key] for key in sorted(distinct)]
+
+
+def in_range(spans: list[Span], length: int, unit: str) -> list[Span]:
     for span in spans:
         if not 0 <= span.start < span.stop <= length:
             raise BoxwrenchError(
@@ -75,10 +84,9 @@ def parsed_spans(given: Any, length: int, unit: str) -> list[Span]:
     return spans
 
 
-def checked_spans(given: Any, length: int, unit: str) -> list[Span]:
-    """Like `parsed_spans`, for spans that must not overlap."""
-    spans = parsed_spans(given, length, unit)
-    for first, second in pairwise(spans):
+def checked_spans(spans: list[Span], length: int, unit: str) -> list[Span]:
+    """Like `in_range`, for spans that must not overlap."""
+    for first, second in pairwise(in_range(spans, length, unit)):
         if second.start < first.stop:
             raise BoxwrenchError(
                 f"the spans {first} and {second} overlap, but a token has only one tag. Keep one."
@@ -87,12 +95,20 @@ def checked_spans(given: Any, length: int, unit: str) -> list[Span]:
 
 
 def _span(given: Any) -> Span:
-    parts = given
+    parts, text = given, None
     if isinstance(given, dict):
-        parts = [next((given[k] for k in keys if given.get(k) is not None), None) for keys in _KEYS]
+        own = given["value"] if isinstance(given.get("value"), dict) else given  # Label Studio
+        parts = [next((own[k] for k in keys if own.get(k) is not None), None) for keys in _KEYS]
+        text = own["text"] if isinstance(own.get("text"), str) and own["text"] else None
     match parts:
-        case [start, stop, str(name)] if _is_whole(start) and _is_whole(stop) and name.strip():
-            return Span(int(start), int(stop), name.strip())
+        case [_, _, [_, _, *_]]:
+            raise BoxwrenchError(
+                f"{_shown(parts)} has several types, but a token has only one tag."
+            )
+        case [start, stop, str(name) | [str(name)]] if (
+            _is_whole(start) and _is_whole(stop) and name.strip()
+        ):
+            return Span(int(start), int(stop), name.strip(), text)
     raise BoxwrenchError(
         f'{_shown(given)} is not a span. Write [0, 5, "TYPE"] or '
         '{"start": 0, "end": 5, "label": "TYPE"}.'
@@ -138,7 +154,7 @@ class TypeIndex:
         return np.array([OUTSIDE, *pairs, UNKNOWN])[tags]
 
     def numbered(self, spans: Iterable[Span], origin: int = 0) -> list[tuple[int, int, int]]:
-        return [(origin + start, origin + stop, self.number(name)) for start, stop, name in spans]
+        return [(origin + s.start, origin + s.stop, self.number(s.type)) for s in spans]
 
 
 def as_entities(numbered: Sequence[tuple[int, int, int]]) -> Entities:

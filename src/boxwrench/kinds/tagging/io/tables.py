@@ -13,12 +13,14 @@ import polars as pl
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.tables import Columns, Table
 from boxwrench.io.tables.cells import as_text, values_of
+from boxwrench.kinds.tagging.io.offsets import check_own_texts, in_characters
 from boxwrench.kinds.tagging.io.spans import (
     Span,
     TypeIndex,
     as_entities,
     checked_spans,
     holds_tags,
+    parsed_spans,
     spans_of_tags,
 )
 from boxwrench.kinds.tagging.tags import Entities
@@ -30,7 +32,7 @@ from boxwrench.votes import Ints
 _SPAN_HEADERS = ("spans", "entities", "label", "labels")
 _TAG_HEADERS = ("tags", "ner_tags", "label", "labels")
 _OPENS_SPANS = re.compile(
-    r"""\s*\[\s*(?:[\[(]\s*["']?\d|\{.*["'](?:start|start_offset|begin)["'])"""
+    r"""\s*\[\s*(?:[\[(]\s*["']?\d|\{.*["'](?:start|start_offset|begin)["'])""", re.DOTALL
 )
 _CELLS_TO_JUDGE = 100
 
@@ -135,8 +137,8 @@ def tags_of(table: Table, columns: Columns, rows: Rows, types: TypeIndex) -> Int
     if header is None:
         _warn_of_unread_labels(table)
         return tags
-    lengths, has_tokens = rows.frame["text"].str.len_chars(), _tokens_header(table) is not None
-    labelled, owners, by_token, by_character = [], [], [], []
+    texts, has_tokens = rows.texts, _tokens_header(table) is not None
+    labelled, owners, by_token, by_character, given = [], [], [], [], {}
     for row, cell in enumerate(_lists(table, header)):
         if cell is None:
             continue
@@ -146,9 +148,12 @@ def tags_of(table: Table, columns: Columns, rows: Rows, types: TypeIndex) -> Int
             if has_tokens and (holds_tags(cell) or header.lower().endswith("tags")):
                 by_token += types.numbered(spans_of_tags(cell, end - origin), origin)
             else:
-                spans = checked_spans(cell, lengths[row], "characters")
-                by_character += types.numbered(spans)
-                owners += [(row, span) for span in spans]
+                given[row] = parsed_spans(cell)
+    for row, spans in in_characters(texts, given, table.name).items():
+        with blaming(table.place(row)):
+            by_character += types.numbered(checked_spans(spans, len(texts[row]), "characters"))
+            check_own_texts(texts[row], spans)
+        owners += [(row, span) for span in spans]
     aligned = _on_tokens(table, rows, owners, as_entities(by_character))
     entities = Entities(*np.hstack([as_entities(by_token), aligned]))
     known = rows.targets_of(labelled)

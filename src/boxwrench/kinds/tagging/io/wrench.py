@@ -14,6 +14,7 @@ from boxwrench.kinds.tagging.io.spans import (
     as_entities,
     checked_spans,
     holds_tags,
+    parsed_spans,
     spans_of_tags,
 )
 from boxwrench.kinds.tagging.tags import METRIC, tag_names, votes_of_entities
@@ -98,7 +99,7 @@ class _SplitReader:
                 spans[name] = (
                     spans_of_tags([cells[column] for cells in weak], n_tokens)
                     if by_token
-                    else checked_spans(weak[column], n_tokens, "tokens")
+                    else checked_spans(parsed_spans(weak[column]), n_tokens, "tokens")
                 )
         return spans
 
@@ -121,4 +122,4 @@ def _gold(row: dict[str, Any], n_tokens: int, required: bool) -> list[Span] | No
         return None
     if holds_tags(given):
         return spans_of_tags(given, n_tokens)
-    return checked_spans(given, n_tokens, "tokens")
+    return checked_spans(parsed_spans(given), n_tokens, "tokens")

@@ -105,6 +105,12 @@ def test_a_damaged_folder_is_named(tmp_path, file, harm):
         vector(tmp_path)
 
 
+def test_pooling_is_not_guessed_for_a_folder_that_lost_it(tmp_path):
+    write_json(tmp_path / "modules.json", [{"type": "models.Pooling", "path": "1_Pooling"}])
+    with pytest.raises(BoxwrenchError, match="has no 1_Pooling"):
+        load_encoder(lookup_encoder(tmp_path))
+
+
 def test_a_change_to_the_folder_never_gives_stale_vectors(tmp_path):
     lookup_encoder(tmp_path, external=True)
     assert vector(tmp_path) == pytest.approx(mean_of("[CLS]", "my", "card"), abs=1e-6)

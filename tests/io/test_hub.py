@@ -7,7 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import hf_xet
 import pytest
 from encoder_folders import lookup_encoder, mean_of
-from huggingface_hub import constants
+from huggingface_hub import constants, hf_hub_download
+from huggingface_hub.hf_api import api
 
 import boxwrench
 from boxwrench.end_models.encoders import load_encoder
@@ -97,6 +98,36 @@ def test_a_second_use_asks_for_nothing(hub, is_mirror):
     first = vector()
     hub.asked.clear()
     assert vector() == pytest.approx(first) and hub.asked == []
+
+
+def test_a_cache_that_another_program_filled_works_offline(hub, monkeypatch):
+    for file in FILES:
+        hf_hub_download(NAME, file)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert vector() == pytest.approx(mean_of("[CLS]"), abs=1e-6)
+
+
+def test_an_encoder_for_pytorch(hub, monkeypatch):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
+    from tiny_encoder import build_tiny_encoder
+
+    # These clients keep the address that they were made with.
+    monkeypatch.setattr(api, "endpoint", constants.ENDPOINT)
+    monkeypatch.setattr("transformers.utils.hub._hf_api", api, raising=False)
+    network = Transformer(build_tiny_encoder(hub.folder / "bert", ["my", "card"]))
+    model = SentenceTransformer(modules=[network, Pooling(32, "cls"), Dense(32, 8)])
+    model.save(str(hub.folder / SECOND), create_model_card=False)
+    hub.main = SECOND
+    for file in ("sentence_bert_config.json", "model.safetensors", "2_Dense/model.safetensors"):
+        hub.faults = {file: 502}
+        with pytest.raises(BoxwrenchError, match=f"Cannot download {file}.* 502"):
+            vector()
+    hub.faults.clear()
+    expected = model.encode("my card", normalize_embeddings=True)
+    assert vector() == pytest.approx(expected, abs=1e-6)
+    hub.asked.clear()
+    assert vector() == pytest.approx(expected, abs=1e-6) and hub.asked == []
 
 
 def test_a_request_tells_nothing_of_the_machine(hub, monkeypatch):

@@ -3,13 +3,16 @@
 import json
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.cache import Store
+
+_WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
+_VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "spiece.model")
 
 
 class DownloadError(BoxwrenchError):
@@ -38,7 +41,8 @@ class ModelFiles:
         known = hub.try_to_load_from_cache(self.name, file, revision=self.revision)
         if isinstance(known, str):
             return Path(known)
-        if known is not None or absent.get([key]):
+        # HF_HUB_OFFLINE is the user's word that the cache holds all there is.
+        if known is not None or hub.constants.HF_HUB_OFFLINE or absent.get([key]):
             return None
         path = self._download(file)
         if path is None and self.revision:
@@ -68,18 +72,13 @@ class ModelFiles:
             message = f"Cannot download {file} of {self.name!r}: {root_cause(error)}."
             raise DownloadError(message) from error
 
-    def first(self, files: tuple[str, ...]) -> str | None:
-        """The first that the model has. With HF_HUB_OFFLINE, the first that was downloaded."""
-        import huggingface_hub as hub
+    def first(self, files: Iterable[str]) -> str | None:
+        return next(filter(self.find, files), None)
 
-        for file in files:
-            if hub.constants.HF_HUB_OFFLINE and not self.is_folder:
-                known = hub.try_to_load_from_cache(self.name, file, revision=self.revision)
-                if not isinstance(known, str):
-                    continue
-            if self.find(file):
-                return file
-        return None
+    def prefetch(self, folder: str = "") -> None:
+        """Transformers would take a failed download of one of these for its absence."""
+        for choices in (["config.json"], ["tokenizer_config.json"], _VOCABULARIES, _WEIGHTS):
+            self.first(str(PurePosixPath(folder, file)) for file in choices)
 
     def json(self, file: str) -> Any:
         """The file's content, or an empty dictionary if the model has no such file."""

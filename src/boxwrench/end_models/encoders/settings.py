@@ -44,6 +44,8 @@ DEFAULT = EncoderSettings(
 def read_settings(name: str) -> EncoderSettings:
     files = ModelFiles(name)
     prompt = _prompt(files)
+    if any(module.get("path") == "1_Pooling" for module in files.json("modules.json")):
+        files.get("1_Pooling/config.json")  # without it, the pooling would be a guess
     pooling = files.json("1_Pooling/config.json")
     onnx_file = plain_onnx_file(files)
     if onnx_file is None or (prompt and not pooling.get("include_prompt", True)):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from boxwrench.end_models.encoders.base import Encoded, SentenceEncoder
 from boxwrench.end_models.encoders.settings import EncoderSettings
 from boxwrench.errors import require
-from boxwrench.io.cache import digest
+from boxwrench.io.cache import Store, digest
 from boxwrench.io.hub import ModelFiles
 
 _STATIC_TOKEN_LIMIT = 1_000_000  # a table of token vectors has none of its own
@@ -77,9 +77,22 @@ def _load(name: str, files: ModelFiles) -> Any:
     library = require("sentence_transformers", "torch")
     from boxwrench.end_models.neural.pretrained import loading
 
-    # The library would take a failed download of one of these for its absence, and guess.
-    modules = [module["path"] for module in files.json("modules.json") if module.get("path")]
-    for file in (*_NETWORK_FILES, *_SETTINGS_FILES, *(f"{path}/config.json" for path in modules)):
+    for file in _SETTINGS_FILES:
         files.find(file)
+    for module in files.json("modules.json") or [{}]:
+        files.prefetch(module.get("path", ""))
+    # Unless told not to, the library asks the hub at every load, and offline waits a minute for it.
+    loaded = Store("encoders", "loaded")
+    is_whole = bool(loaded.get([_listing(files)]))
     with loading(name):
-        return library.SentenceTransformer(files.name, revision=files.revision)
+        model = library.SentenceTransformer(
+            files.name, revision=files.revision, local_files_only=is_whole
+        )
+    loaded.put({_listing(files): b""})
+    return model
+
+
+def _listing(files: ModelFiles) -> str:
+    """A hash of which of the model's files are on this machine."""
+    folder = (files.find("modules.json") or files.get("config.json")).parent
+    return digest(sorted(map(str, folder.rglob("*"))))

@@ -73,9 +73,7 @@ def loading(name: str) -> Iterator[None]:
 
 def load_pretrained(auto_class: Any, name: str, **options: Any) -> Any:
     files = ModelFiles(name)
-    # Transformers would take a failed download of one of these for its absence, and guess.
-    for file in ("tokenizer.json", "tokenizer_config.json"):
-        files.find(file)
+    files.prefetch()
     with loading(name):
         return auto_class.from_pretrained(
             name, revision=files.revision or "main", trust_remote_code=False, **options

@@ -38,9 +38,7 @@ def in_characters(texts: Sequence[str], by_row: SpansByRow, source: str) -> Span
         # People select a stray space now and then, so even the right unit may not fit every span.
         if 2 * after < before and all(min(other[:2]) >= 0 for _, _, other in moved):
             if any(given.text is None for _, given, _ in moved):
-                warn(
-                    f"{source}: offsets are read as {unit}, which fit the words as characters do not."
-                )
+                warn(f"{source}: offsets are read as {unit}, as characters do not fit the words.")
             return {**by_row, **converted}
     return by_row
 

@@ -25,15 +25,16 @@ def completion(content, finish_reason="stop", **more):
     return Raw(200, json.dumps({"choices": [choice | {"finish_reason": finish_reason}]}).encode())
 
 
-def failure(status, message="no", code=None):
-    return Raw(status, json.dumps({"error": {"message": message, "code": code}}).encode())
+def failure(status, message="no", code=None, **more):
+    return Raw(status, json.dumps({"error": {"message": message, "code": code, **more}}).encode())
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request | {"key": self.headers["Authorization"]})
-        answer = self.server.answer(json.loads(request["messages"][-1]["content"]))
+        data = json.loads(request["messages"][-1]["content"])
+        answer = self.server.intercept(request) or self.server.answer(data)
         raw = answer if isinstance(answer, Raw) else completion(answer)
         with suppress(OSError):  # the client may have given up
             self.send_response(raw.status)
@@ -48,13 +49,17 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class StandIn(ThreadingHTTPServer):
-    """Set `answer` to a function from the last message's data to a reply's text, or a `Raw`."""
+    """Set `answer` to a function from the last message's data to a reply's text, or a `Raw`.
+
+    `intercept` sees the whole request first, and may answer instead.
+    """
 
     request_queue_size = 64
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests = []
+        self.intercept = lambda request: None
         self.answer = lambda data: data["text"].upper()
 
     @property
@@ -67,7 +72,7 @@ def serving(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "BOXWRENCH_LLM_", chat.CAP_VARIABLE)):
             monkeypatch.delenv(name)
-    chat._process_allowance.cache_clear()
+    monkeypatch.setattr(chat.PROCESS_TALLY, "sent", 0)
     with StandIn() as stand_in:
         monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{stand_in.server_port}/v1")
         monkeypatch.setenv("OPENAI_API_KEY", KEY)

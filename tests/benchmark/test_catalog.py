@@ -116,6 +116,18 @@ def test_a_wrong_local_copy_is_named(tmp_path, monkeypatch, content):
         read_catalog_task("massive18")
 
 
+def test_fields_that_are_not_used_may_hold_anything(tmp_path, monkeypatch):
+    rows = [
+        {"id": n, "utt": "hi", "scenario": "alarm", "partition": part, "slot_method": []}
+        for n, part in enumerate(["train"] * 200 + ["dev", "test"])
+    ]
+    rows[-1]["slot_method"] = [{"slot": "time", "method": "translation"}]
+    (tmp_path / "massive").mkdir()
+    (tmp_path / "massive" / "en-US.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    monkeypatch.setenv("BOXWRENCH_DATA", str(tmp_path))
+    assert read_catalog_task("massive18").test.ids == ["201"]
+
+
 def test_tasks_lists_everything_without_any_data(cli):
     table = cli("tasks").out
     assert [line.split()[0].removesuffix("[:LOCALE]") for line in table.splitlines()[1:-2]] == list(

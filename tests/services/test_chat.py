@@ -1,10 +1,13 @@
+import os
 import threading
 
 import pytest
 from chat_server import KEY, Raw, completion, failure
 
 from boxwrench import BoxwrenchError, BoxwrenchWarning, progress
-from boxwrench.services.chat import ChatModel, Prompt, Reply, as_data
+from boxwrench.io.cache import Store, digest
+from boxwrench.services.chat import ChatModel, as_data
+from boxwrench.services.chat_endpoint import Prompt, Reply
 from boxwrench.services.translation import load_translator, translate
 
 
@@ -64,6 +67,9 @@ def test_models_share_the_environments_cap(chat, monkeypatch):
     ask("a", "b")
     with pytest.raises(BoxwrenchError, match="leaves 1"):
         ask("c", "d")
+    monkeypatch.setenv("BOXWRENCH_MAX_REQUESTS", "4")
+    with pytest.raises(BoxwrenchError, match="leaves 2"):
+        ask("c", "d", "e")
 
 
 def test_concurrency_reaches_its_bound_and_no_more(chat, monkeypatch):
@@ -111,31 +117,31 @@ def test_a_lasting_error_stops_the_rest_and_a_second_run_resumes(chat, monkeypat
 
 
 @pytest.mark.parametrize(
-    ("response", "reply"),
+    ("response", "message"),
     [
-        (completion("half", "length"), Reply("half", "cut off")),
-        (completion(None, refusal="I cannot."), Reply("", "refused")),
-        (completion("", "content_filter"), Reply("", "refused")),
-        (failure(400, code="context_length_exceeded"), Reply("", "refused")),
-        (completion("<think>b?</think>\na"), Reply("a")),
-        (completion(None), Reply("")),
-        (completion(7), Reply("", "malformed")),
-        (Raw(200, b"<html>"), Reply("", "malformed")),
-        (Raw(200, b'{"choices": []}'), Reply("", "malformed")),
-        (Raw(200, b'{"choices": [{"message": {"content": "\xff"}}]}'), Reply("", "malformed")),
+        (Raw(200, b"<html>"), "not a chat completion"),
+        (completion(""), "chat template"),
+        (completion(None, "length"), "cut off while thinking.*max_tokens"),
+        (completion("Okay, the user\nwants", "length"), "cut off.*max_tokens"),
     ],
 )
-def test_odd_replies_are_told_apart_and_only_malformed_ones_asked_again(chat, response, reply):
-    chat.answer = lambda data: response if data["text"] == "odd" else "ok"
-    assert ask("odd", "plain") == ask("odd", "plain") == [reply, Reply("ok")]
-    assert len(chat.requests) == 2 + (reply.status == "malformed")
+def test_a_server_that_answers_nothing_is_left_early_with_the_remedy(chat, response, message):
+    chat.answer = lambda data: response
+    with pytest.raises(BoxwrenchError, match=message):
+        ask(*map(str, range(232)))
+    assert len(chat.requests) < 20
 
 
-def test_a_server_of_another_kind_is_an_error_not_a_score_of_zero(chat):
-    chat.answer = lambda data: Raw(200, b"<html>")
-    with pytest.raises(BoxwrenchError, match="not a chat completion"):
-        ask(*"abcdefghijklmnopqrstuvwxyz")
-    assert len(chat.requests) < 26
+def test_texts_that_are_too_long_do_not_stop_those_after_them(chat):
+    too_long = failure(400, code="context_length_exceeded")
+    chat.answer = lambda data: "ok" if data["text"] == "short" else too_long
+    assert ask(*map(str, range(30)), "short")[-1] == Reply("ok")
+
+
+def test_what_the_first_release_cached_is_not_trusted(chat):
+    identity = digest(os.environ["OPENAI_BASE_URL"], "m", {})
+    Store("chat", identity).put({digest(*prompts("a")): b'{"text":"half a","status":"complete"}'})
+    assert ask("a") == [Reply("A")]
 
 
 def test_the_key_is_neither_shown_nor_stored(chat, tmp_path):
@@ -177,3 +183,10 @@ def test_a_failed_translation_is_asked_for_again(chat):
         assert translate(load_translator("chat:m"), texts, "de", "en") == ["mouse", "Hund"]
     chat.answer = lambda data: "dog"
     assert translate(load_translator("chat:m"), texts, "de", "en") == ["mouse", "dog"]
+
+
+def test_a_long_text_is_translated_in_whole_sentences_under_the_ceiling(chat):
+    text = " ".join(f"Am {day}. Mai kam z. B. Paket Nr. 5 nicht wieder." for day in range(200))
+    assert translate(load_translator("chat:m"), [text], "de", "en") == [text.upper()]
+    assert max(request["max_tokens"] for request in chat.requests) <= 4_096
+    assert all(data["text"].endswith("wieder.") for data in chat.data)

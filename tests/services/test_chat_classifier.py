@@ -1,6 +1,6 @@
 import polars as pl
 import pytest
-from chat_server import completion
+from chat_server import completion, failure
 
 import boxwrench
 from boxwrench import BoxwrenchError, BoxwrenchWarning
@@ -28,13 +28,24 @@ def test_an_answer_counts_only_if_it_is_a_class(chat):
     chat.answer = lambda data: data["text"]
     answers = classify(ChatModel("m"), Rows.from_texts(list(expected)), CLASSES)
     assert answers.labels.tolist() == list(expected.values())
-    assert answers.unusable == {"not a class": 3}
+    assert answers.unusable == {"not a class": 2, "empty": 1}
 
 
 def test_a_name_that_was_cut_off_is_not_taken_for_a_shorter_one(chat):
     chat.answer = lambda data: completion(data["text"], "length")
     answers = classify(ChatModel("m"), Rows.from_texts(["card", "card\nas it"]), CLASSES)
     assert (answers.labels.tolist(), answers.unusable) == ([-1, 0], {"cut off": 1})
+    classify(ChatModel("m"), Rows.from_texts(["card", "card\nas it"]), CLASSES)
+    assert chat.data[2:] == [{"text": "card"}]
+
+
+def test_a_row_that_is_too_long_abstains_and_is_named(chat, monkeypatch):
+    monkeypatch.setenv("BOXWRENCH_MAX_REQUESTS", "2")
+    too_long = failure(400, "the request exceeds the available context size")
+    chat.answer = lambda data: "angry" if data["text"] == "grr" else too_long
+    with pytest.warns(BoxwrenchWarning, match="1 too long.*'an essay'.*larger context"):
+        votes = parse_rules(PROMPTED).apply(Rows.from_texts(["an essay", "grr"]), ["angry"])
+    assert votes.to_dense().ravel().tolist() == [-1, 0]
 
 
 def test_a_text_reaches_the_model_as_data_and_apart_from_the_instruction(chat):

@@ -5,13 +5,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from boxwrench import BoxwrenchError
+from boxwrench.io.cache import Store, digest
 from boxwrench.services.translation import load_translator, translate
 
 pytest.importorskip("deepl")
 
 KEY = "0000-test-key:fx"
 SOURCES = {None, "DE", "EN", "JA", "NB", "PT", "ZH"}
-TARGETS = {"DE", "EN-GB", "EN-US", "JA", "NB", "PT-BR", "PT-PT", "ZH-HANS", "ZH-HANT"}
+TARGETS = {"DE", "EN-GB", "EN-US", "ES-419", "JA", "NB", "PT-BR", "PT-PT", "ZH-HANS", "ZH-HANT"}
 
 
 class StandIn(BaseHTTPRequestHandler):
@@ -114,6 +115,12 @@ def test_a_busy_service_is_asked_again(account):
         (("zh-CN", "en"), ("ZH", "EN-US")),
         ((None, "en-GB"), (None, "EN-GB")),
         (("en", "zh-TW"), ("EN", "ZH-HANT")),
+        (("en", "zh-HK"), ("EN", "ZH-HANT")),
+        (("en", "zh_MO"), ("EN", "ZH-HANT")),
+        (("en", "zh-Hant-TW"), ("EN", "ZH-HANT")),
+        (("en", "zh-Hans-HK"), ("EN", "ZH-HANS")),
+        (("en", "pt-Latn-BR"), ("EN", "PT-BR")),
+        (("en", "es-419"), ("EN", "ES-419")),
         (("en-US", "nb-NO"), ("EN", "NB")),
         (("no", "pt"), ("NB", "PT-PT")),
     ],
@@ -121,6 +128,13 @@ def test_a_busy_service_is_asked_again(account):
 def test_languages_get_deepls_codes(account, ours, theirs):
     by_deepl(["ja"], *ours)
     assert account.languages == theirs
+
+
+@pytest.mark.parametrize(("target", "result"), [("zh-HK", "JA"), ("zh-CN", "paid for")])
+def test_of_the_first_releases_cache_only_the_wrong_script_is_dropped(account, target, result):
+    name = digest(f"deepl http://127.0.0.1:{account.server_port}", "de", target)
+    Store("translations", name).put({digest("ja"): b"paid for"})
+    assert by_deepl(["ja"], "de", target) == [result]
 
 
 def test_an_unknown_language_gives_the_services_reason(account):

@@ -2,11 +2,12 @@ import json
 from dataclasses import replace
 
 import pytest
+from chat_server import completion
 from scipy.stats import binomtest
 from sklearn.metrics import f1_score
 
 import boxwrench
-from boxwrench import BoxwrenchWarning
+from boxwrench import BoxwrenchError, BoxwrenchWarning
 from boxwrench.services.chat import ChatModel
 from boxwrench.study.llm_baseline import score_chat_model
 
@@ -30,6 +31,13 @@ def test_accuracy_counts_non_answers_as_wrong_and_has_wilsons_interval(chat, tas
     interval = binomtest(right, 40).proportion_ci(method="wilson")
     assert (line.score, line.low, line.high) == pytest.approx((right / 40, *interval))
     assert line.note == f"40 test rows; counted as wrong: {40 - right} not a class"
+
+
+@pytest.mark.parametrize("reply", [completion("", "length"), completion("", "content_filter"), "?"])
+def test_no_answers_make_no_score(chat, task, reply):
+    chat.answer = lambda data: reply
+    with pytest.raises(BoxwrenchError, match="named no class"):
+        score_chat_model(task, ChatModel("m"), "accuracy", rows=5)
 
 
 @pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")

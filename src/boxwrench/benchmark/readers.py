@@ -34,7 +34,11 @@ def _read_frame(path: Path, fields: dict[str, str]) -> pl.DataFrame:
     defaults = {"id": pl.int_range(pl.len()), "split": pl.lit(path.stem)}
     columns = defaults | {name: pl.col(source) for name, source in fields.items()}
     try:
-        frame = pl.read_ndjson(path) if path.suffix == ".jsonl" else pl.read_csv(path)
+        # Types are not inferred: the first rows of a field need not be like the rest.
+        if path.suffix == ".jsonl":
+            frame = pl.read_ndjson(path, schema=dict.fromkeys(fields.values(), pl.String))
+        else:
+            frame = pl.read_csv(path, infer_schema=False)
         frame = frame.select(**columns).cast(pl.String)
     except pl.exceptions.PolarsError as error:
         cause = str(error).partition("\n")[0]

@@ -38,6 +38,7 @@ class PromptRule(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         except BoxwrenchError as error:
             raise BoxwrenchError(f"Rule {self.name!r} asks a chat model: {error}") from None
         if answers.unusable:
-            warn(f"Rule {self.name!r} abstains on unusable answers: {answers.describe_unusable()}.")
+            counts = answers.describe_unusable()
+            warn(f"Rule {self.name!r} abstains on unusable answers: {counts}. {answers.advice}")
         voted = np.unique(answers.labels[answers.labels >= 0])
         return {names[label]: asked[answers.labels == label].tolist() for label in voted}

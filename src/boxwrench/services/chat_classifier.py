@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError, warn
-from boxwrench.services.chat import ChatModel, Prompt, Reply, as_data
+from boxwrench.services.chat import REMEDIES, ChatModel, as_data
+from boxwrench.services.chat_endpoint import Prompt
 from boxwrench.task import UNKNOWN, Rows, Split, class_key
 from boxwrench.votes import Ints
 
@@ -23,7 +24,8 @@ _WRAPPING = re.compile(
 
 class Answers(NamedTuple):
     labels: Ints  # UNKNOWN where the model named no class
-    unusable: dict[str, int]  # how many answers were refused, cut off, malformed or not a class
+    unusable: dict[str, int]  # how many replies were refused, cut off, not a class and so on
+    advice: str = ""  # a row with the commonest of those, and the remedy
 
     def describe_unusable(self) -> str:
         return ", ".join(f"{count:,} {why}" for why, count in sorted(self.unusable.items()))
@@ -88,27 +90,36 @@ def classify(
         warn(f"The chat model sees only {TEXT_LIMIT:,} characters of each longer text.")
     # A token is at least a byte, so every name fits.
     max_tokens = 16 + max(len(name.encode()) for name in names)
-    replies = model.ask([Prompt(instruction, [*shown, as_data(r)], max_tokens) for r in records])
-    labels = _named_classes(replies, names)
-    unusable = Counter(
-        "not a class" if reply.status == "complete" else reply.status
-        for reply, label in zip(replies, labels, strict=True)
-        if label == UNKNOWN
-    )
-    return Answers(np.where(labels < len(classes), labels, UNKNOWN), dict(unusable))
+    read = _class_reader(names)
+    prompts = [Prompt(instruction, [*shown, as_data(r)], max_tokens) for r in records]
+    replies = model.ask(prompts, suffices=lambda start: read(start) != UNKNOWN)
+    # Only a whole line counts, as a name that was cut off may be the start of a longer one.
+    texts = [reply.text + "\n" if reply.status == "complete" else reply.text for reply in replies]
+    labels = np.array([read(text) for text in texts], dtype=np.int64)
+    faults = {
+        row: "not a class" if replies[row].status == "complete" else replies[row].status
+        for row in np.flatnonzero(labels == UNKNOWN)
+    }
+    unusable, advice = Counter(faults.values()), ""
+    if unusable:
+        commonest = max(unusable, key=unusable.__getitem__)
+        text = next(records[row]["text"] for row, why in faults.items() if why == commonest)
+        advice = f"For example, {commonest}: {text[:60]!r}. {REMEDIES.get(commonest, '')}".strip()
+    return Answers(np.where(labels < len(classes), labels, UNKNOWN), dict(unusable), advice)
 
 
-def _named_classes(replies: Sequence[Reply], names: Sequence[str]) -> Ints:
-    """The name that each reply's first line is. One inside a sentence may be negated, so is not."""
+def _class_reader(names: Sequence[str]) -> Callable[[str], int]:
+    """Finds the name that a text's first line is. One in a sentence may be negated, so is not."""
     exact = {class_key(name): index for index, name in reversed(list(enumerate(names)))}
     loose_keys = [_loose_key(name) for name in names]
     loose = {key: i for i, key in enumerate(loose_keys) if key and loose_keys.count(key) == 1}
-    labels = np.full(len(replies), UNKNOWN)
-    for row, reply in enumerate(replies):
-        line, line_ended, _ = reply.text.partition("\n")
-        if reply.status == "complete" or line_ended:
-            labels[row] = exact.get(class_key(line), loose.get(_loose_key(line), UNKNOWN))
-    return labels
+
+    def read(text: str) -> int:
+        line, ended, _ = text.partition("\n")
+        found = exact.get(class_key(line), loose.get(_loose_key(line), UNKNOWN))
+        return found if ended else UNKNOWN
+
+    return read
 
 
 def _loose_key(name: str) -> str:

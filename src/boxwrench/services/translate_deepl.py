@@ -6,21 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from boxwrench import progress
 from boxwrench.errors import BoxwrenchError, require
-from boxwrench.services.translation import language_of
+from boxwrench.services.translation import is_traditional_chinese, language_of, subtags
 
 _TEXTS_A_REQUEST = 50
 _BYTES_A_REQUEST = 127 * 1024  # of DeepL's 128 KiB; the rest is for the other parameters
 
 # DeepL names a source by its language alone, and these targets by a variety.
-_TARGETS = {
-    "en": "EN-US",
-    "en-gb": "EN-GB",
-    "pt": "PT-PT",
-    "pt-br": "PT-BR",
-    "zh": "ZH-HANS",
-    "zh-hant": "ZH-HANT",
-    "zh-tw": "ZH-HANT",
-}
+_TARGETS = {"en": "EN-US", "pt": "PT-PT", "zh": "ZH-HANS"}
+_REGIONS = {("en", "gb"): "EN-GB", ("es", "419"): "ES-419", ("pt", "br"): "PT-BR"}
 
 
 class DeepLTranslator:
@@ -66,8 +59,11 @@ def _code(tag: str) -> str:
 
 
 def _target_code(tag: str) -> str:
-    variety = tag.replace("_", "-").lower()
-    return _TARGETS.get(variety) or _TARGETS.get(language_of(tag)) or _code(tag)
+    if is_traditional_chinese(tag):
+        return "ZH-HANT"
+    language, *rest = subtags(tag)
+    regional = [_REGIONS[language, part] for part in rest if (language, part) in _REGIONS]
+    return regional[0] if regional else _TARGETS.get(language, _code(tag))
 
 
 def _batches(texts: Sequence[str]) -> list[list[str]]:

@@ -30,11 +30,17 @@ def score_chat_model(
     if not len(sample):
         raise BoxwrenchError(f"{shots:,} shots leave no test row to score. Use fewer.")
     answers = classify(model, sample.rows, task.classes, examples=examples)
+    if (answers.labels == UNKNOWN).all():
+        raise BoxwrenchError(
+            f"{model.name} named no class, so it has no score: {answers.describe_unusable()}. "
+            + answers.advice
+        )
     score, low, high = _score(sample.labels, answers.labels, len(task.classes), metric)
     note = f"{len(sample):,} test rows"
     if answers.unusable:
-        warn(f"Answers of {model.name} that count as wrong: {answers.describe_unusable()}.")
-        note += f"; counted as wrong: {answers.describe_unusable()}"
+        counts = answers.describe_unusable()
+        warn(f"Answers of {model.name} that count as wrong: {counts}. {answers.advice}")
+        note += f"; counted as wrong: {counts}"
     name = f"{model.name}, {shots or 'zero'}-shot"
     return {name: Reference(score=score, low=low, high=high, note=note)}
 

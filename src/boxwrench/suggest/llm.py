@@ -18,8 +18,9 @@ from boxwrench.rules.matching import Matcher
 from boxwrench.rules.patterns import Label, Pattern, as_tuple
 from boxwrench.rules.ruleset import RuleSet
 from boxwrench.rules.toml_file import convert
-from boxwrench.services.chat import CapReachedError, ChatModel, Prompt, as_data
+from boxwrench.services.chat import CapReachedError, ChatModel, as_data
 from boxwrench.services.chat_classifier import describe_rows, row_records
+from boxwrench.services.chat_endpoint import Prompt
 from boxwrench.task import Split, class_key
 from boxwrench.votes import Ints, Mask
 
@@ -127,7 +128,8 @@ class Writer:
             domain=self.domain, classes=as_data(self.classes), about_rows=describe_rows(rows)
         ) + _RELATION_KEYS * (rows.form == "relation")
         replies = self.model.ask(
-            [Prompt(instruction, [*_DEMONSTRATION, as_data(r)], _REPLY_TOKENS) for r in requests]
+            [Prompt(instruction, [*_DEMONSTRATION, as_data(r)], _REPLY_TOKENS) for r in requests],
+            suffices=lambda start: any(_objects(start[:_REPLY_CHARACTERS])),
         )
         proposed: list[Pattern] = []
         faults: Counter[str] = Counter()

@@ -140,3 +140,15 @@ def test_a_terminal_that_cannot_show_a_script_gets_escapes(cli, files, monkeypat
         assert cli("analyze", *files).status == 0
     pipe.seek(0)
     assert "\\u4e0b\\u96e8" in pipe.read()
+
+
+def test_the_terminal_cuts_what_the_page_shows_whole(cli, files, tmp_path):
+    names = [f"{'long ' * 12}copy {n}" for n in range(10)]
+    rules = [{"label": "wet", "words": w, "name": n + w} for n in names for w in ("rain", "rai n")]
+    files[2].write_text(write_rules(boxwrench.load_rules(rules)))
+    printed = cli("analyze", *files, "--html", tmp_path / "a.html").out
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert "..." in printed and "copy 9rai n" in printed and f"{names[9]}rai n" not in printed
+    assert all(f"wet: {name}rain" in page and f"<bdi>{name}rai n" in page for name in names)
+    assert page.index("Majority vote on") < page.index("Each rule")
+    assert printed.index("Majority vote on") > printed.index("Each rule")

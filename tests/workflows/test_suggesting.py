@@ -127,7 +127,7 @@ def test_relation_rules_look_between_the_entities():
 def test_new_rules_add_to_the_given_ones_and_their_comments_are_true():
     frame = table()
     given = parse_rules(
-        'development = ["0123456789ab"]\n[[rule]]\nlabel = "music"\n'
+        '[[development]]\nrows = ["0123456789ab"]\n[[rule]]\nlabel = "music"\n'
         'words = ["music", "jazz", "song"]'
     )
     found = suggest(frame, rules=given)

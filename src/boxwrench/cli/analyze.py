@@ -39,7 +39,7 @@ def analyze(
     other: transfer.Other = None,
 ) -> None:
     """Measure each rule and class, and say what to do next."""
-    from boxwrench.cli.analysis_text import print_analysis
+    from boxwrench.cli.analysis_text import print_sections
     from boxwrench.progress import note
     from boxwrench.workflows.analysis import analyze as run
 
@@ -61,6 +61,6 @@ def analyze(
         hidden = ("rules", "classes", "advice", "uncovered", "errors", "detail") if overall else ()
         print(json.dumps({key: fields[key] for key in fields if key not in hidden}, indent=2))
     else:
-        print_analysis(analysis, overall)
+        print_sections([analysis.summary()] if overall else analysis.terminal_sections())
     if html:
         note(f"Wrote {html}.")

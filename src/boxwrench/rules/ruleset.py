@@ -15,6 +15,7 @@ from boxwrench.rules.classes import ClassIndex, warn_of_new_classes
 from boxwrench.rules.development import set_development_aside
 from boxwrench.rules.matching import Matcher, blaming
 from boxwrench.rules.patterns import Label, Pattern, Vote
+from boxwrench.rules.views import shortened
 from boxwrench.task import Rows, Task, class_key
 from boxwrench.votes import Ints, Votes, ranges
 
@@ -207,7 +208,7 @@ class RuleSet:
 def rows_place(rows: Rows, where: Sequence[int]) -> str:
     """The first of these rows, for a message. Its text finds it in any batch or split."""
     text = rows.frame["text"][int(where[0])] if len(where) else ""
-    return f"the row {text[:80] + '...' * (len(text) > 80)!r}"
+    return f"the row {shortened(text, 80)!r}"
 
 
 def _draws(rows: Rows, fired: Ints, rules: Ints, names: Sequence[str], seed: int) -> Ints:

@@ -85,4 +85,8 @@ def shown_texts(rows: Rows, most: int) -> list[str]:
             marks += [(stop, "]") for _, stop in spans]
             for place, mark in sorted(marks, key=lambda m: (-m[0], m[1])):
                 texts[row] = texts[row][:place] + mark + texts[row][place:]
-    return [text[:most] + "..." * (len(text) > most) for text in texts]
+    return [shortened(text, most) for text in texts]
+
+
+def shortened(text: str, most: int) -> str:
+    return f"{text[:most]}..." if len(text) > most else text

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boxwrench.rules.analysis.statistics import count_right
 from boxwrench.rules.functions import FunctionRule
 from boxwrench.rules.patterns import Pattern
 from boxwrench.rules.ruleset import RuleSet
@@ -129,15 +130,14 @@ def _extended(declared: Sequence[str], classes: Sequence[str]) -> tuple[str, ...
 
 
 def _evidence(split: Split, covered: Mask, beliefs: Floats | None) -> tuple[Evidence, ...]:
-    votes, labels = split.votes, split.labels[split.votes.rows]
+    votes = split.votes
 
     def by_rule(weights: Floats | Mask | None = None) -> Floats:
         return np.bincount(votes.rules, weights, votes.n_rules).astype(float)
 
     is_first = (np.diff(votes.rows, prepend=-1) != 0) & ~covered[votes.rows]
-    is_right = labels == votes.labels
-    counted = (None, is_first, is_right, ~is_right & (labels != UNKNOWN))
-    counts = [by_rule(chosen).astype(int).tolist() for chosen in counted]
+    counts = [by_rule(chosen).astype(int).tolist() for chosen in (None, is_first)]
+    counts += count_right(votes, split.labels)
     estimates = [None] * votes.n_rules
     if beliefs is not None:
         weights = evidence_weights(split.labels)[votes.rows]

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from boxwrench.errors import listed
-from boxwrench.rules.analysis.records import Advice, Analysis
+from boxwrench.rules.analysis.base import Advice, BaseRule
+from boxwrench.rules.analysis.records import Analysis
 
 _HARMFUL_LOSS = 1.0  # rows; less than that is one tie going the other way
 
@@ -11,15 +12,7 @@ _HARMFUL_LOSS = 1.0  # rows; less than that is one tie going the other way
 def advise(analysis: Analysis, copies: dict[int, list[int]]) -> Iterator[Advice]:
     """The most pressing advice comes first."""
     yield from _on_accuracy(analysis)
-    yield from on_copies([rule.name for rule in analysis.rules], copies)
-    rules = analysis.rules
-    if silent := [r.name for r in rules if not r.fires and not r.correct + r.incorrect]:
-        yield Advice(
-            "silent",
-            f"{_counted(silent, 'rule never fires', 'rules never fire')}: {listed(silent, 5)}. "
-            "Check the spelling, or loosen the conditions.",
-            silent,
-        )
+    yield from on_idle_rules(analysis.rules, copies)
     default = analysis.default.classes if analysis.default else []
     if missing := [c.name for c in analysis.classes if not c.rules and c.name not in default]:
         yield Advice(
@@ -34,14 +27,22 @@ def advise(analysis: Analysis, copies: dict[int, list[int]]) -> Iterator[Advice]
         yield Advice("no_labels", message, [])
 
 
-def on_copies(rule_names: Sequence[str], copies: dict[int, list[int]]) -> Iterator[Advice]:
+def on_idle_rules(rules: Sequence[BaseRule], copies: dict[int, list[int]]) -> Iterator[Advice]:
+    """Rules that repeat another, and rules that never fire, in a task of any kind."""
     for original, others in copies.items():
-        name, *names = (rule_names[index] for index in (original, *others))
+        name, *names = (rules[index].name for index in (original, *others))
         yield Advice(
             "duplicate",
             f"The votes of {name!r} are repeated by {listed(names)}, and so count "
             f"{len(names) + 1} times. Keep one of these rules.",
             [name, *names],
+        )
+    if silent := [rule.name for rule in rules if not rule.classes]:
+        yield Advice(
+            "silent",
+            f"{_counted(silent, 'rule never fires', 'rules never fire')}: {listed(silent, 5)}. "
+            "Check the spelling, or loosen the conditions.",
+            silent,
         )
 
 

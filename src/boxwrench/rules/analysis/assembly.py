@@ -8,12 +8,11 @@ import numpy as np
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
 from boxwrench.rules.analysis import statistics
 from boxwrench.rules.analysis.advice import advise
+from boxwrench.rules.analysis.base import Example, RuleDetail
 from boxwrench.rules.analysis.records import (
     Analysis,
     ClassStatistics,
     DefaultClass,
-    Example,
-    RuleDetail,
     RuleStatistics,
 )
 from boxwrench.rules.views import shown_texts
@@ -24,12 +23,25 @@ SPLITS = ("development", "train", "valid", "test")
 _EXAMPLE_CHARACTERS = 600
 
 
-def choose_split(task: Task, name: str | None) -> tuple[str, Split]:
-    """The named split. Unasked: development, else validation, else the pool without its labels."""
-    if name is None:
-        name = "development" if task.development else "valid"
-        if not getattr(task, name):
-            return "train", task.train.without_labels()
+def choose_rows(task: Task, name: str | None) -> tuple[str, Split, Split]:
+    """A split's name, its rows, and the rows on which to measure what needs no labels.
+
+    Unasked, labels are those of development, else of validation, else none. The other rows are
+    then the pool and, if that is small, all but test.
+    """
+    if name is not None:
+        split = _split_named(task, name)
+        return name, split, split
+    name = "development" if task.development else "valid"
+    if not (split := getattr(task, name)):
+        pool = task.train.without_labels()
+        return "train", pool, pool
+    few = len(task.train) < max(len(task.valid), len(split))
+    parts = [task.train, task.valid, task.development] if few else [task.train]
+    return name, split, Split.concat([part for part in parts if part]).without_labels()
+
+
+def _split_named(task: Task, name: str) -> Split:
     if name not in SPLITS:
         raise BoxwrenchError(
             f"There is no split {name!r}.{did_you_mean(name, SPLITS)} Use {listed(SPLITS)}."
@@ -37,22 +49,14 @@ def choose_split(task: Task, name: str | None) -> tuple[str, Split]:
     if not (split := getattr(task, name)):
         hint = " Draw some with `boxwrench sample`." if name == "development" else ""
         raise BoxwrenchError(f"{task.name} has no {name} rows.{hint}")
-    return name, split
-
-
-def choose_pool(task: Task, scored: Split) -> Split:
-    """The rows for what needs no labels: the pool and, if that is small, all others but test."""
-    few = len(task.train) < max(len(task.valid), len(scored))
-    parts = [task.train, task.valid, task.development] if few else [task.train]
-    return Split.concat([part for part in parts if part]).without_labels()
+    return split
 
 
 def analyze_task(
     task: Task, split: str | None = None, *, rule: str | int | None = None, examples: int = 10
 ) -> Analysis:
     """Analyse one split or, unasked, the pool together with the labels that may be read."""
-    name, scored = choose_split(task, split)
-    pool = choose_pool(task, scored) if split is None and name != "train" else scored
+    name, scored, pool = choose_rows(task, split)
     return analyze_votes(scored, task.classes, pool=pool, name=name, rule=rule, examples=examples)
 
 
@@ -164,9 +168,8 @@ def _by_rule(
     pool: Votes, judged: Votes, labels: Ints, classes: Sequence[str], uncovered: Floats
 ) -> list[RuleStatistics]:
     fires, overlaps, conflicts = statistics.count_overlaps(pool, len(classes))
-    firings, right = statistics.judge(judged, labels)
-    correct = np.bincount(firings.rules[right], minlength=pool.n_rules).tolist()
-    seen = np.bincount(firings.rules, minlength=pool.n_rules).tolist()
+    correct, incorrect = statistics.count_right(judged, labels)
+    seen = np.add(correct, incorrect).tolist()
     gains = statistics.gains(judged, labels, uncovered)
     voted: list[list[str]] = [[] for _ in pool.rule_names]
     for index, label in zip(*_rule_class_pairs(len(classes), pool, judged), strict=True):
@@ -181,7 +184,7 @@ def _by_rule(
             conflicts=float(conflicts[i] / len(pool)),
             conflict_ratio=share_of(conflicts[i], fires[i]),
             correct=correct[i],
-            incorrect=seen[i] - correct[i],
+            incorrect=incorrect[i],
             accuracy=share_of(correct[i], seen[i]),
             accuracy_interval=statistics.wilson_interval(correct[i], seen[i]),
             gain=round(float(gains[i]), 6) + 0.0,

@@ -1,28 +1,21 @@
-"""What an analysis holds. Shares run from 0 to 1, and are None where no row supports them."""
+"""The analysis of rules that vote for a row's class. Shares run from 0 to 1."""
 
-from typing import Any, Literal
+from collections.abc import Sequence
 
 import msgspec
 
-FORMAT = 1
+from boxwrench.rules.analysis.base import BaseAnalysis, BaseRule, Example, examples
+from boxwrench.rules.analysis.sections import Figure, Section, percent, percent_range
 
 
-class RuleStatistics(msgspec.Struct, kw_only=True):
-    """`fires` up to `conflict_ratio` describe the pool, and the rest the labelled rows."""
+class RuleStatistics(BaseRule, kw_only=True):
+    """`gain` is how many more labelled rows majority vote gets right with it than without it."""
 
-    name: str
-    classes: list[str]
-    fires: int
-    coverage: float
     overlaps: float
     conflicts: float
     conflict_ratio: float | None
-    correct: int
-    incorrect: int
     accuracy: float | None
     accuracy_interval: tuple[float, float] | None
-    gain: float
-    """How many more labelled rows majority vote gets right with this rule than without it."""
 
 
 class ClassStatistics(msgspec.Struct, kw_only=True):
@@ -41,60 +34,86 @@ class ClassStatistics(msgspec.Struct, kw_only=True):
     recall: float | None
 
 
-class Example(msgspec.Struct, kw_only=True):
-    id: str
-    text: str
-    label: str | None
-    rules: list[str] = []  # those that fire on the row
-
-
-class Advice(msgspec.Struct):
-    kind: Literal["harmful", "inaccurate", "duplicate", "silent", "no_rule", "no_labels"]
-    message: str
-    subjects: list[str]
-
-
-class RuleDetail(msgspec.Struct, kw_only=True):
-    """One rule, the labelled rows that it gets wrong, and some rows of the pool that it covers."""
-
-    rule: RuleStatistics
-    wrong: list[Example]
-    matches: list[Example]
-
-
 class DefaultClass(msgspec.Struct, kw_only=True):
     classes: list[str]
     accuracy: float | None
 
 
-class Analysis(msgspec.Struct, kw_only=True):
+class Analysis(BaseAnalysis[RuleStatistics, ClassStatistics], kw_only=True):
     """The overall scores are those of majority vote on `split`, without any default class.
 
     `accuracy` alone counts uncovered rows: they get the default class, or else a uniform guess.
     """
 
-    format: int = FORMAT
-    split: str
-    rows: int
-    labelled: int
-    coverage: float
-    precision: float | None
+    unit = "rows"
+
     precision_interval: tuple[float, float] | None
-    precision_with_ties: float | None
     tied: float
     accuracy: float | None
     default: DefaultClass | None
-    pool_rows: int
     pool_coverage: float
-    rules: list[RuleStatistics]
-    classes: list[ClassStatistics]
-    advice: list[Advice]
-    uncovered: list[Example]
-    errors: list[Example] = []  # development rows that it gets wrong or ties, then tied pool rows
-    detail: RuleDetail | None = None
+    # Development rows that it gets wrong or ties, then tied rows of the pool.
+    errors: list[Example] = msgspec.field(default_factory=list)
 
-    def to_dict(self) -> dict[str, Any]:
-        return msgspec.json.decode(msgspec.json.encode(self))
+    def summary(self) -> Section:
+        pool = f"{percent(self.pool_coverage)} of the pool's {self.pool_rows:,} rows"
+        scores: list[tuple[str, float | None, str]] = [
+            ("coverage", self.coverage, pool if self.pool_rows != self.rows else ""),
+            ("tied", self.tied, ""),
+        ]
+        if self.labelled:
+            guess = "get the default class" if self.default else "are guessed"
+            scores += [
+                ("precision, ties dropped", self.precision, percent_range(self.precision_interval)),
+                ("precision with ties", self.precision_with_ties, ""),
+                ("accuracy, all rows", self.accuracy, f"uncovered rows {guess}"),
+            ]
+            if self.default:
+                scores.append(("default class", self.default.accuracy, "right on uncovered rows"))
+        return Section(
+            f"Majority vote on {self.rows:,} {self.split} rows, {self.labelled:,} labelled",
+            figures=[Figure(name, percent(share), remark) for name, share, remark in scores],
+        )
+
+    def _rule_table(self, rules: Sequence[RuleStatistics]) -> Section:
+        header = ["#", "rule", "coverage", "overlaps", "conflicts", "ratio"]
+        note = f"Shares are of {self.pool_rows:,} rows, and the ratio is conflicts over coverage."
+        if self.labelled:
+            header += ["right", "accuracy", "95% range", "gain"]
+            note += "\nGain is how many more labelled rows majority vote gets right with the rule."
+        lines = [
+            [
+                *first,
+                *map(percent, (rule.coverage, rule.overlaps, rule.conflicts, rule.conflict_ratio)),
+                f"{rule.correct}/{rule.correct + rule.incorrect}",
+                percent(rule.accuracy),
+                percent_range(rule.accuracy_interval),
+                f"{rule.gain:+.1f}",
+            ][: len(header)]
+            for first, rule in zip(self._numbered(rules), rules, strict=True)
+        ]
+        return Section("Each rule", [header, *lines], text_columns=2, note=note)
+
+    def _class_table(self) -> Section:
+        header = ["class", "rules", "pool share"]
+        header += ["labelled", "covered", "precision", "recall"] if self.labelled else []
+        lines = [
+            [
+                entry.name,
+                str(entry.rules),
+                percent(entry.pool_coverage),
+                f"{entry.labelled:,}",
+                *map(percent, (entry.coverage, entry.precision, entry.recall)),
+            ][: len(header)]
+            for entry in self.classes
+        ]
+        return Section("Each class", [header, *lines])
+
+    def _mistakes(self) -> list[Section]:
+        return [
+            examples("Some rows that no rule covers", self.uncovered),
+            examples("Some rows that majority vote gets wrong or ties", self.errors, True),
+        ]
 
     def __repr__(self) -> str:
         shown = ("split", "coverage", "precision", "precision_with_ties")

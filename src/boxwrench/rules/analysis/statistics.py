@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from boxwrench.metrics import TIE_TOLERANCE, ratio
+from boxwrench.task import UNKNOWN
 from boxwrench.votes import Floats, Ints, Mask, Votes
 
 _Z = 1.959964  # the normal quantile of a 95% interval
@@ -14,7 +15,10 @@ _MAX_CELLS = 20_000_000
 
 
 def wilson_interval(right: int, total: int) -> tuple[float, float] | None:
-    """The 95% Wilson score interval of a share."""
+    """The 95% Wilson score interval of a share, as SciPy's `binomtest` gives it.
+
+    Importing `scipy.stats` would add over half a second to every `boxwrench analyze`.
+    """
     if not total:
         return None
     middle = (right + _Z**2 / 2) / (total + _Z**2)
@@ -61,6 +65,16 @@ def judge(votes: Votes, labels: Ints) -> tuple[Firings, Mask]:
     """Each firing, and whether it is right."""
     firings = Firings.of(votes)
     return firings, firings.any_entry(votes.labels == labels[votes.rows])
+
+
+def count_right(votes: Votes, labels: Ints) -> tuple[list[int], list[int]]:
+    """For each rule, the labelled rows on which it is right, and those on which it is wrong."""
+    firings, right = judge(votes, labels)
+    wrong = ~right & (labels[firings.rows] != UNKNOWN)
+    return (
+        np.bincount(firings.rules[right], minlength=votes.n_rules).tolist(),
+        np.bincount(firings.rules[wrong], minlength=votes.n_rules).tolist(),
+    )
 
 
 def winners(tally: sparse.csr_array) -> sparse.csr_array:

@@ -7,20 +7,15 @@ from typing import Any
 import numpy as np
 
 from boxwrench.errors import listed
-from boxwrench.kinds.tagging.analysis.records import (
-    EntityAnalysis,
-    RuleScores,
-    SpanDetail,
-    TypeScores,
-)
+from boxwrench.kinds.tagging.analysis.records import EntityAnalysis, RuleScores, TypeScores
 from boxwrench.kinds.tagging.label_models import SpanBySpan
 from boxwrench.kinds.tagging.output import tied_tokens
 from boxwrench.kinds.tagging.tags import Entities, entities_by_rule, type_names, type_of
 from boxwrench.kinds.tagging.tokens import character_edges
 from boxwrench.rules.analysis import wilson_interval
-from boxwrench.rules.analysis.advice import on_copies
-from boxwrench.rules.analysis.assembly import choose_pool, choose_split, find_rule, share_of
-from boxwrench.rules.analysis.records import Advice, Example
+from boxwrench.rules.analysis.advice import on_idle_rules
+from boxwrench.rules.analysis.assembly import choose_rows, find_rule, share_of
+from boxwrench.rules.analysis.base import Advice, Example, RuleDetail
 from boxwrench.rules.analysis.statistics import duplicates
 from boxwrench.task import Split, Task
 from boxwrench.votes import Ints, Mask, Votes, ranges
@@ -83,8 +78,7 @@ def analyze_entities(
     task: Task, split: str | None = None, *, rule: str | int | None = None, examples: int = 10
 ) -> EntityAnalysis:
     """Analyse one split or, unasked, the pool together with the labels that may be read."""
-    name, scored = choose_split(task, split)
-    pool = scored if split is not None or name == "train" else choose_pool(task, scored)
+    name, scored, pool = choose_rows(task, split)
     types, judged = type_names(task.classes), _judge(scored, len(task.classes))
     in_pool = entities_by_rule(pool.votes)
     on_labelled = entities_by_rule(judged.split.votes)
@@ -109,12 +103,11 @@ def analyze_entities(
         advice=[],
         uncovered=_examples(judged.split, missed, types, examples * readable),
     )
-    copies = on_copies(pool.votes.rule_names, duplicates(pool.votes, len(task.classes)))
-    analysis.advice = [*_advise(analysis), *copies]
+    analysis.advice = list(_advise(analysis, duplicates(pool.votes, len(task.classes))))
     if rule is not None:
         index = find_rule(rule, pool.votes.rule_names)
         wrong = on_labelled[index].take(~on_labelled[index].found_in(judged.gold))
-        analysis.detail = SpanDetail(
+        analysis.detail = RuleDetail(
             rule=rules[index],
             wrong=_examples(judged.split, wrong, types, max(examples, _MOST_WRONG), judged.gold),
             matches=_examples(pool, in_pool[index], types, examples),
@@ -164,17 +157,16 @@ def _by_type(
         )
 
 
-def _advise(analysis: EntityAnalysis) -> Iterator[Advice]:
+def _advise(analysis: EntityAnalysis, copies: dict[int, list[int]]) -> Iterator[Advice]:
     for rule in sorted(analysis.rules, key=lambda rule: rule.gain):
         if rule.gain <= -_HARMFUL_LOSS:
             yield Advice(
                 "harmful",
                 f"{rule.name!r} is right on {rule.correct} of {rule.correct + rule.incorrect} "
-                f"spans, and the vote's entity F1 is {-rule.gain:.3f} higher without it.",
+                f"spans, and entity F1 is {-100 * rule.gain:.1f} points higher without it.",
                 [rule.name],
             )
-    if silent := [rule.name for rule in analysis.rules if not rule.classes]:
-        yield Advice("silent", f"These rules mark nothing: {listed(silent, 5)}.", silent)
+    yield from on_idle_rules(analysis.rules, copies)
     if missing := [entry.name for entry in analysis.classes if not entry.rules]:
         yield Advice("no_rule", f"No rule marks the types {listed(missing)}. Add some.", missing)
     if not analysis.labelled:

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+import boxwrench
 from boxwrench.end_models import ngrams
 from boxwrench.end_models.ngrams import Vocabulary
 
@@ -39,9 +40,19 @@ def test_unspaced_scripts_give_characters_and_their_pairs():
     assert set(vocabulary.words["term"]) == {"下", "雨", "吗", "ok", "下 雨", "雨 吗", "吗 ok"}
 
 
-def test_batches_leave_no_trace(monkeypatch):
+@pytest.mark.parametrize("limit", ["_ROWS_A_BATCH", "_CHARACTERS_A_BATCH"])
+def test_batches_leave_no_trace(monkeypatch, limit):
     texts = ["a red card", "", "red alert", "card alert!", "🙂", "a b", "b a"]
     _, *whole = features(texts, texts)
-    monkeypatch.setattr(ngrams, "_ROWS_A_BATCH", 2)
+    monkeypatch.setattr(ngrams, limit, 2)
     _, *batched = features(texts, texts)
     assert np.array_equal(np.hstack(whole), np.hstack(batched))
+
+
+def test_the_last_words_of_a_long_text_count(tmp_path):
+    filler, endings = "so on " * 4_000, {"refund": "money", "parcel": "post"}
+    texts = [f"{filler}{word} {number}" for word in endings for number in range(6)]
+    frame = pl.DataFrame({"text": texts, "label": [endings[t.split()[-2]] for t in texts]})
+    boxwrench.train(frame, encoder="none", out=tmp_path / "model")
+    new = [filler * 3 + word for word in endings]
+    assert boxwrench.load_model(tmp_path / "model").predict(new).tolist() == ["money", "post"]

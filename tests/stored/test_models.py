@@ -58,3 +58,11 @@ def test_a_label_model_gives_the_same_and_can_be_saved_again(release, expected, 
     for model in (stored, load_label_model(tmp_path / "again.npz")):
         np.testing.assert_allclose(model.predict_proba(votes), then["probabilities"], atol=1e-9)
         assert [rule.accuracy for rule in model.rule_summary()] == then["accuracies"]
+
+
+def test_a_classifier_still_reads_as_much_of_a_text_as_it_was_trained_on(release, tmp_path):
+    boxwrench.load_model(release / "two-columns").save(tmp_path / "again")
+    rows = pl.DataFrame({"Subject": "", "Body": ["a " * 10_000 + end for end in ("six", "storm")]})
+    for path in (release / "two-columns", tmp_path / "again"):
+        first, second = boxwrench.load_model(path).predict_proba(rows)
+        assert first.tolist() == second.tolist()

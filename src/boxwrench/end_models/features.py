@@ -134,11 +134,18 @@ class _Embedding(msgspec.Struct, frozen=True):
     settings: EncoderSettings | None = None  # format 1 has none
 
 
+class _Saved(msgspec.Struct, array_like=True):
+    embedding: _Embedding | None
+    views: dict[str, list[dict[str, Any]]]
+    characters_read: int | None = 20_000  # what models that do not say were trained on
+
+
 @dataclass(frozen=True)
 class TextFeaturizer:
     embedding: _Embedding | None
     vocabularies: dict[str, Vocabulary]
     encoder: SentenceEncoder | None
+    characters_read: int | None = None  # of each text, for n-grams; None is all
 
     @classmethod
     def fit(cls, rows: Rows, encoder_name: str | None) -> "TextFeaturizer":
@@ -165,7 +172,9 @@ class TextFeaturizer:
         whole = embedding_part + sum(map(sum, parts.values()))
         words, lefts, rights = [], [], []
         for view, texts in _views(rows).items():
-            by_word, by_character = self.vocabularies[view].transform(texts)
+            by_word, by_character = self.vocabularies[view].transform(
+                texts.str.slice(0, self.characters_read)
+            )
             word_scale, character_scale = ((part / whole) ** 0.5 for part in parts[view])
             words.append(by_word * word_scale)
             lefts.append(by_character.left)
@@ -200,25 +209,24 @@ class TextFeaturizer:
             view: [frame.to_dict(as_series=False) for frame in (terms.words, terms.ngrams)]
             for view, terms in self.vocabularies.items()
         }
-        (folder / "features.json").write_bytes(msgspec.json.encode((self.embedding, views)))
+        saved = _Saved(self.embedding, views, self.characters_read)
+        (folder / "features.json").write_bytes(msgspec.json.encode(saved))
 
     @classmethod
     def load(cls, folder: Path) -> "TextFeaturizer":
-        embedding, views = msgspec.json.decode(
-            (folder / "features.json").read_bytes(),
-            type=tuple[_Embedding | None, dict[str, tuple[dict[str, Any], dict[str, Any]]]],
-        )
+        saved = msgspec.json.decode((folder / "features.json").read_bytes(), type=_Saved)
+        embedding, views, characters_read = msgspec.structs.astuple(saved)
         schema = pl.Schema({"term": pl.String, "idf": pl.Float32})
         vocabularies = {
             view: Vocabulary(pl.DataFrame(words, schema), pl.DataFrame(ngrams, schema))
             for view, (words, ngrams) in views.items()
         }
         if embedding is None:
-            return cls(None, vocabularies, None)
+            return cls(None, vocabularies, None, characters_read)
         encoder = restore_encoder(
             embedding.encoder, embedding.identity, embedding.token_limit, embedding.settings
         )
-        return cls(embedding, vocabularies, encoder)
+        return cls(embedding, vocabularies, encoder, characters_read)
 
 
 def _views(rows: Rows) -> dict[str, pl.Series]:

@@ -1,6 +1,7 @@
 """TF-IDF over words, word pairs and the character n-grams inside words."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -10,10 +11,10 @@ from boxwrench.metrics import ratio
 from boxwrench.votes import Floats
 
 MAX_TERMS = 60_000  # of each kind
-MAX_CHARACTERS = 20_000  # read of each text
 _MAX_FIT_CHARACTERS = 30_000_000
 _ROWS_THAT_MAKE_ONCE_RARE = 2_000
 _ROWS_A_BATCH = 2_000
+_CHARACTERS_A_BATCH = 4_000_000
 _NGRAM_LENGTHS = (2, 3, 4, 5)
 
 # In scripts written without spaces, each character is a token, so word pairs are character pairs.
@@ -42,11 +43,11 @@ class Vocabulary:
 
     @classmethod
     def fit(cls, texts: pl.Series) -> "Vocabulary":
-        size = int(texts.str.len_chars().clip(0, MAX_CHARACTERS).sum())
+        size = int(texts.str.len_chars().cast(pl.Int64).sum())
         texts = texts.gather_every(1 + size // _MAX_FIT_CHARACTERS)
         counts = pl.concat(
             _terms(_tokens(batch)).group_by("term").agg(rows=pl.n_unique("row"))
-            for batch in _batches(texts)
+            for _, batch in _batches(texts)
         )
         terms = counts.group_by("term").agg(pl.sum("rows"))
         words = terms.filter(~pl.col("term").str.contains(" ", literal=True))
@@ -59,31 +60,33 @@ class Vocabulary:
     def transform(self, texts: pl.Series) -> tuple[sparse.csr_array, FactoredMatrix]:
         """The word and the character features. A row of either has length 1, or is empty."""
         by_term, by_word = [], []
-        for number, batch in enumerate(_batches(texts)):
+        for start, batch in _batches(texts):
             tokens = _tokens(batch)
             terms = _tf_idf(_terms(tokens), self.words, len(batch))
             by_term.append(_scaled(terms, _lengths(terms)))
             counts = tokens.group_by("row", "term").len()
-            by_word.append(counts.with_columns(pl.col("row") + number * _ROWS_A_BATCH))
+            by_word.append(counts.with_columns(pl.col("row") + start))
         counts = pl.concat(by_word)
         words = counts.select(pl.col("term").unique().sort()).with_columns(idf=1.0)
         left = _tf_idf(counts, words, len(texts))
         right = _tf_idf(_ngrams(words["term"]), self.ngrams, len(words))
-        starts = range(0, max(len(texts), 1), _ROWS_A_BATCH)
-        lengths = [_lengths(left[start : start + _ROWS_A_BATCH] @ right) for start in starts]
+        lengths = [_lengths(left[at : at + len(batch)] @ right) for at, batch in _batches(texts)]
         return (
             sparse.vstack(by_term, format="csr"),
             FactoredMatrix(_scaled(left, np.concatenate(lengths)), right),
         )
 
 
-def _batches(texts: pl.Series) -> list[pl.Series]:
-    starts = range(0, max(len(texts), 1), _ROWS_A_BATCH)
-    return [texts.slice(start, _ROWS_A_BATCH) for start in starts]
+def _batches(texts: pl.Series) -> list[tuple[int, pl.Series]]:
+    """Runs of a bounded number of rows and of characters, each with its first row."""
+    ends = texts.str.len_chars().cast(pl.Int64).cum_sum()
+    full = (ends // _CHARACTERS_A_BATCH).diff().gt(0).arg_true().to_list()
+    starts = sorted({0, *range(0, len(texts), _ROWS_A_BATCH), *full})
+    return [(start, texts[start:stop]) for start, stop in pairwise([*starts, len(texts)])]
 
 
 def _tokens(texts: pl.Series) -> pl.DataFrame:
-    folded = texts.str.slice(0, MAX_CHARACTERS).str.normalize("NFKC").str.to_lowercase()
+    folded = texts.str.normalize("NFKC").str.to_lowercase()
     tokens = pl.DataFrame({"term": folded.str.extract_all(_TOKEN)}).with_row_index("row")
     return tokens.explode("term").drop_nulls()
 

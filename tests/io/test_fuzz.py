@@ -76,6 +76,7 @@ def test_delimited_text(save, header, body, stray):
 )
 def test_json_rows(save, rows, noise, name, as_lines):
     rows = [row | {"id": f"w{index}w"} for index, row in enumerate(rows)]
+    as_lines &= len(rows) > 1 or name == "t.jsonl"  # or it is an object that wraps a list
     content = "\n".join(map(json.dumps, rows)) if as_lines else json.dumps(rows, indent=1)
     with suppress(BoxwrenchError):
         table = read_table(save(name, content + noise))

@@ -78,6 +78,10 @@ def test_one_column_needs_no_quotes(read):
     ]
 
 
+def test_a_word_between_commas_is_not_a_second_header(read):
+    assert len(read("text\nI tried to call, text, and write\nhello\n")) == 2
+
+
 def test_empty_rows_are_counted_and_rows_keep_their_numbers(read):
     table = read('Title\ntext,label\n"a\nb",x\n\n,\n,y\n')
     assert pairs(table) == [("a\nb", "x"), ("", "y")]

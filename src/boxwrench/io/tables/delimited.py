@@ -97,7 +97,7 @@ def _find_layout(head: list[str], separators: str, columns: Columns) -> Layout:
         if (row := header.named_header(grid, columns)) is not None
     }
     if named:
-        separator = max(named, key=lambda option: len(grids[option][named[option]]))
+        separator = min(named, key=lambda one: (named[one], -len(grids[one][named[one]])))
         row = named[separator]
     else:
         separator = max(grids, key=lambda option: _regular_rows(grids[option]))

@@ -7,12 +7,12 @@ The yardstick is the same rules on the same rows in English, and on the German l
 
 import argparse
 import time
-from dataclasses import replace
 
 import numpy as np
 
 import boxwrench
 from boxwrench.benchmark.catalog import own_rules
+from boxwrench.task import Task
 
 
 def main() -> None:
@@ -22,8 +22,7 @@ def main() -> None:
     settings = parser.parse_args()
     task = boxwrench.load_task("massive18:de-DE")
     drawn = np.random.default_rng(0).choice(len(task.train), settings.rows, replace=False)
-    none = task.test.take([])
-    sample = replace(task, train=task.train.take(drawn), valid=none, test=none, development=None)
+    sample = Task.of_splits(task.name, task.classes, task.train.take(drawn))
     transfer = boxwrench.Transfer("translate", translator=f"local:{settings.model}", language="de")
     rules = own_rules("massive18")
     ways = {

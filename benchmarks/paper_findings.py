@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boxwrench.io.stored import read_stored
 from boxwrench.study.experiment import ExperimentResults, Outcome
-from boxwrench.study.records import read_stored
+from boxwrench.study.results import FORMAT
 
 KEPT = Path(__file__).parent / "results" / "experiments"
 
@@ -45,7 +46,7 @@ class Finding(NamedTuple):
 
 
 def kept(name: str) -> ExperimentResults:
-    return read_stored(KEPT / f"{name}.json", ExperimentResults)
+    return read_stored(KEPT / f"{name}.json", ExperimentResults, FORMAT)
 
 
 def studies(name: str, *panels: str) -> list[Outcome]:

@@ -10,11 +10,12 @@ import numpy as np
 from paper_findings import Gap, findings, kept, paired, scores, studies
 
 from boxwrench.benchmark.experiment_file import bundled
+from boxwrench.metrics import METRIC_NAMES
 from boxwrench.report.experiment_tables import challenge, facts_table
 from boxwrench.study.crossover import estimate_crossover
 from boxwrench.study.experiment import Outcome, duels
 from boxwrench.study.results import Crossover
-from boxwrench.study.verdict import METRIC_NAMES, interval_of
+from boxwrench.study.verdict import interval_of
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 SHARES = ["1/16", "1/8", "1/4", "1/2", "all"]

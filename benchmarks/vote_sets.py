@@ -34,7 +34,7 @@ def _keyword_task(
         )
         for texts, labels in parts
     )
-    return Task(name, classes, train, valid, test)
+    return Task.of_splits(name, classes, train, valid, test)
 
 
 def _massive18(data: Path) -> Task:

@@ -4,6 +4,8 @@ import json
 
 import numpy as np
 
+from boxwrench.task import Task
+
 CLASSES = ("billing", "delivery", "returns")
 _WORDS_A_CLASS = 15
 _RULES_A_CLASS = 3
@@ -33,3 +35,9 @@ def write_files(folder, files):
     for name, content in files.items():
         (folder / name).write_text(json.dumps(content, indent=1), encoding="utf-8")
     return folder
+
+
+def with_splits(task, **changed):
+    """A benchmark task with some of `train`, `valid` and `test` replaced."""
+    splits = {"train": task.train, "valid": task.valid, "test": task.test} | changed
+    return Task.of_splits(task.name, task.classes, *splits.values(), metric=task.metric)

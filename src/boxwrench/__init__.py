@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from boxwrench.errors import BoxwrenchError as BoxwrenchError
     from boxwrench.errors import BoxwrenchWarning as BoxwrenchWarning
+    from boxwrench.loading.transfer import Transfer as Transfer
     from boxwrench.rules import load_rules as load_rules
     from boxwrench.rules import rule as rule
     from boxwrench.votes import Votes as Votes
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from boxwrench.workflows.experiments.suite import reproduce as reproduce
     from boxwrench.workflows.export import export as export
     from boxwrench.workflows.labelling import label as label
+    from boxwrench.workflows.prediction import predict as predict
     from boxwrench.workflows.project import init as init
     from boxwrench.workflows.reporting import draw_report as draw_report
     from boxwrench.workflows.reporting import load_results as load_results
@@ -25,17 +27,15 @@ if TYPE_CHECKING:
     from boxwrench.workflows.saturation import saturation as saturation
     from boxwrench.workflows.suggesting import suggest as suggest
     from boxwrench.workflows.tasks import load_task as load_task
-    from boxwrench.workflows.training import predict as predict
     from boxwrench.workflows.training import train as train
-    from boxwrench.workflows.transfer import Transfer as Transfer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 # Names load on first use, so that `import boxwrench` does not wait for NumPy and Polars.
 _MODULE_OF = {
     "BoxwrenchError": "errors",
     "BoxwrenchWarning": "errors",
-    "Transfer": "workflows.transfer",
+    "Transfer": "loading.transfer",
     "Votes": "votes",
     "analyze": "workflows.analysis",
     "init": "workflows.project",
@@ -50,7 +50,7 @@ _MODULE_OF = {
     "WeakClassifier": "workflows.estimator",
     "load_model": "workflows.estimator",
     "train": "workflows.training",
-    "predict": "workflows.training",
+    "predict": "workflows.prediction",
     "export": "workflows.export",
     "label": "workflows.labelling",
     "load_task": "workflows.tasks",

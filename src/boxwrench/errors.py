@@ -30,7 +30,8 @@ def warn(message: str, category: type[BoxwrenchWarning] = BoxwrenchWarning) -> N
 @contextmanager
 def collecting_warnings() -> Iterator[list[BoxwrenchWarning]]:
     """Keep this thread's warnings as values. A warning filter would act on the whole process."""
-    token = _collected.set(collected := [])
+    collected: list[BoxwrenchWarning] = []
+    token = _collected.set(collected)
     try:
         yield collected
     finally:
@@ -45,6 +46,15 @@ def ignoring(category: type[BoxwrenchWarning]) -> Iterator[None]:
     for warning in raised:
         if not isinstance(warning, category):
             warn(str(warning), type(warning))
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Put the file or rule in front of the message of a mistake that is found inside."""
+    try:
+        yield
+    except BoxwrenchError as error:
+        raise BoxwrenchError(f"{place}: {error}") from error.__cause__
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

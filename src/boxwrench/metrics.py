@@ -37,6 +37,17 @@ class Predictions(msgspec.Struct, omit_defaults=True):
         return top
 
 
+class Score(msgspec.Struct, frozen=True, kw_only=True):
+    """A score on rows that the model had not learned from, with its 95% interval."""
+
+    metric: str
+    value: float
+    low: float
+    high: float
+    rows: int
+    method: str
+
+
 class Totals(NamedTuple):
     """Counts by class, on the last axis: right predictions, all predictions, gold labels."""
 
@@ -88,6 +99,16 @@ def score(metric: str, gold: Ints, probabilities: Floats) -> float:
     return Outcomes.of_choices(gold, top_classes(probabilities)).score(metric)
 
 
+def wilson_interval(right: int, total: int) -> tuple[float, float] | None:
+    """The 95% Wilson score interval of a share."""
+    from scipy.stats import binomtest  # slow to import, and predicting needs no interval
+
+    if not total:
+        return None
+    low, high = binomtest(int(right), int(total)).proportion_ci(method="wilson")
+    return float(low), float(high)
+
+
 def ratio(numerator: Floats | Ints, denominator: Floats | Ints) -> Floats:
     """The quotient, or 0 where there is nothing to divide by."""
     return numerator / np.where(denominator > 0, denominator, np.inf)
@@ -125,6 +146,14 @@ METRICS: dict[str, Callable[[Totals], Floats]] = {
     "weighted_f1": _weighted_f1,
     "binary_f1": _binary_f1,
     "entity_f1": _micro_f1,  # over outcomes that count entities, not rows
+}
+METRIC_NAMES = {
+    "accuracy": "accuracy",
+    "micro_f1": "micro-F1",
+    "macro_f1": "macro-F1",
+    "weighted_f1": "weighted F1",
+    "binary_f1": "binary F1",
+    "entity_f1": "entity F1",
 }
 
 

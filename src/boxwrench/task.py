@@ -2,20 +2,39 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum, IntFlag
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from boxwrench.votes import Ints, Votes, ranges
+from boxwrench.votes import Ints, Mask, Votes, ranges
 
 UNKNOWN = -1
 
 Form = Literal["text", "relation", "tokens"]
+KindName = Literal["classification", "tagging"]
+
+
+class Role(IntFlag):
+    """What a row is for. A row may have several roles, or none."""
+
+    POOL = 1  # rules label it; a label of its own is hidden gold, unless another role spends it
+    VALID = 2  # its label may be spent
+    TEST = 4  # its label scores
+    DEVELOPMENT = 8  # its label was read while writing the rules
+
+
+class Origin(IntEnum):
+    """How a row came to be labelled. Every label trains, but not every one can judge."""
+
+    RANDOM = 0
+    CHOSEN = 1  # picked for its text, so it tells nothing of how common its class is
+    SEEN = 2  # read while writing the rules, which therefore flatter it
 
 
 def class_key(name: str) -> str:
@@ -123,28 +142,84 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """A dataset with its rules' votes. Labels and votes are indices into `classes`.
+    """One table, with the rules' votes and a `Role` for each row.
 
-    - `train` is the pool that the rules label. Its own labels, if any, are hidden gold.
-    - `valid` holds the clean labels that may be spent, and `test` those that score. Every row of
-      both is labelled. Either may be empty outside a study.
-    - `development` holds the labelled rows that were read while writing the rules. None of them is
-      in `valid` or `test`.
-    - With `folds`, the task is cross-validated: `valid` and `test` are the same rows, and
-      `folds[i]` is the fold that scores row i.
+    Labels and votes are indices into `classes`. In the tokens form, those are the tags: "O", then
+    "B-x" and "I-x" for each entity type x. `descriptions` are by `class_key`.
 
-    In the tokens form, `classes` are the tags: "O", then "B-x" and "I-x" for each entity type x.
+    `train`, `valid`, `test` and `development` are views of the rows with one role. Every row of
+    the last three is labelled, and no development row is in `valid` or `test`. With `row_folds`,
+    the task is cross-validated: `valid` and `test` are the same rows, each scored by its fold.
     """
 
     name: str
     classes: tuple[str, ...]
-    train: Split
-    valid: Split
-    test: Split
-    development: Split | None = None
-    folds: Ints | None = None
+    whole: Split
+    roles: Ints
+    row_folds: Ints | None = None
     metric: str = "accuracy"
+    kind: KindName = "classification"
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of_splits(
+        cls, name: str, classes: tuple[str, ...], *splits: Split, **fields: Any
+    ) -> "Task":
+        """A task that comes divided: the pool, then validation, test and any development rows."""
+        roles = np.repeat(list(Role)[: len(splits)], [len(split) for split in splits])
+        return cls(name, classes, Split.concat(splits), roles, **fields)
+
+    def has(self, role: Role) -> Mask:
+        """The rows with this role, or with any of several joined by `|`."""
+        return self.roles & role != 0
+
+    def rows_with(self, role: Role) -> Ints:
+        return np.flatnonzero(self.has(role))
+
+    def granting(self, role: Role, rows: Ints | Mask) -> "Task":
+        roles = self.roles.copy()
+        roles[rows] |= role
+        return replace(self, roles=roles)
+
+    def revoking(self, role: Role, rows: Ints | Mask | None = None) -> "Task":
+        """The task without this role for these rows; by default, for all."""
+        roles = self.roles.copy()
+        roles[slice(None) if rows is None else rows] &= ~role
+        return replace(self, roles=roles)
+
+    def without_unused(self) -> "Task":
+        """The task without the rows that have no role."""
+        used = np.flatnonzero(self.roles)
+        folds = None if self.row_folds is None else self.row_folds[used]
+        return replace(self, whole=self.whole.take(used), roles=self.roles[used], row_folds=folds)
+
+    def extended(self, more: Split, role: Role) -> "Task":
+        folds = self.row_folds
+        return replace(
+            self,
+            whole=Split.concat([self.whole, more]),
+            roles=np.append(self.roles, np.full(len(more), role)),
+            row_folds=None if folds is None else np.append(folds, np.zeros(len(more), dtype=int)),
+        )
+
+    @cached_property
+    def train(self) -> Split:
+        return self.whole.take(self.rows_with(Role.POOL))
+
+    @cached_property
+    def valid(self) -> Split:
+        return self.whole.take(self.rows_with(Role.VALID))
+
+    @cached_property
+    def test(self) -> Split:
+        return self.whole.take(self.rows_with(Role.TEST))
+
+    @cached_property
+    def development(self) -> Split | None:
+        rows = self.rows_with(Role.DEVELOPMENT)
+        return self.whole.take(rows) if rows.size else None
 
     @property
-    def kind(self) -> Literal["classification", "tagging"]:
-        return "tagging" if self.train.rows.form == "tokens" else "classification"
+    def folds(self) -> Ints | None:
+        """The fold of each row of `valid`."""
+        return None if self.row_folds is None else self.row_folds[self.has(Role.VALID)]

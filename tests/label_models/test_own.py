@@ -1,14 +1,11 @@
 """What a study must notice about a researcher's own model."""
 
-import sys
-
 import numpy as np
 import pytest
+from toy_task import toy_files, write_files
 
-from boxwrench import BoxwrenchError
+from boxwrench import BoxwrenchError, crossover
 from boxwrench.label_models import make_label_model
-from boxwrench.study.kinds import kind_named
-from boxwrench.study.runner import _hash_label_model
 
 
 class Holder:
@@ -22,41 +19,21 @@ class Holder:
         return np.full((len(votes), 2), 0.5)
 
 
-def key(model):
-    return _hash_label_model(make_label_model(model, 2))
+@pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")
+def test_a_study_never_reuses_the_records_of_a_researchers_model(tmp_path):
+    class Mine(Holder):
+        favourite = 0
 
+        def predict_proba(self, votes):
+            return np.eye(3)[np.full(len(votes), self.favourite)]
 
-@pytest.mark.parametrize(
-    ("one", "other"),
-    [
-        ({"weights": np.zeros(5000)}, {"weights": np.eye(1, 5000, 2500).ravel()}),
-        ({"model": "a"}, {"model": "b"}),
-        ({"model": Holder(rate=1)}, {"model": Holder(rate=2)}),
-    ],
-)
-def test_records_follow_every_setting(one, other):
-    assert key(Holder(**one)) == key(Holder(**one)) != key(Holder(**other))
-
-
-def test_records_are_not_reused_where_a_setting_cannot_be_compared():
-    assert key(Holder(scale=lambda x: x)) != key(Holder(scale=lambda x: 2 * x))
-
-
-@pytest.mark.parametrize("kind", ["classification", "tagging"])
-def test_records_follow_the_source_of_a_base_class(tmp_path, monkeypatch, kind):
-    def key(reference):
-        return _hash_label_model(kind_named(kind).make_label_model(reference, 3, 0))
-
-    for name in ("their_base", "their_model"):
-        monkeypatch.delitem(sys.modules, name, raising=False)
-    monkeypatch.syspath_prepend(tmp_path)
-    source = "class Base:\n    fit = predict_proba = lambda self, votes: 1\n"
-    (tmp_path / "their_base.py").write_text(source)
-    (tmp_path / "their_model.py").write_text("from their_base import Base\nclass M(Base): pass\n")
-    before = key("their_model:M")
-    assert key("their_model:M") == before
-    (tmp_path / "their_base.py").write_text(source.replace("1", "2"))
-    assert key("their_model:M") != before
+    task = write_files(tmp_path / "task", toy_files(shares=[0.6, 0.3, 0.1]))
+    options = {"out": tmp_path / "study", "budgets": [6], "seeds": 1, "encoder": "none"}
+    scores = []
+    for Mine.favourite in (0, 2):
+        results = crossover(task, label_model=Mine, **options)
+        scores.append(results.references["label_model"].score)
+    assert scores[0] > 0.5 > 0.2 > scores[1]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ from scipy.stats import binomtest
 
 from boxwrench import BoxwrenchError, Votes
 from boxwrench.io.wrench import read_wrench
-from boxwrench.rules.analysis import analyze_votes, wilson_interval
+from boxwrench.metrics import wilson_interval
+from boxwrench.rules.analysis import analyze_votes
 from boxwrench.task import Rows, Split
 
 

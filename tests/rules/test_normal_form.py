@@ -14,7 +14,7 @@ from boxwrench import load_rules
 from boxwrench.kinds.tagging.features import TokenFeaturizer
 from boxwrench.kinds.tagging.rules import SpanRules
 from boxwrench.kinds.tagging.tokens import tokenize
-from boxwrench.suggest.cues import find_cues
+from boxwrench.suggestion.cues import find_cues
 from boxwrench.task import Rows
 from boxwrench.text import normalise
 

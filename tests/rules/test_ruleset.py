@@ -5,7 +5,7 @@ import pytest
 
 from boxwrench import BoxwrenchError, Votes, load_rules
 from boxwrench.rules import parse_rules
-from boxwrench.task import Rows, Split, Task
+from boxwrench.task import Role, Rows, Split, Task
 
 COARSE = [{"label": "music", "words": "song"}, {"label": "alarm", "words": "wake"}]
 GROUPS = {"music": ["play", "like", "skip"], "alarm": ["set"]}
@@ -54,13 +54,14 @@ def split(texts, labels):
 def task():
     held = split(["a song", "wake", "WAKE ", "b"], [1, 0, 0, 1])
     pool = split(["song", "c"], [1, -1])
-    return Task("t", ("alarm", "music"), pool, held, held, folds=np.arange(4))
+    roles = np.repeat([Role.POOL, Role.VALID | Role.TEST], [2, 4])
+    return Task("t", ("alarm", "music"), Split.concat([pool, held]), roles, np.arange(-2, 4))
 
 
 def test_development_rows_leave_validation_and_test(task):
     read = Rows.from_texts(["song", "wake", "c", "absent"]).fingerprints()
     applied = replace(load_rules(COARSE), development=tuple(read)).apply_to(task)
-    assert applied.development.ids == ["song", "wake"]
+    assert applied.development.ids == ["song", "WAKE "]
     assert applied.development.votes.to_dense().tolist() == [[1, -1], [-1, 0]]
     assert applied.valid.ids == applied.test.ids == ["a song", "b"]
     assert (applied.folds.tolist(), len(applied.train)) == ([0, 3], 2)

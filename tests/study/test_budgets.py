@@ -13,7 +13,7 @@ from boxwrench.study.settings import StudySettings
 
 
 def settings(**given):
-    return StudySettings(end_model=EndModelSettings(), **given)
+    return StudySettings(end_model=EndModelSettings(), recipe="paper", **given)
 
 
 @pytest.fixture(scope="module")
@@ -23,14 +23,15 @@ def task(tmp_path_factory):
 
 
 def spent(task, **given):
-    """The layout, and for each seed the rows of each budget, which every job must agree on."""
+    """The draws, and for each seed the rows of each budget, which every job must agree on."""
     study = Study(task, settings(**given), {name: name for name in ("majority", "weighted")})
     by_seed = {}
     for job in study.jobs:
-        for budget in job.budgets:
-            assert by_seed.setdefault(job.seed, {}).setdefault(budget.size, budget) == budget
-            assert budget.labels == study.layout.whole.labels[budget.rows].tolist()
-    return study.layout, [[budget.rows for budget in each.values()] for each in by_seed.values()]
+        for size, budget in zip(job.sizes, study.draws.allowance(job).budgets, strict=True):
+            rows = budget.rows.tolist()
+            assert by_seed.setdefault(job.seed, {}).setdefault(size, rows) == rows
+            assert budget.values.tolist() == task.whole.labels[rows].tolist()
+    return study.draws, [list(each.values()) for each in by_seed.values()]
 
 
 @pytest.mark.parametrize(
@@ -64,26 +65,26 @@ def test_what_is_not_a_budget(given):
 
 
 def test_budgets_are_nested_and_shared_within_a_seed_and_differ_between_seeds(task):
-    layout, seeds = spent(task)
+    draws, seeds = spent(task)
     for budgets in seeds:
         assert [len(set(rows)) for rows in budgets] == [3, 6, 12, 24, 48]
         assert all(set(small) < set(large) for small, large in pairwise(budgets))
-        assert set(budgets[-1]) == set(layout.valid_by_fold[0])
+        assert set(budgets[-1]) == set(draws.valid_by_fold[0])
     assert len({frozenset(budgets[1]) for budgets in seeds}) == 5
 
 
 def test_a_rare_class_gives_what_it_has_without_repeats(task):
-    layout, [[small, large]] = spent(task, per_class=(1, 10), seeds=1)
+    _, [[small, large]] = spent(task, per_class=(1, 10), seeds=1)
     rare = np.sum(task.valid.labels == 2)
-    assert np.bincount(layout.whole.labels[small]).tolist() == [1, 1, 1]
-    assert np.bincount(layout.whole.labels[large]).tolist() == [10, 10, rare] and rare < 10
+    assert np.bincount(task.whole.labels[small]).tolist() == [1, 1, 1]
+    assert np.bincount(task.whole.labels[large]).tolist() == [10, 10, rare] and rare < 10
     assert set(small) < set(large) and len(set(large)) == len(large)
 
 
 def test_only_on_request_do_budgets_go_on_into_gold_training_rows(task):
     with pytest.raises(BoxwrenchError, match=r"more than the 48 clean labels.*--budgets-from both"):
         spent(task, budgets=(60,))
-    layout, [budgets] = spent(task, budgets_from="both", seeds=1)
+    draws, [budgets] = spent(task, budgets_from="both", seeds=1)
     assert [len(rows) for rows in budgets] == [3, 6, 12, 24, 48, 96, 192, 198]
     assert budgets[:5] == spent(task, seeds=1)[1][0]
-    assert set(budgets[-1][48:]) == set(layout.pool)
+    assert set(budgets[-1][48:]) == set(draws.gold)

@@ -3,8 +3,8 @@ import pytest
 from scipy.special import ndtri
 
 from boxwrench.benchmark.published import published_curves
+from boxwrench.bootstrap import Resampled, lead_over, resample
 from boxwrench.metrics import Outcomes
-from boxwrench.study.bootstrap import Resampled, lead_over, resample
 from boxwrench.study.crossover import estimate_crossover
 
 BUDGETS = [50, 100, 200, 400, 800]

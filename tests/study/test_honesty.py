@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from toy_task import toy_files, write_files
+from toy_task import toy_files, with_splits, write_files
 
 from boxwrench.end_models.base import EndModelSettings
 from boxwrench.io.wrench import read_wrench
@@ -52,11 +52,12 @@ def shuffled(split):
 
 @pytest.mark.parametrize(("label_model", "recipe"), WAYS)
 def test_labels_outside_a_budget_change_no_prediction(task, predictions, label_model, recipe):
-    jobs = planned(task, label_model, recipe).jobs
-    small = next(budget for job in jobs for budget in job.budgets if budget.size == SMALL)
+    study = planned(task, label_model, recipe)
+    [small] = study.draws.allowance(study.jobs[0]).budgets
+    assert len(small) == SMALL
     is_spent = np.isin(len(task.train) + np.arange(len(task.valid)), small.rows)
     wrong = np.where(is_spent, task.valid.labels, (task.valid.labels + 1) % 3)
-    changed = replace(
+    changed = with_splits(
         task,
         train=shuffled(task.train),
         valid=replace(task.valid, labels=wrong),
@@ -71,9 +72,9 @@ def test_labels_outside_a_budget_change_no_prediction(task, predictions, label_m
 
 def test_gold_training_labels_and_test_labels_change_no_prediction(task, predictions):
     expected = predictions(task)
-    assert predictions(replace(task, train=shuffled(task.train))) == expected
-    assert predictions(replace(task, train=task.train.without_labels())) == expected
-    assert predictions(replace(task, test=shuffled(task.test))) == expected
+    assert predictions(with_splits(task, train=shuffled(task.train))) == expected
+    assert predictions(with_splits(task, train=task.train.without_labels())) == expected
+    assert predictions(with_splits(task, test=shuffled(task.test))) == expected
 
 
 @pytest.mark.parametrize("recipe", sorted({recipe for _, recipe in WAYS}))
@@ -81,6 +82,6 @@ def test_nothing_is_fitted_on_test_texts(task, predictions, recipe):
     # Were they counted, these repeats of a few rows would move term weights and class shares.
     kept = task.test.rows.texts[:60]
     others = Rows.from_texts(kept + [" ".join(kept[:3])] * 60)
-    changed = replace(task, test=replace(task.test, rows=others))
+    changed = with_splits(task, test=replace(task.test, rows=others))
     before, after = (predictions(each, recipe=recipe) for each in (task, changed))
     assert all(before[run].labels[:60] == after[run].labels[:60] for run in before)

@@ -5,6 +5,7 @@ import pytest
 from chat_server import completion
 from scipy.stats import binomtest
 from sklearn.metrics import f1_score
+from toy_task import with_splits
 
 import boxwrench
 from boxwrench import BoxwrenchError, BoxwrenchWarning
@@ -45,7 +46,7 @@ def test_no_answers_make_no_score(chat, task, reply):
 def test_f1_agrees_with_scikit_learn(chat, task, average):
     if average == "binary":
         test = replace(task.test, labels=task.test.labels % 2)
-        task = replace(task, classes=("no", "yes"), test=test)
+        task = replace(with_splits(task, test=test), classes=("no", "yes"))
     truth = truth_of(task)
     chat.answer = lambda data: truth[data["text"]] if len(data["text"]) % 3 else "no idea"
     [line] = score_chat_model(task, ChatModel("m"), f"{average}_f1", rows=40).values()
@@ -60,7 +61,7 @@ def test_f1_agrees_with_scikit_learn(chat, task, average):
 
 def test_shots_cover_the_classes_and_are_never_scored(chat, task):
     same_rows = task.test.take(range(60))
-    crossed = replace(task, valid=same_rows, test=same_rows, development=None)
+    crossed = with_splits(task, valid=same_rows, test=same_rows)
     shots = len(set(same_rows.labels))
     chat.answer = lambda data: task.classes[0]
     assert list(score_chat_model(crossed, ChatModel("m"), "accuracy", shots)) == [

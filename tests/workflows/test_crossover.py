@@ -110,7 +110,6 @@ def test_majority_vote_fits_the_weak_model_once_for_all_budgets_and_seeds(toy, m
 
     def weak_fits(**study):
         rows.clear()
-        monkeypatch.setattr(linear, "_latest_weak_fit", {})
         boxwrench.crossover(toy, **study)
         return sum(count > 48 for count in rows)
 

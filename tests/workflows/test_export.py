@@ -41,7 +41,7 @@ def test_folds_are_divided_and_development_rows_go_to_train(tmp_path):
     export(frame, rules=rules, out=tmp_path)
     train, valid, test = (list(read(tmp_path, split)) for split in ("train", "valid", "test"))
     assert sorted(map(int, train + valid + test)) == list(range(1, 101))
-    assert (len(train), len(valid), len(test), train[-2:]) == (52, 24, 24, ["1", "2"])
+    assert (len(train), len(valid), len(test), train[:2]) == (52, 24, 24, ["1", "2"])
 
 
 @pytest.mark.parametrize("name", ["youtube", "chemprot"])

@@ -9,9 +9,9 @@ import pytest
 import boxwrench
 from boxwrench import BoxwrenchError, BoxwrenchWarning
 from boxwrench.io.tables import Columns, limits, read_batches, read_table, write_table
+from boxwrench.kinds.classification import labelling
 from boxwrench.label_models import DawidSkene, MajorityVote
 from boxwrench.rules import load_rules
-from boxwrench.workflows import labelling
 
 RULES = """
 [[rule]]

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from toy_task import with_splits
 
 import boxwrench
 from boxwrench import BoxwrenchError, BoxwrenchWarning
@@ -52,7 +53,7 @@ def split_of(frame, labels, form="text"):
 
 
 def task_of(train, classes):
-    return Task("made up", classes, train, train.take([]), train.take([]))
+    return Task.of_splits("made up", classes, train, train.take([]), train.take([]))
 
 
 @pytest.mark.parametrize("labelled", [30, 300])
@@ -181,7 +182,7 @@ def test_only_the_rows_that_sample_draws_are_read(data):
         return replace(split, labels=np.where(is_read, split.labels, 1 - split.labels))
 
     splits = {name: flipped(getattr(task, name)) for name in ("train", "valid", "test")}
-    assert suggest(replace(task, **splits), seed=3).toml == found.toml
+    assert suggest(with_splits(task, **splits), seed=3).toml == found.toml
 
 
 def test_banking77_without_an_encoder_beats_the_published_rules_on_unread_rows(data):
@@ -215,7 +216,7 @@ def test_the_command_writes_a_file_once(cli, tmp_path):
     [
         (table(labelled=0), {}, "--classes"),
         (table(), {"classes": "weather,music"}, "alarm"),
-        ("example", {"classes": "a,b"}, "leave out --classes"),
+        ("example", {"classes": "a,b"}, "which the classes of example do not include"),
         (table(), {"min_precision": 80}, "between 0 and 1"),
         (table(), {"rounds": 1}, "add --llm"),
         (table(), {"out": "rules.py"}, "must end in .toml"),

@@ -66,7 +66,11 @@ def test_test_labels_score_the_model_and_do_not_change_it():
     )
     honest, fooled = train(table), train(spoiled)
     assert np.array_equal(honest.predict_proba(NEW), fooled.predict_proba(NEW))
-    assert [(s.method, s.rows) for s in honest.scores_] == [("cross-validated", 30), ("test", 30)]
+    assert [(s.method, s.rows) for s in honest.scores_] == [
+        (method + suffix, 30)
+        for suffix in ("", ", without the rules")
+        for method in ("cross-validated", "test")
+    ]
     assert honest.scores_[1].value == pytest.approx(accuracy(honest, table.head(30)))
     assert fooled.scores_[1].value < 0.2
 
@@ -75,12 +79,12 @@ def test_test_labels_score_the_model_and_do_not_change_it():
 def test_random_labels_score_as_chance_even_with_copies_of_each_row(label_model):
     noise = messages(45).with_columns(pl.col("label").shuffle(0))
     table = pl.concat([noise, noise, messages(60, labelled=0, seed=2)])
-    [score] = train(table, label_model=label_model).scores_
+    score, _ = train(table, label_model=label_model).scores_
     assert score.low < score.value < min(score.high, 0.55)
 
 
 def test_a_perfect_score_on_few_rows_is_not_certain(trained):
-    [score] = trained[0].scores_
+    score, _ = trained[0].scores_
     reference = binomtest(30, 30).proportion_ci(method="wilson")
     assert (score.value, score.low, score.high) == pytest.approx((1, *reference))
 
@@ -227,7 +231,7 @@ def test_labels_that_pass_over_a_class_do_not_unteach_it(recipe):
     with pytest.warns(BoxwrenchWarning, match="often vote for 'billing', but no row has"):
         model = train(table, recipe=recipe)
     assert accuracy(model) > 0.95
-    [score] = model.scores_
+    score, _ = model.scores_
     assert score.rows == 200 and "only on the classes that have labels" in score.method
 
 

@@ -9,7 +9,7 @@ from boxwrench.benchmark.download import locate
 from boxwrench.benchmark.entries import CATALOG, FOLDER, Corpus, Entry
 from boxwrench.benchmark.readers import READERS
 from boxwrench.errors import BoxwrenchError, did_you_mean
-from boxwrench.kinds.tagging.rules import rules_for
+from boxwrench.kinds import kind_named
 from boxwrench.rules import RuleSet, RulesSource, load_rules
 from boxwrench.task import Task
 from boxwrench.transfer.parallel import oracle
@@ -29,7 +29,9 @@ def load_catalog_task(name: str, rules: RulesSource | None = None) -> Task:
     if rules is None and (original := original_of(name)):
         return oracle(task, load_catalog_task(original))
     found = catalog_rules(name, task.classes, rules)
-    return task if found is None else rules_for(task, found).apply_to(task, fixed_classes=True)
+    if found is None:
+        return task
+    return kind_named(task.kind).rules_for(task, found).apply_to(task, fixed_classes=True)
 
 
 def read_catalog_task(name: str) -> Task:

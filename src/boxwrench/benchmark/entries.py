@@ -64,6 +64,8 @@ class Entry(_Data, frozen=True):
     sizes: tuple[int, int, int]
     imbalance: float | None = None
     metric: str = "accuracy"
+    kind: str = "classification"
+    form: Literal["text", "relation"] = "text"
     label: str | None = None
     rules: str | None = None
     coarse: Coarse | None = None

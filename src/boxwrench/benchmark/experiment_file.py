@@ -13,9 +13,8 @@ from msgspec.structs import replace
 
 from boxwrench.benchmark.catalog import is_catalog_name
 from boxwrench.benchmark.entries import FOLDER
-from boxwrench.errors import BoxwrenchError, did_you_mean
+from boxwrench.errors import BoxwrenchError, blaming, did_you_mean
 from boxwrench.io.files import PathLike
-from boxwrench.rules.matching import blaming
 from boxwrench.rules.sources import read_text
 from boxwrench.rules.toml_file import check_keys, convert, parse_toml
 from boxwrench.study.settings import DEFAULT_MARGIN

@@ -56,7 +56,7 @@ def _task_of(frame: pl.DataFrame, corpus: Corpus) -> Task:
         # The legacy generator, because that is what defines the published split.
         drawn = np.random.RandomState(draw.seed).permutation(len(train))[: draw.rows]
         train, valid = train.take(np.setdiff1d(np.arange(len(train)), drawn)), train.take(drawn)
-    return Task("", classes, train, valid, test)
+    return Task.of_splits("", classes, train, valid, test)
 
 
 def _split_of(frame: pl.DataFrame, classes: tuple[str, ...]) -> Split:

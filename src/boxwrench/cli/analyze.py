@@ -2,13 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from boxwrench.cli import options, transfer
 
 
+@options.with_groups(options.classes, options.table, transfer.group)
 def analyze(
     task: options.TaskArgument,
     rules: options.Rules = None,
@@ -29,14 +30,7 @@ def analyze(
     examples: Annotated[int, Option(metavar="N", min=0, help="Rows to show of each kind.")] = 10,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write a web page.")] = None,
-    text_column: options.TextColumn = None,
-    label_column: options.LabelColumn = None,
-    split_column: options.SplitColumn = None,
-    encoding: options.Encoding = None,
-    route: transfer.Route = None,
-    translator: transfer.Translator = None,
-    language: transfer.Language = None,
-    other: transfer.Other = None,
+    **shared: Any,
 ) -> None:
     """Measure each rule and class, and say what to do next."""
     from boxwrench.cli.analysis_text import print_sections
@@ -44,17 +38,7 @@ def analyze(
     from boxwrench.workflows.analysis import analyze as run
 
     analysis = run(
-        task,
-        rules=rules,
-        split=split,
-        rule=rule,
-        examples=examples,
-        html=html,
-        text_column=text_column,
-        label_column=label_column,
-        split_column=split_column,
-        encoding=encoding,
-        transfer=transfer.transfer_from(route, translator, language, other),
+        task, rules=rules, split=split, rule=rule, examples=examples, html=html, **shared
     )
     if as_json:
         fields = analysis.to_dict()

@@ -1,12 +1,20 @@
 """`boxwrench crossover`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from boxwrench.cli import fine_tuning, options, transfer
 
 
+@options.with_groups(
+    options.end_model,
+    fine_tuning.group,
+    options.placement,
+    options.classes,
+    options.table,
+    transfer.group,
+)
 def crossover(
     task: options.TaskArgument,
     rules: options.Rules = None,
@@ -27,7 +35,6 @@ def crossover(
         Option(metavar="SPLIT", help="valid; both, to go on into gold training rows; or train."),
     ] = "valid",
     seeds: Annotated[int, Option(metavar="N", help="Draws of the clean labels.")] = 5,
-    metric: options.Metric = None,
     margin: Annotated[float, Option(metavar="X", help="The lead that counts as caught up.")] = 0.01,
     oracle: Annotated[
         bool, Option("--oracle", help="Also train on all gold training labels.")
@@ -39,13 +46,6 @@ def crossover(
         ),
     ] = "paper",
     label_model: options.LabelModel = "majority",
-    end_model: options.EndModel = "linear",
-    encoder: options.Encoder = None,
-    max_steps: options.MaxSteps = None,
-    protocol: fine_tuning.Protocol = None,
-    method: fine_tuning.Method = None,
-    search: fine_tuning.Search = None,
-    settings: fine_tuning.Settings = None,
     llm_baseline: Annotated[
         str | None,
         Option(
@@ -57,16 +57,7 @@ def crossover(
     ] = 0,
     llm_rows: Annotated[int, Option(metavar="N", min=1, help="The size of that sample.")] = 250,
     max_requests: options.MaxRequests = None,
-    jobs: options.Jobs = 1,
-    cluster: options.Cluster = None,
-    text_column: options.TextColumn = None,
-    label_column: options.LabelColumn = None,
-    split_column: options.SplitColumn = None,
-    encoding: options.Encoding = None,
-    route: transfer.Route = None,
-    translator: transfer.Translator = None,
-    language: transfer.Language = None,
-    other: transfer.Other = None,
+    **shared: Any,
 ) -> None:
     """Find how many clean labels your rules are worth.
 
@@ -84,25 +75,14 @@ def crossover(
         per_class=per_class,
         budgets_from=budgets_from,
         seeds=seeds,
-        metric=metric,
         margin=margin,
         oracle=oracle,
         recipe=recipe,
         label_model=label_model,
-        end_model=end_model,
-        encoder=encoder,
-        max_steps=max_steps,
-        end_model_options=fine_tuning.options_from(protocol, method, search, settings),
         llm_baseline=llm_baseline,
         llm_shots=llm_shots,
         llm_rows=llm_rows,
         max_requests=max_requests,
-        jobs=jobs,
-        cluster=cluster,
-        text_column=text_column,
-        label_column=label_column,
-        split_column=split_column,
-        encoding=encoding,
-        transfer=transfer.transfer_from(route, translator, language, other),
+        **shared,
     )
     print_results(results, out / "report.html")

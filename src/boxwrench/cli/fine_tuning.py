@@ -28,8 +28,11 @@ Settings = Annotated[
 ]
 
 
-def options_from(
-    protocol: str | None, method: str | None, search: Path | None, settings: list[str] | None
+def group(
+    protocol: Protocol = None,
+    method: Method = None,
+    search: Search = None,
+    settings: Settings = None,
 ) -> dict[str, Any]:
     options: dict[str, Any] = {}
     for setting in settings or []:
@@ -42,7 +45,8 @@ def options_from(
 
         options["search"] = read_grid(search)
     named = {"protocol": protocol, "method": method}
-    return options | {name: value for name, value in named.items() if value is not None}
+    options |= {name: value for name, value in named.items() if value is not None}
+    return {"end_model_options": options}
 
 
 def _number_or_text(value: str) -> int | float | str:

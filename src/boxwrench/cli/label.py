@@ -1,7 +1,7 @@
 """`boxwrench label`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _CLASSES_SHOWN = 12
 
 
+@options.with_groups(options.placement, options.classes, options.table, transfer.group)
 def label(
     table: Annotated[
         Path,
@@ -26,19 +27,10 @@ def label(
         Path, Option(metavar="FILE", help="Where to write; its ending sets the format.")
     ],
     label_model: options.LabelModel = "majority",
-    text_column: options.TextColumn = None,
-    label_column: options.LabelColumn = None,
-    split_column: options.SplitColumn = None,
-    encoding: options.Encoding = None,
-    route: transfer.Route = None,
-    translator: transfer.Translator = None,
-    language: transfer.Language = None,
-    other: transfer.Other = None,
     prefix: options.Prefix = "",
     verbatim: options.Verbatim = False,
     seed: options.Seed = 0,
-    jobs: options.Jobs = 1,
-    cluster: options.Cluster = None,
+    **shared: Any,
 ) -> None:
     """Label a table of any size with rules.
 
@@ -51,16 +43,10 @@ def label(
         rules=rules,
         out=out,
         label_model=label_model,
-        text_column=text_column,
-        label_column=label_column,
-        split_column=split_column,
-        encoding=encoding,
-        transfer=transfer.transfer_from(route, translator, language, other),
         prefix=prefix,
         verbatim=verbatim,
         seed=seed,
-        jobs=jobs,
-        cluster=cluster,
+        **shared,
     )
     _print_summary(summary, out)
 

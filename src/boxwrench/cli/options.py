@@ -1,10 +1,15 @@
 """Arguments and options that several commands share."""
 
+import inspect
 import re
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+
+Command = Callable[..., None]
 
 TaskArgument = Annotated[
     str, Argument(metavar="TASK", help="A catalog name, a WRENCH folder or zip, or a table.")
@@ -24,6 +29,13 @@ SplitColumn = Annotated[
 ]
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="A table's text encoding. [default: detected]")
+]
+Classes = Annotated[
+    str | None,
+    Option(
+        metavar="A,B|FILE",
+        help="The classes: names joined by commas, or a table with name and description.",
+    ),
 ]
 LabelModel = Annotated[
     str,
@@ -64,6 +76,62 @@ Metric = Annotated[
 MaxSteps = Annotated[
     int | None, Option(metavar="N", min=1, help="The most steps of any one training stage.")
 ]
+
+
+def table(
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    split_column: SplitColumn = None,
+    encoding: Encoding = None,
+) -> dict[str, Any]:
+    return {
+        "text_column": text_column,
+        "label_column": label_column,
+        "split_column": split_column,
+        "encoding": encoding,
+    }
+
+
+def classes(classes: Classes = None) -> dict[str, Any]:
+    return {} if classes is None else {"classes": classes}
+
+
+def placement(jobs: Jobs = 1, cluster: Cluster = None) -> dict[str, Any]:
+    return {"jobs": jobs, "cluster": cluster}
+
+
+def end_model(
+    end_model: EndModel = "linear",
+    encoder: Encoder = None,
+    metric: Metric = None,
+    max_steps: MaxSteps = None,
+) -> dict[str, Any]:
+    return {"end_model": end_model, "encoder": encoder, "metric": metric, "max_steps": max_steps}
+
+
+def with_groups(*groups: Callable[..., dict[str, Any]]) -> Callable[[Command], Command]:
+    """Give a command each group's parameters as options, and what they return as `**shared`."""
+    names = [list(inspect.signature(group).parameters) for group in groups]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def expanded(**given: Any) -> None:
+            shared: dict[str, Any] = {}
+            for group, own in zip(groups, names, strict=True):
+                shared |= group(**{name: given.pop(name) for name in own})
+            command(**given, **shared)
+
+        parameters = [
+            parameter
+            for function in (command, *groups)
+            for parameter in inspect.signature(function).parameters.values()
+            if parameter.kind != parameter.VAR_KEYWORD
+        ]
+        vars(expanded)["__signature__"] = inspect.Signature(parameters)
+        expanded.__annotations__ = {each.name: each.annotation for each in parameters}
+        return expanded
+
+    return decorate
 
 
 def default_study_folder(task: str) -> Path:

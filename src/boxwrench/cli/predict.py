@@ -1,13 +1,14 @@
 """`boxwrench predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from boxwrench.cli import options
 
 
+@options.with_groups(options.placement)
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A folder from `boxwrench train`.")],
     table: Annotated[Path, Argument(metavar="TABLE", help="The rows to classify.")],
@@ -21,8 +22,7 @@ def predict(
     encoding: options.Encoding = None,
     prefix: options.Prefix = "",
     verbatim: options.Verbatim = False,
-    jobs: options.Jobs = 1,
-    cluster: options.Cluster = None,
+    **shared: Any,
 ) -> None:
     """Classify a table of any size with a trained model.
 
@@ -30,7 +30,7 @@ def predict(
     """
     from boxwrench.cli.label import print_guarded
     from boxwrench.cli.terminal import say
-    from boxwrench.workflows.training import predict as run
+    from boxwrench.workflows.prediction import predict as run
 
     written = run(
         model,
@@ -40,8 +40,7 @@ def predict(
         encoding=encoding,
         prefix=prefix,
         verbatim=verbatim,
-        jobs=jobs,
-        cluster=cluster,
+        **shared,
     )
     say(f"Wrote {written.rows:,} rows to {out}.")
     print_guarded(written.guarded)

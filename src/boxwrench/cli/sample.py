@@ -9,6 +9,7 @@ from boxwrench.cli import options
 from boxwrench.errors import BoxwrenchError
 
 
+@options.with_groups(options.classes, options.table)
 def sample(
     task: options.TaskArgument,
     out: Annotated[
@@ -29,22 +30,19 @@ def sample(
         list[Path] | None,
         Option(metavar="SHEET", help="Merge a filled sheet into a copy of the table; repeatable."),
     ] = None,
-    text_column: options.TextColumn = None,
-    label_column: options.LabelColumn = None,
-    split_column: options.SplitColumn = None,
-    encoding: options.Encoding = None,
     verbatim: options.Verbatim = False,
+    **shared: Any,
 ) -> None:
     """Draw a development set into a sheet to label, or merge a filled sheet back."""
     from boxwrench.cli.terminal import say
     from boxwrench.io.tables import is_table
     from boxwrench.workflows import sampling
 
-    shared: dict[str, Any] = {"rules": rules, "encoding": encoding, "text_column": text_column}
-    shared |= {"label_column": label_column, "split_column": split_column}
+    shared["rules"] = rules
     if merge:
         if out is None:
             raise BoxwrenchError("Name the merged copy of the table with --out.")
+        shared.pop("classes", None)
         merged = sampling.merge(task, merge, out=out, verbatim=verbatim, **shared)
         say(f"Wrote {out}: the table's {len(merged):,} rows, with the new labels.")
         return

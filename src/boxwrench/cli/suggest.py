@@ -1,7 +1,7 @@
 """`boxwrench suggest`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -9,18 +9,16 @@ from boxwrench.cli import options
 from boxwrench.errors import listed
 
 if TYPE_CHECKING:
-    from boxwrench.suggest.evidence import Suggestion
+    from boxwrench.suggestion.evidence import Suggestion
 
 _RULES_SHOWN = 10
 
 
+@options.with_groups(options.classes, options.table)
 def suggest(
     task: options.TaskArgument,
     out: Annotated[Path, Option(metavar="FILE", help="The new .toml file to write.")],
     rules: Annotated[Path | None, Option(metavar="FILE", help="Rules to add to.")] = None,
-    classes: Annotated[
-        str | None, Option(metavar="A,B", help="A table's classes, if its labels lack some.")
-    ] = None,
     labels: Annotated[
         int | None,
         Option(metavar="N", min=0, help="Read at most N labels; 0 uses class names alone."),
@@ -43,10 +41,7 @@ def suggest(
         str, Option(metavar="TEXT", help="What the model is an expert in, such as 'bank queries'.")
     ] = "texts",
     max_requests: options.MaxRequests = None,
-    text_column: options.TextColumn = None,
-    label_column: options.LabelColumn = None,
-    split_column: options.SplitColumn = None,
-    encoding: options.Encoding = None,
+    **shared: Any,
 ) -> None:
     """Write rules from class names, a few labels and the unlabelled text."""
     from boxwrench.workflows import suggesting
@@ -55,7 +50,6 @@ def suggest(
         task,
         rules=rules,
         out=out,
-        classes=classes,
         labels=labels,
         min_precision=min_precision,
         max_rules=max_rules,
@@ -66,10 +60,7 @@ def suggest(
         drop_bad_rules=drop_bad_rules,
         domain=domain,
         max_requests=max_requests,
-        text_column=text_column,
-        label_column=label_column,
-        split_column=split_column,
-        encoding=encoding,
+        **shared,
     )
     _print_summary(suggestion, out)
 

@@ -1,13 +1,10 @@
 """The options that carry rules over to another language, which several commands share."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from boxwrench.errors import BoxwrenchError
-
-if TYPE_CHECKING:
-    from boxwrench.workflows.transfer import Transfer
 
 Route = Annotated[
     str | None,
@@ -32,18 +29,21 @@ Other = Annotated[
 ]
 
 
-def transfer_from(
-    route: str | None, translator: str | None, language: str | None, other: list[str] | None
-) -> "Transfer | None":
+def group(
+    route: Route = None,
+    translator: Translator = None,
+    language: Language = None,
+    other: Other = None,
+) -> dict[str, Any]:
     if route is None and translator is None:
         if language or other:
             raise BoxwrenchError("--language and --other go with --transfer ROUTE.")
-        return None
-    from boxwrench.workflows.transfer import Transfer
+        return {}
+    from boxwrench.loading.transfer import Transfer
 
     name, _, encoder = (route or "translate").partition(":")
     foreign, _, of_rules = (language or "").partition(":")
-    return Transfer(
+    transfer = Transfer(
         name,
         translator=translator,
         other=other,
@@ -51,3 +51,4 @@ def transfer_from(
         rules_language=of_rules or "en",
         encoder=encoder or None,
     )
+    return {"transfer": transfer}

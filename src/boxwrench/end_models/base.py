@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar, runtime_checkable
 
 import msgspec
+import numpy as np
 
 from boxwrench.errors import BoxwrenchError
-from boxwrench.task import Rows
-from boxwrench.votes import Floats, Ints, Votes
+from boxwrench.folds import assign_folds
+from boxwrench.task import Origin, Rows, Task
+from boxwrench.votes import Floats, Ints, Mask, Votes
 
 Settings = TypeVar("Settings", bound=msgspec.Struct)
 
@@ -22,6 +24,10 @@ class EndModelSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown
     metric: str = "accuracy"
     max_steps: int | None = None
     options: dict[str, Any] = {}  # particular to the end model, which validates them
+
+    def for_task(self, task: Task) -> "EndModelSettings":
+        """An empty `metric` stands for the task's own."""
+        return msgspec.structs.replace(self, metric=self.metric or task.metric)
 
 
 def make_settings(kind: type[Settings], **given: Any) -> Settings:
@@ -56,7 +62,26 @@ class Examples:
 
     inputs: Any
     targets: Floats
-    votes: Votes | None = None  # of a pool, for methods that select rows by rule
+    votes: Votes | None = None
+    groups: Ints | None = None  # rows with equal texts share one; by default, none do
+    origins: Ints | None = None  # each row's `Origin`; by default, all are random
+
+    @property
+    def random(self) -> Mask:
+        """The rows that may judge a setting or set a temperature."""
+        if self.origins is None:
+            return np.ones(len(self.inputs), dtype=bool)
+        return self.origins == Origin.RANDOM
+
+    @property
+    def class_counts(self) -> Floats:
+        """With one target a row: the labels that tell how common each class is."""
+        typical = slice(None) if self.origins is None else self.origins != Origin.CHOSEN
+        return self.targets[typical].sum(axis=0)
+
+    def folds(self, n_folds: int, strata: Ints | None = None) -> Ints:
+        groups = np.arange(len(self.inputs)) if self.groups is None else self.groups
+        return assign_folds(groups, n_folds, strata)
 
 
 class Featurizer(Protocol):
@@ -77,7 +102,7 @@ class Classifier(Protocol):
 
 
 class Learner(Protocol):
-    """An end model, built as `Learner(settings, n_classes)`. It keeps no state, and pickles."""
+    """An end model, built as `Learner(settings, n_classes)`. No fit changes another. It pickles."""
 
     def fit_featurizer(self, rows: Rows) -> Featurizer: ...
 
@@ -92,9 +117,6 @@ class Learner(Protocol):
         A budget's labels only stop or select, and affect no other budget's classifier. A budget
         may be empty.
         """
-
-    def estimate_seconds(self, pool: Examples, budget: Examples) -> tuple[float, float] | None:
-        """Rough durations of `fit_weak` and `fit_clean`, where they are long enough to matter."""
 
     def load(self, folder: Path) -> tuple[Featurizer, Classifier]:
         """Read back what both saved into `folder`."""

@@ -33,24 +33,23 @@ _MOST_ROWS_TO_TUNE = 3_000  # beyond this, rows × rows is too large, and tuning
 _CLEAN_STEPS = 60
 _WEAK_STEPS = 30
 
-_latest_weak_fit: dict[str, list[Floats]] = {}  # seeds and budgets that share soft labels reuse it
-
 
 @dataclass(frozen=True)
 class LinearClassifier:
     weights: Floats
     bias: Floats
-    sharpness: float = 1.0
+    inverse_temperature: float = 1.0
 
     def logits(self, inputs: Features) -> Floats:
         # In double precision, so that how rows are batched cannot move a prediction.
         return inputs.times(self.weights.astype(np.float64)) + self.bias
 
     def predict_proba(self, inputs: Features) -> Floats:
-        return softmax(self.sharpness * self.logits(inputs))
+        return softmax(self.inverse_temperature * self.logits(inputs))
 
     def save(self, folder: Path) -> None:
-        np.savez(folder / "linear.npz", **vars(self))
+        path = folder / "linear.npz"
+        np.savez(path, weights=self.weights, bias=self.bias, sharpness=self.inverse_temperature)
 
     @classmethod
     def load(cls, folder: Path) -> "LinearClassifier":
@@ -72,6 +71,8 @@ class LinearLearner:
     def __init__(self, settings: EndModelSettings, n_classes: int) -> None:
         self.settings, self.n_classes = settings, n_classes
         self.values_rare_classes = settings.metric in ("macro_f1", "binary_f1")
+        # Seeds, budgets and folds that share soft labels share the latest weak fit, by its hash.
+        self._weak_fit: dict[str, list[Floats]] = {}
 
     def fit_featurizer(self, rows: Rows) -> TextFeaturizer:
         return TextFeaturizer.fit(rows, self.settings.encoder)
@@ -93,7 +94,7 @@ class LinearLearner:
             grid = _SUPERVISED if start is None else _CONTINUED
             settings = grid[: 1 if len(labels) > _MOST_ROWS_TO_TUNE else None]
             scored, held_out = zip(*(problem.cross_validate(*s) for s in settings), strict=True)
-            log_prior = np.log(selection.class_balance(clean.targets.sum(axis=0)))
+            log_prior = np.log(selection.class_balance(clean.class_counts))
             candidates = [logits + share * log_prior for logits in held_out for share in shares]
             best = selection.choose(candidates, labels[scored[0]], self.settings.metric)
             kept, penalty = settings[best // len(shares)]
@@ -101,7 +102,7 @@ class LinearLearner:
             classifier = LinearClassifier(
                 kept * origin + clean.inputs.transposed_times(coefficients),
                 shares[best % len(shares)] * log_prior,
-                selection.sharpness(candidates[best], clean.targets[scored[0]]),
+                selection.inverse_temperature(candidates[best], clean.targets[scored[0]]),
             )
             return CleanFit(classifier, scored[0], held_out[best // len(shares)])
 
@@ -121,14 +122,14 @@ class LinearLearner:
             candidates = [logits[fit] + share * log_prior for fit, share in options]
             best = selection.choose(candidates, labels, self.settings.metric)
             fit, share = options[best]
-            sharpness = selection.sharpness(candidates[best], budget.targets)
-            yield LinearClassifier(weights[fit], share * log_prior, sharpness)
+            factor = selection.inverse_temperature(candidates[best], budget.targets)
+            yield LinearClassifier(weights[fit], share * log_prior, factor)
 
     def _fit_soft_labels(self, inputs: Features, targets: Floats) -> list[Floats]:
         """Weights for each penalty, with rare classes weighted up."""
         steps = self.settings.max_steps or _WEAK_STEPS
         key = digest(inputs.digest(), targets, steps)
-        if (known := _latest_weak_fit.get(key)) is not None:
+        if (known := self._weak_fit.get(key)) is not None:
             return known
         weighted = targets * (targets.sum(axis=0) + 1) ** -0.75
         weighted *= len(targets) / weighted.sum()
@@ -141,12 +142,8 @@ class LinearLearner:
                     inputs.kernel, weighted, scaled, offsets, steps, start=coefficients
                 )
                 fits.append(inputs.transposed_times(coefficients))
-        _latest_weak_fit.clear()
-        _latest_weak_fit[key] = fits
+        self._weak_fit = {key: fits}
         return fits
-
-    def estimate_seconds(self, pool: Examples, budget: Examples) -> None:
-        return None
 
     def load(self, folder: Path) -> tuple[TextFeaturizer, LinearClassifier]:
         return TextFeaturizer.load(folder), LinearClassifier.load(folder)
@@ -157,7 +154,8 @@ class _CleanProblem:
 
     def __init__(self, clean: Examples, origin: Floats, steps: int) -> None:
         self._inputs: Features = clean.inputs
-        self._targets, self._steps = clean.targets, steps
+        self._targets, self._random, self._steps = clean.targets, clean.random, steps
+        self._folds = clean.folds(FOLDS, strata=clean.targets.argmax(axis=1))
         self._origin_logits = self._inputs.times(origin)
         is_small = len(self._inputs) <= _MOST_ROWS_TO_TUNE
         self._similarities = self._inputs.similarities() if is_small else None
@@ -174,12 +172,11 @@ class _CleanProblem:
         return fit_softmax(self._kernel(rows, rows), targets, penalty, offsets, self._steps)
 
     def cross_validate(self, kept: float, penalty: float) -> tuple[Ints, Floats]:
-        """The rows that were held out in turn, and their logits. Many rows need only one fold."""
-        folds = selection.stratified_folds(self._targets.argmax(axis=1), FOLDS)
-        n_scored = min(len(folds), 1 if self._similarities is None else FOLDS)
+        """The random rows, held out in turn, and their logits. Many rows need only one fold."""
+        folds, n_scored = self._folds, 1 if self._similarities is None else FOLDS
+        scored = self._random & (folds < n_scored)
         logits = kept * self._origin_logits
-        for fold in range(n_scored if len(folds) > 1 else 0):
+        for fold in np.unique(folds[scored]) if folds.any() else ():
             rows, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
             logits[held] += self._kernel(rows, held)(self.fit(rows, kept, penalty))
-        scored = np.flatnonzero(folds < n_scored)
-        return scored, logits[scored]
+        return np.flatnonzero(scored), logits[scored]

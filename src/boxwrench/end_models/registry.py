@@ -1,11 +1,34 @@
 """End models by name."""
 
-from boxwrench.end_models.base import EndModelSettings, Learner
+from collections.abc import Mapping
+from typing import Any
+
+from boxwrench.end_models.base import EndModelSettings, Learner, make_settings
 from boxwrench.end_models.schedule import read_schedule
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed, require
 from boxwrench.task import Form
 
 END_MODELS = ("linear", "transformer")
+
+
+def end_model_settings(
+    end_model: str = "linear",
+    encoder: str | None = None,
+    metric: str | None = None,
+    max_steps: int | None = None,
+    end_model_options: Mapping[str, Any] | None = None,
+) -> EndModelSettings:
+    """Checked settings, from the keywords of a public function."""
+    settings = make_settings(
+        EndModelSettings,
+        name=end_model,
+        encoder=encoder,
+        metric=metric or "",
+        max_steps=max_steps,
+        options=dict(end_model_options or {}),
+    )
+    check_settings(settings)
+    return settings
 
 
 def check_settings(settings: EndModelSettings) -> None:

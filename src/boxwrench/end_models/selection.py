@@ -76,16 +76,9 @@ def _f1_over_all_classes(totals: Totals) -> Floats:
     return f1_by_class(totals).mean(axis=-1)
 
 
-def sharpness(logits: Floats, targets: Floats) -> float:
+def inverse_temperature(logits: Floats, targets: Floats) -> float:
     """The factor on held-out logits that best calibrates them; near 1 when labels are few."""
     factors = np.geomspace(1 / 4, 8, 31)
     right = (logits * targets).sum()
     losses = [logsumexp(factor * logits, axis=1).sum() - factor * right for factor in factors]
     return float(factors[(losses + 2 * np.log(factors) ** 2).argmin()])
-
-
-def stratified_folds(labels: Ints, n_folds: int) -> Ints:
-    """Each row's fold, with every class dealt out evenly."""
-    folds = np.empty(len(labels), dtype=np.int64)
-    folds[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % n_folds
-    return folds

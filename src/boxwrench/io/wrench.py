@@ -147,7 +147,7 @@ def read_wrench(path: PathLike, name: str | None = None) -> Task:
     source = WrenchSource(path)
     reader = _SplitReader(source, _read_classes(source))
     train, valid, test = (reader.read(split) for split in SPLITS)
-    return Task(name or source.name, reader.classes, train, valid, test)
+    return Task.of_splits(name or source.name, reader.classes, train, valid, test)
 
 
 def _read_classes(source: WrenchSource) -> tuple[str, ...]:

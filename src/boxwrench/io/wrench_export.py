@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from boxwrench.errors import warn
 from boxwrench.io.files import PathLike, atomic_folder
 from boxwrench.io.tables.cells import to_json
-from boxwrench.task import Split, Task
+from boxwrench.task import UNKNOWN, Split, Task
 
 FILES = frozenset(
     {"train.json", "valid.json", "test.json", "label.json", "meta.json", "rule_names.json"}
@@ -23,7 +24,9 @@ def write_wrench(task: Task, path: PathLike) -> None:
         for name, split in {"train": task.train, "valid": task.valid, "test": task.test}.items():
             _write_object(folder / f"{name}.json", _rows(split, task.classes))
         names = task.train.votes.rule_names
-        if task.kind == "tagging":
+        if task.whole.rows.form == "tokens":
+            if (task.train.labels == UNKNOWN).any():
+                warn("WRENCH needs a tag for every token, so unlabelled training tokens get O.")
             types = [tag.removeprefix("B-") for tag in task.classes[1::2]]
             meta = {"entity_types": types, "lf": names, "lf_rec": names, "num_lf": len(names)}
             _write_object(folder / "meta.json", iter(meta.items()))

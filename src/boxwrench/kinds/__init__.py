@@ -1,1 +1,48 @@
-"""What differs between kinds of task: one class a row, or entity spans."""
+"""The kinds of task, and the one table of what each supports.
+
+Each is a package with `predictor.py`, which a saved model needs, and `kind.py`, which adds what
+training needs. They are imported on first use, so predicting loads no rules and no label model.
+"""
+
+from importlib import import_module
+from typing import Literal
+
+from boxwrench.errors import BoxwrenchError
+from boxwrench.kinds.base import Kind, Predictor
+
+__all__ = ["Kind", "Predictor", "kind_named", "predictor_named", "supports"]
+
+Feature = Literal[
+    "auto recipe", "class probabilities", "llm baseline", "per-class budgets", "sheets", "suggest"
+]
+
+_FEATURES: dict[str, tuple[Feature, ...]] = {
+    "classification": (
+        "auto recipe",
+        "class probabilities",
+        "llm baseline",
+        "per-class budgets",
+        "sheets",
+        "suggest",
+    ),
+    "tagging": (),
+}
+
+
+def supports(kind: str, feature: Feature) -> bool:
+    return feature in _FEATURES[kind]
+
+
+def predictor_named(name: str) -> Predictor:
+    return import_module(f"boxwrench.kinds.{_known(name)}.predictor").PREDICTOR
+
+
+def kind_named(name: str) -> Kind:
+    return import_module(f"boxwrench.kinds.{_known(name)}.kind").KIND
+
+
+def _known(name: str) -> str:
+    # The name may come from a stored file, and a file never chooses what is imported.
+    if name not in _FEATURES:
+        raise BoxwrenchError(f"There is no kind of task called {name!r}.")
+    return name

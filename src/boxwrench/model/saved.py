@@ -3,7 +3,7 @@
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -12,25 +12,22 @@ from boxwrench import __version__
 from boxwrench.end_models.base import Classifier, EndModelSettings, Featurizer
 from boxwrench.errors import BoxwrenchError, listed
 from boxwrench.io.files import PathLike, atomic_folder
+from boxwrench.io.stored import read_stored
 from boxwrench.io.tables import Columns, Table, read_table
-from boxwrench.kinds.tagging.io.tables import documents_of
-from boxwrench.kinds.tagging.output import predicted_spans
-from boxwrench.study.kinds import kind_named
-from boxwrench.study.records import read_stored
-from boxwrench.study.training import Score
-from boxwrench.task import Form, Rows
+from boxwrench.kinds import Predictor, predictor_named
+from boxwrench.metrics import Score
+from boxwrench.task import Form, KindName, Rows
 from boxwrench.votes import Floats
 
 FORMAT = 1
 CARD = "model.json"
-
-_ROWS_AT_ONCE = 20_000
+WITHOUT_RULES = ", without the rules"  # ends the `method` of a score that is not the model's own
 
 
 class ModelCard(msgspec.Struct, kw_only=True):
     format: int = FORMAT
     version: str = __version__
-    kind: Literal["classification", "tagging"]
+    kind: KindName
     form: Form
     classes: list[str]
     columns: Columns
@@ -50,31 +47,20 @@ class SavedModel:
     featurizer: Featurizer
     classifier: Classifier
 
+    @property
+    def predictor(self) -> Predictor:
+        return predictor_named(self.card.kind)
+
     def rows_of(self, table: Table, columns: Columns) -> Rows:
-        if self.card.kind == "tagging":
-            return documents_of(table, columns, self.card.joiners)
-        rows = table.rows(columns)
-        if self.card.form == "relation" and rows.form != "relation":
-            raise BoxwrenchError(
-                f"This model classifies relations, so {table.name} needs the columns entity1 and "
-                f"entity2. It has {listed(table.frame.columns, 30)}."
-            )
-        return Rows(rows.frame, self.card.form)
+        return self.predictor.rows_of(table, columns, self.card.form, self.card.joiners)
 
     def probabilities(self, rows: Rows) -> Floats:
         return self.classifier.predict_proba(self.featurizer.transform(rows))
 
     def annotate(self, table: Table, columns: Columns) -> pl.DataFrame:
         """The columns that `predict` adds."""
-        rows, names = self.rows_of(table, columns), pl.Series(self.card.classes)
-        if self.card.kind == "tagging":
-            return predicted_spans(rows, self.probabilities, self.card.classes)
-        added = []
-        for start in range(0, max(len(rows), 1), _ROWS_AT_ONCE):
-            some = self.probabilities(Rows(rows.frame.slice(start, _ROWS_AT_ONCE), rows.form))
-            best = {"prediction": names[some.argmax(axis=1)], "confidence": some.max(1).round(6)}
-            added.append(pl.DataFrame(best))
-        return pl.concat(added)
+        rows = self.rows_of(table, columns)
+        return self.predictor.annotate(rows, self.probabilities, self.card.classes)
 
     def save(self, folder: PathLike) -> None:
         check_model_folder(folder)
@@ -90,7 +76,8 @@ class SavedModel:
         if not (path / CARD).is_file():
             raise BoxwrenchError(f"{path} is not a model from `boxwrench train`: it has no {CARD}.")
         card = read_stored(path / CARD, ModelCard, FORMAT)
-        learner = kind_named(card.kind).make_learner(card.end_model, len(card.classes), card.form)
+        predictor = predictor_named(card.kind)
+        learner = predictor.make_learner(card.end_model, len(card.classes), card.form)
         try:
             model = cls(card, *learner.load(path))
             model._check_parts()

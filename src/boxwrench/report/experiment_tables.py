@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from boxwrench.metrics import METRIC_NAMES
 from boxwrench.study.experiment import Curve, ExperimentResults, Outcome, duels
-from boxwrench.study.verdict import CURVE_NAMES, METRIC_NAMES, REFERENCE_NAMES
+from boxwrench.study.verdict import CURVE_NAMES, REFERENCE_NAMES
 
 _COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("experiment", "panel", "study", "task", "curve", "metric"), pl.String),

@@ -14,9 +14,10 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from boxwrench.metrics import METRIC_NAMES
 from boxwrench.report.experiment_tables import Block
 from boxwrench.study.results import Crossover, Lead, Point, Reference, Results
-from boxwrench.study.verdict import CURVE_NAMES, METRIC_NAMES, REFERENCE_NAMES, interval_of, unit_of
+from boxwrench.study.verdict import CURVE_NAMES, REFERENCE_NAMES, interval_of, unit_of
 
 # Okabe and Ito's colours, with markers and dashes that also tell curves apart in grey.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

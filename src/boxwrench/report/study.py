@@ -6,12 +6,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from boxwrench.io.files import write_file
+from boxwrench.metrics import METRIC_NAMES
 from boxwrench.report.analysis import sections_of
 from boxwrench.report.figures import Drawing, draw_overlay, draw_study
 from boxwrench.report.pages import render
 from boxwrench.study import verdict
 from boxwrench.study.results import Point, Results
-from boxwrench.study.verdict import CURVE_NAMES, METRIC_NAMES
+from boxwrench.study.verdict import CURVE_NAMES
 
 REPORT_FILES = ("report.html", "curves.svg", "curves.png")
 
@@ -20,6 +21,7 @@ _MEANINGS = {
     "weak": "trained on the rules' labels; the clean ones only stop or select.",
     "cft": "continuous fine-tuning: the weak model, trained further on the clean labels.",
     "supervised_equal_cost": "also trained on the labels that were read to write the rules.",
+    "cft_equal_cost": "CFT, also trained on the labels that were read to write the rules.",
     "auto": "learns from the rules, the clean labels and the unlabelled text together.",
     "semi_supervised": "the auto recipe with the rules taken away.",
 }

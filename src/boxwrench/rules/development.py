@@ -1,43 +1,28 @@
 """Keeping the rows that were read to write the rules out of validation and test."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 import numpy as np
 
-from boxwrench.task import Split, Task
+from boxwrench.task import Role, Task
 
 
 def set_development_aside(task: Task, fingerprints: Collection[str]) -> Task:
-    """Move the labelled rows with these fingerprints into `task.development`, one of each.
+    """Make development rows of the labelled rows with these fingerprints, one of each.
 
     Every copy leaves validation and test. The pool keeps its rows, as it is used without labels.
     """
     if not fingerprints:
         return task
-    recorded, unseen = set(fingerprints), set(fingerprints)
-    parts = []
-    if task.development is not None:
-        parts.append(task.development)
-        unseen -= set(task.development.rows.fingerprints())
-    kept = []
-    for split in (task.train, task.valid, task.test):
-        labelled = split.labelled_rows
-        marks = split.rows.take(labelled).fingerprints()
-        first = []
-        for row, mark in zip(labelled, marks, strict=True):
-            if mark in unseen:
-                unseen.remove(mark)
-                first.append(row)
-        parts.append(split.take(first))
-        read = labelled[np.array([mark in recorded for mark in marks], dtype=bool)]
-        kept.append(np.delete(np.arange(len(split)), read))
-    development = Split.concat(parts)
-    _, valid, test = kept
-    return replace(
-        task,
-        valid=task.valid.take(valid),
-        test=task.test.take(test),
-        development=development if len(development) else None,
-        folds=None if task.folds is None else task.folds[test],
-    )
+    whole, recorded, labelled = task.whole, set(fingerprints), task.whole.labelled_rows
+    marks = zip(labelled.tolist(), whole.rows.take(labelled).fingerprints(), strict=True)
+    read = {row: mark for row, mark in marks if mark in recorded}
+    is_set_aside, in_pool = task.has(Role.DEVELOPMENT), task.has(Role.POOL)
+
+    def precedence(row: int) -> tuple[object, ...]:
+        labels = whole.labels[whole.rows.targets_of([row])].tolist()
+        return not is_set_aside[row], not in_pool[row], whole.rows.frame["text"][row], labels, row
+
+    first = {read[row]: row for row in sorted(read, key=precedence, reverse=True)}
+    task = task.revoking(Role.VALID | Role.TEST, np.fromiter(read, dtype=int))
+    return task.granting(Role.DEVELOPMENT, np.fromiter(first.values(), dtype=int))

@@ -2,10 +2,9 @@
 
 import re
 
-from boxwrench.errors import BoxwrenchError, listed, warn
+from boxwrench.errors import BoxwrenchError, blaming, listed, warn
 from boxwrench.io.tables import Columns, Table, TableSource, read_table
 from boxwrench.io.tables.table import column_key
-from boxwrench.rules.matching import blaming
 from boxwrench.rules.patterns import Pattern
 from boxwrench.rules.ruleset import RuleSet
 from boxwrench.task import class_key

@@ -10,12 +10,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from boxwrench.errors import BoxwrenchError, warn
+from boxwrench.errors import BoxwrenchError, blaming, warn
 from boxwrench.io.files import PathLike
 from boxwrench.io.tables import is_table
 from boxwrench.rules.functions import FunctionRule, describe_failure, is_snorkel_function, rule
 from boxwrench.rules.keyword_table import read_keyword_table
-from boxwrench.rules.matching import blaming
 from boxwrench.rules.patterns import Pattern
 from boxwrench.rules.ruleset import RowRule, Rule, RuleSet
 from boxwrench.rules.sources import read_text

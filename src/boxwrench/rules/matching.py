@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from boxwrench.errors import BoxwrenchError
+from boxwrench.errors import BoxwrenchError, blaming
 from boxwrench.io.tables.cells import as_numbers, is_missing
 from boxwrench.rules.keywords import find_substrings, find_words
 from boxwrench.rules.patterns import Clause, Pattern
@@ -20,15 +19,6 @@ from boxwrench.text import has_content, normalise, single_spaced, without_signs
 from boxwrench.votes import Ints
 
 _BYTES_A_CHUNK = 4_000_000
-
-
-@contextmanager
-def blaming(place: str) -> Iterator[None]:
-    """Put the file or rule in front of the message of a mistake that is found inside."""
-    try:
-        yield
-    except BoxwrenchError as error:
-        raise BoxwrenchError(f"{place}: {error}") from error.__cause__
 
 
 class Matcher:

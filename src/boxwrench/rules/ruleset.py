@@ -5,22 +5,21 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import msgspec
 import numpy as np
 
-from boxwrench.errors import BoxwrenchError
+from boxwrench.errors import BoxwrenchError, blaming
 from boxwrench.rules.classes import ClassIndex, warn_of_new_classes
 from boxwrench.rules.development import set_development_aside
-from boxwrench.rules.matching import Matcher, blaming
+from boxwrench.rules.matching import Matcher
 from boxwrench.rules.patterns import Label, Pattern, Vote
 from boxwrench.rules.views import shortened
-from boxwrench.task import Rows, Task, class_key
+from boxwrench.task import KindName, Rows, Task, class_key
 from boxwrench.votes import Ints, Votes, ranges
 
 GroupVote = Literal["spread", "random"]
-TaskKind = Literal["classification", "tagging"]
 
 
 @runtime_checkable
@@ -65,7 +64,7 @@ class RuleSet:
     seed: int = 0
     development: tuple[str, ...] = ()
     constants: Mapping[str, int] = field(default_factory=dict, repr=False)
-    kind: TaskKind | None = None  # None: whichever the task is
+    kind: KindName | None = None  # None: whichever the task is
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rules", _with_distinct_names(self.rules))
@@ -122,16 +121,9 @@ class RuleSet:
         rules = self
         if fixed_classes and self.declared_classes is None:
             rules = replace(self, declared_classes=task.classes)
-        splits = {"train": task.train, "valid": task.valid, "test": task.test}
-        splits |= {"development": task.development} if task.development is not None else {}
-        classes = task.classes
-        votes: dict[int, Votes] = {}
-        changed: dict[str, Any] = {}
-        for name, split in splits.items():
-            if id(split.rows) not in votes:  # cross-validation shares its rows
-                votes[id(split.rows)], classes = rules.apply_open(split.rows, classes)
-            changed[name] = replace(split, votes=votes[id(split.rows)])
-        return set_development_aside(replace(task, classes=classes, **changed), self.development)
+        votes, classes = rules.apply_open(task.whole.rows, task.classes)
+        task = replace(task, classes=classes, whole=replace(task.whole, votes=votes))
+        return set_development_aside(task, self.development)
 
     def _class_index(self, classes: Sequence[str]) -> ClassIndex:
         return ClassIndex(classes, self.declared_classes, self.groups, self.constants)

@@ -8,12 +8,12 @@ from typing import Any
 
 import msgspec
 
-from boxwrench.errors import BoxwrenchError, did_you_mean, listed
-from boxwrench.rules.matching import blaming
+from boxwrench.errors import BoxwrenchError, blaming, did_you_mean, listed
 from boxwrench.rules.patterns import Conditions, Pattern, Vote, as_tuple
 from boxwrench.rules.prompted import PromptRule
-from boxwrench.rules.ruleset import GroupVote, Rule, RuleSet, TaskKind
+from boxwrench.rules.ruleset import GroupVote, Rule, RuleSet
 from boxwrench.rules.sources import read_text, read_word_list
+from boxwrench.task import KindName
 
 FORMAT = 1
 
@@ -41,7 +41,7 @@ class Header(msgspec.Struct, kw_only=True, omit_defaults=True):
     """What a rules file holds beside its rules."""
 
     format: int = FORMAT
-    kind: TaskKind | None = None
+    kind: KindName | None = None
     classes: tuple[str, ...] | None = None
     default: Vote | None = None
     group_vote: GroupVote = "spread"

@@ -1,19 +1,18 @@
 """What makes a study impossible, and what weakens its answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError, listed
-from boxwrench.study.sampling_check import unlike_pool
+from boxwrench.folds import text_groups
+from boxwrench.kinds import kind_named
 from boxwrench.study.settings import StudySettings
-from boxwrench.task import Rows, Split, Task
+from boxwrench.task import Task
 
-_SKEWED = 0.75
 _FEW_TEST_ROWS = 100
 _MUCH_CUT = 0.1
-_FEW_VOTES = 30
 
 
 def require_study(task: Task, with_rules: bool = True) -> None:
@@ -41,10 +40,7 @@ def require_study(task: Task, with_rules: bool = True) -> None:
 
 def weaknesses(task: Task, settings: StudySettings, features: dict[str, Any]) -> Iterator[str]:
     yield from _overlaps(task)
-    if task.kind == "classification":
-        yield from _class_weaknesses(task, settings.metric)
-        if unlike := unlike_pool(task.train.without_labels(), task.valid):
-            yield unlike
+    yield from kind_named(task.kind).weaknesses(task, settings.metric)
     if len(task.test) < _FEW_TEST_ROWS:
         yield f"Only {len(task.test)} rows are scored, so every score is rough."
     if settings.seeds == 1:
@@ -56,56 +52,14 @@ def weaknesses(task: Task, settings: StudySettings, features: dict[str, Any]) ->
         )
 
 
-def _texts(split: Split) -> list[str]:
-    return Rows(split.rows.frame.select("text")).fingerprints()
-
-
 def _overlaps(task: Task) -> Iterator[str]:
-    tested = _texts(task.test)
+    tested = text_groups(task.test.rows)
     others = {"training": task.train} | ({"validation": task.valid} if task.folds is None else {})
     for name, split in others.items():
-        seen = set(_texts(split))
-        if count := sum(text in seen for text in tested):
+        if count := np.isin(tested, text_groups(split.rows)).sum():
             share = f" ({count / len(tested):.1%})" if 1000 * count >= len(tested) else ""
             yield (
                 f"{count:,} of the {len(tested):,} test texts{share} "
                 f"{'is' if count == 1 else 'are'} also in the {name} split, which can flatter the "
                 "scores."
             )
-
-
-def _class_weaknesses(task: Task, metric: str) -> Iterator[str]:
-    splits = {"validation split": task.valid, "test split": task.test}
-    for name, split in (splits if task.folds is None else {"labelled rows": task.valid}).items():
-        if absent := _absent(task.classes, split.labels):
-            yield f"No row of the {name} has {absent}."
-    if absent := _absent(task.classes, task.train.votes.labels):
-        yield f"No rule votes for {absent}, which only clean labels can teach."
-    yield from _useless_votes(task.valid, len(task.classes))
-    counts = np.bincount(task.test.labels)
-    if metric in ("accuracy", "micro_f1", "weighted_f1") and counts.max() >= _SKEWED * counts.sum():
-        yield (
-            f"The task is very skewed: {counts.max() / counts.sum():.0%} of the test rows are "
-            f"{task.classes[counts.argmax()]!r}, so {metric} says little. Try --metric macro_f1."
-        )
-
-
-def _useless_votes(labelled: Split, n_classes: int) -> Iterator[str]:
-    votes = labelled.votes.without_default()
-    if votes.shares.sum() < _FEW_VOTES:
-        return
-    right = np.average(votes.labels == labelled.labels[votes.rows], weights=votes.shares)
-    class_shares = np.bincount(labelled.labels, minlength=n_classes) / len(labelled)
-    chance = np.average(class_shares[votes.labels], weights=votes.shares)
-    if right - chance < 0.05 * (1 - chance):
-        yield (
-            f"The rules' votes are right {right:.0%} of the time on the labelled rows, where "
-            f"chance would give {chance:.0%}. Do rules and labels number the classes alike?"
-        )
-
-
-def _absent(classes: Sequence[str], labels: Any) -> str:
-    names = [classes[label] for label in np.setdiff1d(np.arange(len(classes)), labels)]
-    if len(names) > 1:
-        return f"the {len(names):,} classes {listed(names, most=5)}"
-    return f"the class {listed(names)}" if names else ""

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from boxwrench.bootstrap import lead_over, resample
 from boxwrench.errors import BoxwrenchError
-from boxwrench.study.bootstrap import lead_over, resample
 from boxwrench.study.crossover import paired_leads
 from boxwrench.study.records import RecordFolder
 from boxwrench.study.results import Lead

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from boxwrench.bootstrap import score_with_interval
 from boxwrench.errors import BoxwrenchError, warn
-from boxwrench.metrics import Outcomes
-from boxwrench.rules.analysis import wilson_interval
+from boxwrench.kinds import supports
+from boxwrench.metrics import Outcomes, Score
 from boxwrench.services.chat import ChatModel
 from boxwrench.services.chat_classifier import classify
-from boxwrench.study.bootstrap import resample
 from boxwrench.study.results import Reference
 from boxwrench.task import UNKNOWN, Split, Task
 from boxwrench.votes import Ints
@@ -19,7 +19,7 @@ def score_chat_model(
     task: Task, model: ChatModel, metric: str, shots: int = 0, rows: int = SAMPLE_ROWS
 ) -> dict[str, Reference]:
     """The score with its 95% interval, under the name that a plot gives it."""
-    if task.kind == "tagging":
+    if not supports(task.kind, "llm baseline"):
         raise BoxwrenchError(f"--llm-baseline classifies rows, and {task.name} is a tagging task.")
     if shots < 0 or rows < 1:
         raise BoxwrenchError("The baseline needs at least 1 row, and 0 or more shots.")
@@ -35,14 +35,14 @@ def score_chat_model(
             f"{model.name} named no class, so it has no score: {answers.describe_unusable()}. "
             + answers.advice
         )
-    score, low, high = _score(sample.labels, answers.labels, len(task.classes), metric)
+    score = _score(sample.labels, answers.labels, len(task.classes), metric)
     note = f"{len(sample):,} test rows"
     if answers.unusable:
         counts = answers.describe_unusable()
         warn(f"Answers of {model.name} that count as wrong: {counts}. {answers.advice}")
         note += f"; counted as wrong: {counts}"
     name = f"{model.name}, {shots or 'zero'}-shot"
-    return {name: Reference(score=score, low=low, high=high, note=note)}
+    return {name: Reference(score=score.value, low=score.low, high=score.high, note=note)}
 
 
 def _examples(task: Task, shots: int) -> Split:
@@ -62,14 +62,9 @@ def _examples(task: Task, shots: int) -> Split:
     return source.take(generator.permutation(order[np.argsort(turn, kind="stable")][:shots]))
 
 
-def _score(gold: Ints, answers: Ints, n_classes: int, metric: str) -> tuple[float, float, float]:
-    right = int((answers == gold).sum())
-    # With one label a row, micro-F1 is accuracy. A bootstrap's interval would vanish at 0 and 1.
-    if metric in ("accuracy", "micro_f1") and (interval := wilson_interval(right, len(gold))):
-        return right / len(gold), *interval
+def _score(gold: Ints, answers: Ints, n_classes: int, metric: str) -> Score:
     if n_classes == 2:  # or binary F1 would overlook a non-answer on a negative row
         answers = np.where(answers == UNKNOWN, 1 - gold, answers)
     outcomes = Outcomes.of_choices(gold, answers[:, None] == np.arange(n_classes))
-    [found] = resample([[[outcomes]]], metric)
-    low, high = np.quantile(found.replicates, [0.025, 0.975])
-    return float(found.means[0]), float(low), float(high)
+    # With one label a row, micro-F1 is accuracy, but it would overlook a non-answer.
+    return score_with_interval(outcomes, "accuracy" if metric == "micro_f1" else metric, "test")

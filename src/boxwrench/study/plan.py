@@ -1,122 +1,94 @@
-"""From a task and settings to jobs. This is the only place where a job is handed labels."""
+"""Which jobs a study has. It takes only counts, so a dry run needs no data."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
-import numpy as np
+import msgspec
 
 from boxwrench.errors import BoxwrenchError
-from boxwrench.study.budgets import budget_sizes, draw_order, first_of_each_class
-from boxwrench.study.jobs import Budget, Job
+from boxwrench.fitting.registry import resolve_recipe
 from boxwrench.study.settings import StudySettings
-from boxwrench.task import Split, Task
-from boxwrench.votes import Ints
+
+# These train on the development rows too, as `train` does. The paper's curves get the budget alone.
+WITH_DEVELOPMENT = ("auto", "semi_supervised", "cft_equal_cost", "supervised_equal_cost")
 
 
-@dataclass(frozen=True)
-class Layout:
-    """All of a task's rows in one split, and where each part lies in it."""
+class Job(msgspec.Struct, frozen=True, kw_only=True):
+    """The fits of one seed and fold that share their work, for each budget in `sizes`.
 
-    whole: Split
-    pool: Ints
-    development: Ints
-    valid_by_fold: list[Ints]
-    test_by_fold: list[Ints]
+    A "weak" job draws the curves label_model, weak and cft, and with `equal_cost` also
+    cft_equal_cost. Any other draws the one that it names.
+    """
 
-    @classmethod
-    def of(cls, task: Task) -> "Layout":
-        nothing = task.train.take([])
-        test = task.test if task.folds is None else nothing
-        parts = [task.train, task.development or nothing, task.valid, test]
-        whole = Split.concat(parts)
-        edges = np.cumsum([len(part) for part in parts])[:-1]
-        pool, development, valid, scored = np.split(np.arange(len(whole)), edges)
-        if task.folds is None:
-            return cls(whole, pool, development, [valid], [scored])
-        in_fold = [task.folds == fold for fold in np.unique(task.folds)]
-        return cls(
-            whole, pool, development, [valid[~f] for f in in_fold], [valid[f] for f in in_fold]
-        )
+    curve: str
+    label_model: str | None = None
+    seed: int
+    fold: int
+    sizes: tuple[int, ...]
+    equal_cost: bool = False
 
     @property
-    def test(self) -> Ints:
-        return np.concatenate(self.test_by_fold)
+    def uses_development(self) -> bool:
+        return self.equal_cost or self.curve in WITH_DEVELOPMENT
 
-    @property
-    def never_tested(self) -> Ints:
-        return np.setdiff1d(np.arange(len(self.whole)), self.test)
 
-    @cached_property
-    def gold(self) -> Ints:
-        """The pool's rows that have a hidden label."""
-        return np.intersect1d(self.whole.labelled_rows, self.pool)
+class Outline(NamedTuple):
+    """All that planning needs to know of a task. `sizes` are its budgets."""
 
-    def budget(self, size: int, rows: Ints) -> Budget:
-        labels = self.whole.labels[self.whole.rows.targets_of(rows)]
-        return Budget(size, rows.tolist(), labels.tolist())
+    kind: str
+    sizes: list[int]
+    n_folds: int
+    n_gold: int
+    has_development: bool
+    has_names: bool
 
 
 def plan_jobs(
-    layout: Layout, settings: StudySettings, uses_labels: Mapping[str, bool]
+    outline: Outline, settings: StudySettings, uses_labels: Mapping[str, bool]
 ) -> list[Job]:
     """`uses_labels` says, for each label model, whether clean labels can change its soft labels."""
-    if (settings.oracle or settings.budgets_from != "valid") and not len(layout.gold):
+    return [
+        job
+        for seed in range(1, settings.seeds + 1)
+        for fold in range(outline.n_folds)
+        for job in _jobs_of_draw(outline, settings, uses_labels, seed, fold)
+    ]
+
+
+def require_gold(settings: StudySettings, n_gold: int) -> None:
+    if (settings.oracle or settings.budgets_from != "valid") and not n_gold:
         asked = "--oracle" if settings.oracle else f"--budgets-from {settings.budgets_from}"
         raise BoxwrenchError(f"{asked} needs gold training labels, and this task has none.")
-    jobs: list[Job] = []
-    for seed in range(1, settings.seeds + 1):
-        for fold, budgets in enumerate(_draw_budgets(layout, settings, seed)):
-            jobs += [
-                Job(curve=curve, label_model=model, seed=seed, fold=fold, budgets=spent)
-                for curve, model, spent in _scenarios(layout, settings, budgets, uses_labels)
-            ]
-            if settings.oracle:
-                jobs.append(gold_job(layout, len(layout.gold), seed, fold))
-    return jobs
 
 
-def gold_job(layout: Layout, size: int, seed: int, fold: int) -> Job:
-    """The oracle's run, on `size` of the gold training labels."""
-    valid = layout.valid_by_fold[fold]
-    rows = np.sort(draw_order(valid, layout.gold, "train", seed)[:size])
-    budgets, stop_on = [layout.budget(size, rows)], layout.budget(len(valid), valid)
-    return Job(curve="oracle", seed=seed, fold=fold, budgets=budgets, stop_on=stop_on)
+def _jobs_of_draw(
+    outline: Outline, settings: StudySettings, uses_labels: Mapping[str, bool], seed: int, fold: int
+) -> Iterator[Job]:
+    def job(curve: str, sizes: list[int], model: str | None = None, equal: bool = False) -> Job:
+        return Job(
+            curve=curve,
+            label_model=model,
+            seed=seed,
+            fold=fold,
+            sizes=tuple(sizes),
+            equal_cost=equal,
+        )
 
-
-def _scenarios(
-    layout: Layout, settings: StudySettings, budgets: list[Budget], uses_labels: Mapping[str, bool]
-) -> Iterator[tuple[str, str | None, list[Budget]]]:
-    for budget in budgets:
-        yield "supervised", None, [budget]
-        if len(layout.development):
-            rows = np.concatenate([budget.rows, layout.development])
-            yield "supervised_equal_cost", None, [layout.budget(budget.size, rows)]
-        if settings.recipe == "auto":
-            yield "semi_supervised", None, [budget]
+    has_auto = resolve_recipe(settings.recipe, outline.kind, settings.end_model) == "auto"
+    # Where auto means CFT, the model that `train` saves is CFT with the development rows.
+    equal_cost = settings.recipe == "auto" and not has_auto and outline.has_development
+    for size in outline.sizes:
+        yield job("supervised", [size])
+        if outline.has_development:
+            yield job("supervised_equal_cost", [size])
+        if has_auto:
+            yield job("semi_supervised", [size])
     for model, apart in uses_labels.items():
-        for group in [[budget] for budget in budgets] if apart else [budgets]:
-            yield "weak", model, group
-            if settings.recipe == "auto":
-                yield "auto", model, group
-
-
-def _draw_budgets(layout: Layout, settings: StudySettings, seed: int) -> list[list[Budget]]:
-    """For each fold, the budgets from smallest to largest."""
-    orders = [
-        draw_order(valid, layout.gold, settings.budgets_from, seed)
-        for valid in layout.valid_by_fold
-    ]
-    if not settings.per_class:
-        sizes = budget_sizes(settings, min(map(len, layout.valid_by_fold)), len(layout.gold))
-        return [[layout.budget(size, order[:size]) for size in sizes] for order in orders]
-    if layout.whole.rows.form == "tokens":
-        raise BoxwrenchError("--per-class needs one class a row. Give --budgets, in documents.")
-    by_size = {}
-    for count in sorted(settings.per_class):
-        drawn = [first_of_each_class(order, layout.whole.labels, count) for order in orders]
-        by_size[round(sum(map(len, drawn)) / len(drawn))] = drawn
-    return [
-        [layout.budget(size, drawn[fold]) for size, drawn in by_size.items()]
-        for fold in range(len(orders))
-    ]
+        for sizes in [[size] for size in outline.sizes] if apart else [outline.sizes]:
+            yield job("weak", sizes, model, equal_cost)
+            if has_auto:
+                yield job("auto", sizes, model)
+    if has_auto and outline.has_names and seed == 1:  # no label, so no luck of the draw
+        yield job("class_names", [0])
+    if settings.oracle:
+        yield job("oracle", [outline.n_gold])

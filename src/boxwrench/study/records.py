@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import write_file
+from boxwrench.io.stored import Stored, read_stored
 from boxwrench.metrics import Predictions
 from boxwrench.study.results import FORMAT, Context
-
-Stored = TypeVar("Stored")
 
 
 class Run(msgspec.Struct, kw_only=True):
@@ -49,23 +48,6 @@ class Manifest(msgspec.Struct, kw_only=True):
     test_hash: str
 
 
-class _Numbered(msgspec.Struct):
-    format: int
-
-
-def read_stored(path: Path, stored_type: type[Stored], newest: int = FORMAT) -> Stored:
-    content = path.read_bytes()
-    try:
-        if (number := msgspec.json.decode(content, type=_Numbered).format) > newest:
-            raise BoxwrenchError(
-                f"{path} has format {number}, from a later boxwrench. This one reads up to "
-                f"format {newest}: upgrade it."
-            )
-        return msgspec.json.decode(content, type=stored_type)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise BoxwrenchError(f"{path} is damaged, or not from boxwrench: {error}.") from error
-
-
 class RecordFolder:
     def __init__(self, study_folder: Path) -> None:
         self._folder = study_folder / "records"
@@ -95,7 +77,7 @@ class RecordFolder:
                 f"{self._folder.parent} does not hold a finished study: {path} is missing. "
                 "Running the same crossover command again resumes it."
             )
-        return read_stored(path, stored_type)
+        return read_stored(path, stored_type, FORMAT)
 
     def _write(self, name: str, content: Any) -> None:
         write_file(self._folder / f"{name}.json", msgspec.json.encode(content))

@@ -90,6 +90,7 @@ class Context(msgspec.Struct, kw_only=True):
     features: dict[str, Any]
     drawn_settings: list[dict[str, Any]] = []  # with --search, each seed's
     development_labels: int = 0
+    development_curves: list[str] = []  # those that train on the development rows too
     budget_units: dict[int, dict[str, int]] = {}
     references: dict[str, Reference] = {}
     warnings: list[str] = []

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.stats import ttest_ind_from_stats
 
 from boxwrench.errors import BoxwrenchError
-from boxwrench.study.kinds import kind_named
-from boxwrench.study.plan import gold_job
+from boxwrench.kinds import kind_named
+from boxwrench.study.plan import Job
 from boxwrench.study.results import FORMAT, Point
 from boxwrench.study.runner import Study
 from boxwrench.study.scoring import join_folds
@@ -82,14 +82,18 @@ def bisect(n_gold: int, trial_at: Callable[[int], Trial]) -> list[Trial]:
 def find_saturation(
     study: Study, test: str, folder: Path, jobs: int, cluster: str | None
 ) -> Saturation:
-    layout, settings, task = study.layout, study.settings, study.task
-    if not len(layout.gold):
+    draws, settings, task = study.draws, study.settings, study.task
+    if not len(draws.gold):
         raise BoxwrenchError(f"Saturation needs gold training labels, and {task.name} has none.")
-    scored, n_folds = layout.whole.take(layout.test), len(layout.test_by_fold)
+    scored, n_folds = task.whole.take(draws.test), len(draws.test_by_fold)
     kind, seeds = kind_named(task.kind), range(1, settings.seeds + 1)
 
     def point_at(size: int) -> Point:
-        planned = [gold_job(layout, size, s, fold) for s in seeds for fold in range(n_folds)]
+        planned = [
+            Job(curve="oracle", seed=seed, fold=fold, sizes=(size,))
+            for seed in seeds
+            for fold in range(n_folds)
+        ]
         records = study.run_jobs(planned, folder, jobs, cluster)
         runs = [run for record in records for run in record.runs]
         predictions = (join_folds([run for run in runs if run.seed == s]) for s in seeds)
@@ -102,7 +106,7 @@ def find_saturation(
         mean, std = float(np.mean(scores)), float(np.std(scores))
         return Point(labels=size, mean=mean, std=std, scores=scores)
 
-    oracle = point_at(len(layout.gold))
+    oracle = point_at(len(draws.gold))
     trials = bisect(oracle.labels, lambda n: judge(point_at(n), oracle, test, settings.margin))
     fewest = min((trial.labels for trial in trials if trial.matches), default=None)
     return Saturation(

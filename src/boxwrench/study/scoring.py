@@ -6,16 +6,16 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
+from boxwrench.bootstrap import Resampled, lead_over, resample
+from boxwrench.kinds import predictor_named
 from boxwrench.metrics import Outcomes, Predictions, f1_by_class
-from boxwrench.study.bootstrap import Resampled, lead_over, resample
 from boxwrench.study.crossover import estimate_crossover
-from boxwrench.study.kinds import kind_named
 from boxwrench.study.records import Manifest, Record, Run
 from boxwrench.study.results import AutoResults, Crossover, Point, Reference, Results, Variant
 
 CurveKey = tuple[str, str | None]  # the scenario, and its label model if it has one
 
-_REFERENCES = ("label_model", "oracle")
+_REFERENCES = ("label_model", "class_names", "oracle")
 
 
 class Scoreboard:
@@ -23,7 +23,7 @@ class Scoreboard:
 
     def __init__(self, manifest: Manifest, records: Sequence[Record]) -> None:
         self.context = manifest.context
-        self._kind = kind_named(self.context.task.kind)
+        self._kind = predictor_named(self.context.task.kind)
         self._gold, self._offsets = np.array(manifest.gold), np.array(manifest.offsets)
         self._runs: dict[CurveKey, dict[int, dict[int, list[Run]]]] = defaultdict(dict)
         runs = [run for record in records for run in record.runs]
@@ -125,13 +125,12 @@ def score_study(manifest: Manifest, records: Sequence[Record]) -> Results:
     compared = _Comparisons(board, first)
     main = compared.variant()
     references = {"label_model": main.label_model}
-    if context.task.kind == "classification":
-        largest = Predictions([int(np.bincount(manifest.gold).argmax())] * len(manifest.gold))
-        references["largest_class"] = Reference(
-            score=board.judge(largest).score(context.settings.metric)
-        )
-    if "oracle" in compared.keys:
-        references["oracle"] = board.reference(compared.keys["oracle"])
+    trivial = predictor_named(context.task.kind).trivial_answers(np.array(manifest.gold))
+    for name, answers in trivial.items():
+        references[name] = Reference(score=board.judge(answers).score(context.settings.metric))
+    for name in ("class_names", "oracle"):
+        if name in compared.keys:
+            references[name] = board.reference(compared.keys[name])
     shared = msgspec.structs.asdict(context)
     shared["references"] = references | context.references
     results = Results(

@@ -4,17 +4,11 @@ import msgspec
 
 from boxwrench.end_models.base import EndModelSettings
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
+from boxwrench.fitting.registry import check_recipe
 
 MAX_SEEDS = 1_000
 BUDGET_SOURCES = ("valid", "both", "train")
 DEFAULT_MARGIN = 0.01
-RECIPES = ("paper", "auto")
-
-
-def check_recipe(name: str) -> None:
-    if name not in RECIPES:
-        hint = did_you_mean(name, RECIPES)
-        raise BoxwrenchError(f"There is no recipe {name!r}.{hint} Choose from {listed(RECIPES)}.")
 
 
 class StudySettings(msgspec.Struct, frozen=True, kw_only=True):

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import stdtrit
 
+from boxwrench.kinds import predictor_named
+from boxwrench.metrics import METRIC_NAMES
 from boxwrench.study.results import AutoResults, Crossover, Lead, Results
 
 CURVE_NAMES = {
@@ -12,26 +14,20 @@ CURVE_NAMES = {
     "weak": "Weak",
     "cft": "CFT",
     "supervised_equal_cost": "Supervised, equal cost",
+    "cft_equal_cost": "CFT, equal cost",
     "auto": "Auto",
     "semi_supervised": "Semi-supervised",
 }
 REFERENCE_NAMES = {
     "label_model": "Label model alone",
+    "class_names": "Class names alone",
     "largest_class": "Largest class",
     "oracle": "Oracle (all gold labels)",
-}
-METRIC_NAMES = {
-    "accuracy": "accuracy",
-    "micro_f1": "micro-F1",
-    "macro_f1": "macro-F1",
-    "weighted_f1": "weighted F1",
-    "binary_f1": "binary F1",
-    "entity_f1": "entity F1",
 }
 
 
 def unit_of(results: Results) -> str:
-    return "labelled documents" if results.task.kind == "tagging" else "clean labels"
+    return f"{predictor_named(results.task.kind).unit}s"
 
 
 def verdict(results: Results) -> list[str]:
@@ -171,7 +167,7 @@ def curve_table(results: Results) -> list[list[str]]:
     """A header, then a row for each budget: mean ± standard deviation over seeds."""
     units = list(next(iter(results.budget_units.values()), {}))
     names = [CURVE_NAMES.get(name, name) for name in results.curves]
-    first = "Documents" if results.task.kind == "tagging" else "Labels"
+    first = unit_of(results).split()[-1].capitalize()
     rows = [[first, *map(str.capitalize, units), *names, "Lead (95% interval)"]]
     for index, lead in enumerate(results.crossover.leads):
         points = [curve[index] for curve in results.curves.values()]

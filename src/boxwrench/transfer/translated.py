@@ -9,7 +9,7 @@ import polars as pl
 from boxwrench.errors import BoxwrenchError
 from boxwrench.rules.classes import ClassIndex
 from boxwrench.rules.ruleset import RuleSet
-from boxwrench.task import Rows, Split, Task
+from boxwrench.task import Role, Rows, Split, Task
 from boxwrench.transfer.parallel import with_same_classes
 from boxwrench.votes import Votes
 
@@ -42,7 +42,9 @@ def translate_at_inference(task: Task, source: Task, rules: RuleSet, translate: 
     task, source = with_same_classes(task, source)
     rows = translated(task.test.rows, translate)
     test = replace(task.test, rows=rows, votes=rules.apply(rows, task.classes))
-    return replace(source, name=task.name, metric=task.metric, test=test, folds=None)
+    source = source.revoking(Role.TEST).without_unused()
+    source = replace(source, name=task.name, metric=task.metric, row_folds=None)
+    return source.extended(test, Role.TEST)
 
 
 def augment(task: Task, source: Task, translate: Translate) -> Task:
@@ -67,4 +69,4 @@ def _with_more_pool(task: Task, more: Split, origin: str) -> Task:
     held_out = {*task.valid.rows.fingerprints(), *task.test.rows.fingerprints()}
     more = more.take([i for i, mark in enumerate(more.rows.fingerprints()) if mark not in held_out])
     more = replace(more, ids=[f"{origin}:{row_id}" for row_id in more.ids])
-    return replace(task, train=Split.concat([task.train, more]))
+    return task.extended(more, Role.POOL)

@@ -2,19 +2,20 @@
 
 import inspect
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import msgspec
 
 from boxwrench import progress
 from boxwrench.benchmark.published import published_curves
-from boxwrench.end_models.base import EndModelSettings, make_settings
-from boxwrench.end_models.registry import check_settings
+from boxwrench.end_models.base import make_settings
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike, refuse_to_replace
 from boxwrench.io.parallel import check_placement
+from boxwrench.kinds import kind_named
+from boxwrench.loading.source import TaskSource
 from boxwrench.report.study import REPORT_FILES, write_report
 from boxwrench.rules import RulesSource
 from boxwrench.services.chat import ChatModel
@@ -26,10 +27,9 @@ from boxwrench.study.runner import Study
 from boxwrench.study.scoring import score_study
 from boxwrench.study.settings import DEFAULT_MARGIN, StudySettings
 from boxwrench.task import Task
-from boxwrench.workflows.analysis import analyzer_of
+from boxwrench.workflows.options import FitOptions, read_options
 from boxwrench.workflows.reporting import RESULTS_FILE, write_results
-from boxwrench.workflows.tasks import TaskSource, load_task
-from boxwrench.workflows.transfer import Transfer, inputs_of
+from boxwrench.workflows.tasks import load
 
 
 def crossover(
@@ -42,64 +42,47 @@ def crossover(
     per_class: BudgetsSource = None,
     budgets_from: str = "valid",
     seeds: int = 5,
-    metric: str | None = None,
     margin: float = DEFAULT_MARGIN,
     oracle: bool = False,
     recipe: str = "paper",
     label_model: Any = "majority",
-    end_model: str = "linear",
-    encoder: str | None = None,
-    max_steps: int | None = None,
-    end_model_options: Mapping[str, Any] | None = None,
     llm_baseline: str | None = None,
     llm_shots: int = 0,
     llm_rows: int = SAMPLE_ROWS,
     max_requests: int | None = None,
     jobs: int = 1,
     cluster: str | None = None,
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | None = None,
-    split_column: str | None = None,
-    encoding: str | None = None,
-    transfer: Transfer | str | None = None,
+    **options: Unpack[FitOptions],
 ) -> Results:
     """Find how many clean labels supervised learning needs to catch up with the rules.
 
     Args:
         task: A catalog name, a WRENCH folder or zip, a table, or a frame. See `load_task`, also
-            for `rules` and the last five arguments.
+            for `rules` and the options that say how to read it.
         out: A folder for results.json, the report, and the records from which a study resumes.
         shared: A folder for the records of several studies, so that none repeats another's runs.
         budgets: Numbers of clean labels, as counts (62) or shares of the validation split (0.25).
             By default 1/16, 1/8, 1/4, 1/2 and all of it.
         per_class: Budgets as numbers of labels for each class, in place of `budgets`.
         budgets_from: "valid"; "both", which goes on into gold training rows; or "train".
-        metric: By default the task's own, or accuracy.
         margin: The lead that counts as caught up.
         oracle: Also train on all gold training labels.
         recipe: "auto" adds the curves `auto`, which learns from rules, clean labels and unlabelled
             text together, and `semi_supervised`, the same without the rules.
         label_model: A name, class or instance. A list of them, or a mapping from your own names
             to them, compares them on the same budgets and seeds.
-        end_model: "linear" or "transformer".
-        encoder: A Hugging Face model or a folder; "none" for n-grams alone.
-        max_steps: The most steps of any one training stage.
-        end_model_options: The transformer's settings.
         llm_baseline: A chat model to score on `llm_rows` test rows, after it is shown `llm_shots`
             labelled ones, in at most `max_requests` requests.
         jobs: Local processes to run in.
         cluster: The address of a Dask scheduler to run on.
+        options: Also those of `train` that choose the end model and the metric.
     """
     check_placement(jobs, cluster)
     if llm_baseline is None and (llm_shots, llm_rows) != (0, SAMPLE_ROWS):
         raise BoxwrenchError("--llm-shots and --llm-rows need a model: add --llm-baseline MODEL.")
     chat = None if llm_baseline is None else ChatModel(llm_baseline, max_requests)
     label_models = _named(label_model)
-    options = dict(end_model_options or {})
-    model = make_settings(
-        EndModelSettings, name=end_model, encoder=encoder, max_steps=max_steps, options=options
-    )
-    check_settings(model)
+    source, model = read_options(task, rules, options)
     settings = make_settings(
         StudySettings,
         end_model=model,
@@ -113,17 +96,9 @@ def crossover(
         recipe=recipe,
     )
     if out is not None:
-        _check_folder(Path(out), task, rules, *inputs_of(transfer))
-    loaded = load_task(
-        task,
-        rules=rules,
-        text_column=text_column,
-        label_column=label_column,
-        split_column=split_column,
-        encoding=encoding,
-        transfer=transfer,
-    )
-    model = msgspec.structs.replace(model, metric=metric or loaded.metric)
+        _check_folder(Path(out), *source.inputs)
+    loaded = load(source, for_study=True)
+    model = model.for_task(loaded)
     study = Study(loaded, msgspec.structs.replace(settings, end_model=model), label_models)
     baseline = score_chat_model(loaded, chat, model.metric, llm_shots, llm_rows) if chat else {}
     with tempfile.TemporaryDirectory(prefix="boxwrench-") as scratch:
@@ -177,6 +152,6 @@ def _check_folder(out: Path, *inputs: object) -> None:
 
 def _add_background(context: Context, task: Task) -> None:
     """What the report shows beside the runs: the rules' analysis, and the paper's curves."""
-    context.analysis = analyzer_of(task)(task).to_dict()
+    context.analysis = kind_named(task.kind).analyze(task).to_dict()
     if published := published_curves(task.name, context.settings.metric):
         context.published = msgspec.to_builtins(published)

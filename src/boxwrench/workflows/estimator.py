@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
@@ -13,20 +13,22 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from boxwrench.end_models.base import EndModelSettings, make_settings
+from boxwrench.end_models.registry import end_model_settings
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike
 from boxwrench.io.tables import Columns, Table, is_frame, read_table
 from boxwrench.io.tables.cells import as_names, column_of
+from boxwrench.kinds import supports
 from boxwrench.kinds.tagging.io.spans import holds_tags
-from boxwrench.kinds.tagging.reading import entity_f1
-from boxwrench.kinds.tagging.tokens import joiners_of
-from boxwrench.loading.tables import task_from_table
-from boxwrench.model.saved import ModelCard, SavedModel
-from boxwrench.rules import RulesSource, load_rules
-from boxwrench.study.training import Score, train_on
-from boxwrench.task import Task, class_key
+from boxwrench.kinds.tagging.scoring import entity_f1
+from boxwrench.metrics import Score
+from boxwrench.model.saved import SavedModel
+from boxwrench.task import class_key
 from boxwrench.votes import ABSTAIN, Floats
+
+if TYPE_CHECKING:
+    from boxwrench.loading.classes import ClassesSource
+    from boxwrench.rules import RulesSource
 
 _LABELS = "labels given to fit"
 
@@ -35,7 +37,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     """A text classifier that learns from rules, and from whatever clean labels there are.
 
     `X` is a list of texts, or a pandas or Polars frame. `y` has class names, or indices into the
-    classes that the rules declare, with None, NaN, "" or -1 where a row has no label.
+    classes that `classes` or the rules declare, with None, NaN, "" or -1 where a row has no label.
     `boxwrench.train` explains the settings.
 
     Attributes:
@@ -45,8 +47,9 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        rules: RulesSource | None = None,
+        rules: "RulesSource | None" = None,
         *,
+        classes: "ClassesSource | None" = None,
         recipe: str = "auto",
         label_model: Any = "majority",
         end_model: str = "linear",
@@ -58,6 +61,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         seed: int = 0,
     ) -> None:
         self.rules = rules
+        self.classes = classes
         self.recipe = recipe
         self.label_model = label_model
         self.end_model = end_model
@@ -69,49 +73,36 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         self.seed = seed
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        # Imported here, so that a loaded model predicts without what only training needs.
+        from boxwrench.fitting.training import train_model
+        from boxwrench.loading.classes import declaring, described, read_classes
+        from boxwrench.loading.tables import task_from_table
+        from boxwrench.rules import load_rules
+
+        settings = end_model_settings(
+            self.end_model, self.encoder, self.metric, self.max_steps, self.end_model_options
+        )
         table, columns = _as_table(X, Columns.named(self.text_column))
         rules = None if self.rules is None else load_rules(self.rules)
-        declared = (rules and rules.declared_classes) or ()
+        classes = None if self.classes is None else read_classes(self.classes)
+        if classes is not None:
+            rules = declaring(rules, classes)
+        declared = (rules is not None and rules.declared_classes) or ()
         names, values = (_spans if _holds_spans(y) else _names)(y, len(table), declared)
         fields = table.rows(columns).frame.with_columns(names.alias(_LABELS))
-        task = task_from_table(
-            "X", read_table(fields), Columns(label=_LABELS), rules, hold_out=False
+        task = task_from_table("X", read_table(fields), Columns(label=_LABELS), rules)
+        values = _values_of_classes(task.classes, values)
+        model = train_model(
+            task if classes is None else described(task, classes),
+            settings,
+            label_model=self.label_model,
+            recipe=self.recipe,
+            seed=self.seed,
+            columns=Columns.named(self.text_column),
+            scored=False,
         )
-        return self._learn(task, Columns.named(self.text_column), values, scored=False)
-
-    def _learn(self, task: Task, columns: Columns, values: dict[str, Any], scored: bool) -> Self:
-        if (types := set(map(type, values.values()))) in ({int}, {float}):
-            [number] = types  # for the classes that only a rule names
-            whole = filter(re.compile(r"0|-?[1-9][0-9]*").fullmatch, map(class_key, task.classes))
-            values = {key: number(key) for key in whole} | values
-        if len({type(values.get(class_key(name), name)) for name in task.classes}) > 1:
-            raise BoxwrenchError(
-                "y has numbers, but the rules vote for names. Give y as names, or declare the "
-                "classes in order at the top of the rules: classes = [...]"
-            )
-        settings = make_settings(
-            EndModelSettings,
-            name=self.end_model,
-            encoder=self.encoder,
-            metric=self.metric or task.metric,
-            max_steps=self.max_steps,
-            options=dict(self.end_model_options or {}),
-        )
-        trained = train_on(task, settings, self.label_model, self.recipe, self.seed, scored)
-        card = ModelCard(
-            kind=task.kind,
-            form=task.train.rows.form,
-            classes=list(task.classes),
-            columns=columns,
-            label_model=str(self.label_model),
-            end_model=settings,
-            seed=int(self.seed),
-            facts=trained.facts,
-            scores=trained.scores,
-            values=values,
-            joiners=joiners_of(task),
-        )
-        return self._adopt(SavedModel(card, trained.featurizer, trained.classifier))
+        model.card.values = values
+        return self._adopt(model)
 
     def _adopt(self, model: SavedModel) -> Self:
         values = [model.card.values.get(class_key(name), name) for name in model.card.classes]
@@ -146,7 +137,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
 
     def _is_tagger(self) -> bool:
         check_is_fitted(self)
-        return self.model_.card.kind == "tagging"
+        return not supports(self.model_.card.kind, "class probabilities")
 
     def _probabilities(self, X: Any) -> Floats:
         table, columns = _as_table(X, Columns(self.model_.card.columns.text))
@@ -180,6 +171,20 @@ def load_model(folder: PathLike) -> WeakClassifier:
         seed=card.seed,
     )
     return estimator._adopt(model)
+
+
+def _values_of_classes(classes: Sequence[str], values: dict[str, Any]) -> dict[str, Any]:
+    """What `y` calls each class, also those that only a rule names."""
+    if (types := set(map(type, values.values()))) in ({int}, {float}):
+        [number] = types
+        whole = filter(re.compile(r"0|-?[1-9][0-9]*").fullmatch, map(class_key, classes))
+        values = {key: number(key) for key in whole} | values
+    if len({type(values.get(class_key(name), name)) for name in classes}) > 1:
+        raise BoxwrenchError(
+            "y has numbers, but the rules vote for names. Give y as names, or declare the "
+            "classes in order at the top of the rules: classes = [...]"
+        )
+    return values
 
 
 def _as_table(X: Any, columns: Columns) -> tuple[Table, Columns]:

@@ -1,20 +1,20 @@
 """Exporting a task for WRENCH."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError, listed, warn
 from boxwrench.io.files import PathLike, refuse_to_replace
 from boxwrench.io.wrench_export import FILES, write_wrench
-from boxwrench.loading.tables import halves
+from boxwrench.loading.source import ReadingOptions, Source, TaskSource
 from boxwrench.progress import note
 from boxwrench.rules import RulesSource
-from boxwrench.task import UNKNOWN, Split, Task
-from boxwrench.workflows.tasks import TaskSource, load_task
-from boxwrench.workflows.transfer import Transfer, inputs_of
+from boxwrench.study.splits import halved
+from boxwrench.task import Role, Task
+from boxwrench.workflows.tasks import load
 
 
 def export(
@@ -22,27 +22,16 @@ def export(
     *,
     out: PathLike,
     rules: RulesSource | None = None,
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | None = None,
-    split_column: str | None = None,
-    encoding: str | None = None,
-    transfer: Transfer | str | None = None,
+    **reading: Unpack[ReadingOptions],
 ) -> Task:
     """Write a task and its votes to the folder `out` in the WRENCH format; return it as written.
 
     The folder must be new, empty, or hold only an earlier export.
     """
-    refuse_to_replace(out, task, rules, *inputs_of(transfer))
+    source = Source.of(task, rules, **reading)
+    refuse_to_replace(out, *source.inputs)
     _require_replaceable(Path(out))
-    loaded = load_task(
-        task,
-        rules=rules,
-        text_column=text_column,
-        label_column=label_column,
-        split_column=split_column,
-        encoding=encoding,
-        transfer=transfer,
-    )
+    loaded = load(source, for_study=True)
     if len(loaded.classes) < 2:
         raise BoxwrenchError(
             f"{loaded.name} needs two classes or more from its labels and rules; it has "
@@ -67,16 +56,15 @@ def _require_replaceable(folder: Path) -> None:
 def _in_three_splits(task: Task) -> Task:
     """WRENCH knows neither folds nor development rows."""
     if task.folds is not None:
-        valid, test = map(task.valid.take, halves(task.valid.rows, np.arange(len(task.valid))))
         note("WRENCH does not cross-validate, so the labelled rows are divided in two.")
-        task = replace(task, valid=valid, test=test, folds=None)
+        task = halved(task)
     if task.development is not None:
-        marks = set(task.train.rows.fingerprints())
-        absent = np.flatnonzero([m not in marks for m in task.development.rows.fingerprints()])
-        train = Split.concat([task.train, task.development.take(absent)])
-        if len(set(train.ids)) < len(train):
-            train = replace(train, ids=[str(row) for row in range(len(train))])
-        task = replace(task, train=train, development=None)
+        absent = ~np.isin(task.development.rows.fingerprints(), task.train.rows.fingerprints())
+        task = task.granting(Role.POOL, task.rows_with(Role.DEVELOPMENT)[absent])
+        task = task.revoking(Role.DEVELOPMENT)
+        if len(set(task.train.ids)) < len(task.train):
+            ids = [str(row) for row in range(len(task.whole))]
+            task = replace(task, whole=replace(task.whole, ids=ids))
     return task
 
 
@@ -86,5 +74,3 @@ def _warn_of_gaps(task: Task) -> None:
     splits = {"train.json": task.train, "valid.json": task.valid, "test.json": task.test}
     if empty := [name for name, split in splits.items() if not len(split)]:
         warn(f"{' and '.join(empty)}: no rows, which WRENCH cannot load. Label more rows.")
-    if task.kind == "tagging" and (task.train.labels == UNKNOWN).any():
-        warn("WRENCH needs a tag for every token, so unlabelled training tokens are tagged O.")

@@ -1,19 +1,21 @@
 """A starter project: a rules file to edit, and the commands that come next."""
 
-import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike, write_file
-from boxwrench.io.tables import Columns, is_table
-from boxwrench.kinds.tagging.tags import type_names
+from boxwrench.io.tables import is_table
+from boxwrench.kinds import kind_named, supports
+from boxwrench.loading.source import Source, TaskOptions
 from boxwrench.rules import Pattern, RuleSet, RulesSource, load_rules, write_rules
 from boxwrench.rules.writing import comment, entry
 from boxwrench.task import Task
-from boxwrench.workflows.tasks import load_task
+from boxwrench.text import name_as_words
+from boxwrench.workflows.tasks import load
 
 _GUIDE = """\
 A rule votes for its label where all of its conditions hold. Case does not matter.
@@ -42,6 +44,8 @@ A rule marks spans of the text with its label. Case does not matter.
 
 Above the first rule, a list of the entity types makes any other name an error:
 """
+
+_GUIDES = {"classification": _GUIDE, "tagging": _SPAN_GUIDE}
 
 _FILES = {
     "rules": "rules.toml",
@@ -114,10 +118,7 @@ def init(
     *,
     out: PathLike = ".",
     rules: RulesSource | None = None,
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | None = None,
-    split_column: str | None = None,
-    encoding: str | None = None,
+    **reading: Unpack[TaskOptions],
 ) -> list[Path]:
     """Write `rules.toml` and `NEXT.md` into the folder `out`, and return their paths.
 
@@ -125,52 +126,43 @@ def init(
     made from its name. No row is read for them. A file that exists is never replaced.
     """
     paths = [Path(out) / "rules.toml", Path(out) / "NEXT.md"]
-    for path in filter(Path.exists, paths):
-        raise BoxwrenchError(f"{path} exists already. Name another folder with --out.")
+    if taken := [path for path in paths if path.exists()]:
+        raise BoxwrenchError(f"{taken[0]} exists already. Name another folder with --out.")
     given = None if rules is None else load_rules(rules)
-    task = load_task(
-        table,
-        rules=given,
-        text_column=text_column,
-        label_column=label_column,
-        split_column=split_column,
-        encoding=encoding,
-        hold_out=False,
-    )
-    if task.kind == "tagging":
-        guide, classes = _SPAN_GUIDE, type_names(task.classes)
-        starter = replace(given or RuleSet(()), kind="tagging")
-    else:
-        guide, classes = _GUIDE, task.classes
+    source = Source.of(table, given, **reading)
+    task = load(source)
+    guide, classes = _GUIDES[task.kind], kind_named(task.kind).scored_classes(task.classes)
+    if supports(task.kind, "suggest"):
         starter = given or _from_class_names(classes)
+    else:
+        starter = replace(given or RuleSet(()), kind=task.kind)
     listing = entry("classes", classes or ("refund", "other"))
     text = comment(f"{guide}\n{listing}") + "\n" + write_rules(starter)
-    columns = Columns.named(text_column, label_column, split_column)
     write_file(paths[0], text)
-    write_file(paths[1], _steps(table, Path(out), columns, encoding, task))
+    write_file(paths[1], _steps(source, Path(out), task))
     return paths
 
 
 def _from_class_names(classes: Sequence[str]) -> RuleSet:
     rules = []
     for name in classes:
-        words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+        words = [word for word in name_as_words(name).split() if not word.isdecimal()]
         if telling := tuple(word for word in words if len(word) > 2 or not word.isascii()):
             rules.append(Pattern(label=name, all=telling))
     return RuleSet(tuple(rules))
 
 
-def _steps(
-    table: PathLike, folder: Path, columns: Columns, encoding: str | None, task: Task
-) -> str:
+def _steps(source: Source, folder: Path, task: Task) -> str:
+    table, columns, encoding = source.data, source.columns, source.encoding
     options = [("--text-column", name) for name in columns.text if columns.text != ("text",)]
     options += [("--label-column", columns.label or ""), ("--split-column", columns.split or "")]
+    options += [("--classes", source.classes if isinstance(source.classes, str) else "")]
     chosen = [part for option, value in options if value for part in (option, value)]
     read_as = ["--encoding", encoding] if encoding else []
     fields = {key: shlex.quote(str(folder / name)) for key, name in _FILES.items()}
     fields["source"] = shlex.join([str(table), *chosen, *read_as])
     fields["table"] = shlex.join([str(table), *read_as]) if is_table(table) else "TABLE"
-    if task.kind == "tagging":
+    if not supports(task.kind, "sheets"):
         return _SPAN_STEPS.format(**fields)
     fields |= {"task": fields["source"], "fill": " --with-labels", "merge": "", "more": ""}
     if is_table(table) and len(task.train.labelled_rows) < len(task.train):

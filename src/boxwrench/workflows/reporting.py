@@ -6,10 +6,11 @@ import msgspec
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike, write_file
+from boxwrench.io.stored import read_stored
 from boxwrench.report.comparison import Comparison, write_comparison
 from boxwrench.report.study import write_report
-from boxwrench.study.records import RecordFolder, read_stored
-from boxwrench.study.results import Results
+from boxwrench.study.records import RecordFolder
+from boxwrench.study.results import FORMAT, Results
 from boxwrench.study.scoring import score_study
 
 RESULTS_FILE = "results.json"
@@ -22,7 +23,7 @@ def load_results(folder: PathLike) -> Results:
         raise BoxwrenchError(f"{path} does not exist. Give the --out folder of a crossover study.")
     file = path if path.is_file() else path / RESULTS_FILE
     if file.is_file():
-        return read_stored(file, Results)
+        return read_stored(file, Results, FORMAT)
     return score_study(*RecordFolder(path).read_all())
 
 

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
@@ -23,15 +23,16 @@ from boxwrench.io.tables import (
 )
 from boxwrench.io.tables.labels import label_names, warn_of_near_matches
 from boxwrench.io.tables.writing import guard_notice
-from boxwrench.kinds.tagging.io.tables import has_spans
+from boxwrench.kinds import supports
+from boxwrench.kinds.detection import kind_of_table
+from boxwrench.loading.source import Source, TableOptions, TaskOptions, TaskSource
 from boxwrench.progress import note
 from boxwrench.rules import RuleSet
 from boxwrench.rules.views import shown_texts
 from boxwrench.rules.writing import record_rows, recorded_rows
-from boxwrench.task import UNKNOWN, Split, Task, class_key
+from boxwrench.task import UNKNOWN, Role, Split, Task, class_key
 from boxwrench.text import has_content
 from boxwrench.workflows.analysis import load_for_design
-from boxwrench.workflows.tasks import TaskSource
 
 # Keeps a spreadsheet from reading a fingerprint such as 12e345678901 as a number.
 _ID_PREFIX = "r"
@@ -46,10 +47,7 @@ def sample(
     size: int = 250,
     seed: int = 0,
     with_labels: bool = False,
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | None = None,
-    split_column: str | None = None,
-    encoding: str | None = None,
+    **reading: Unpack[TaskOptions],
 ) -> pl.DataFrame:
     """Draw distinct rows of the pool to label and read while writing rules.
 
@@ -68,14 +66,7 @@ def sample(
         if Path(out).exists():
             raise BoxwrenchError(f"{out} exists and may hold labels. Name a new sheet with --out.")
     recorded = () if rules is None else recorded_rows(Path(rules))
-    loaded = load_for_design(
-        task,
-        rules=None if rules is None else RuleSet(()),
-        text_column=text_column,
-        label_column=label_column,
-        split_column=split_column,
-        encoding=encoding,
-    )
+    loaded = load_for_design(Source.of(task, None if rules is None else RuleSet(()), **reading))
     drawn = draw_rows(loaded, recorded, size, seed)
     marks = drawn.rows.fingerprints()
     sheet = pl.DataFrame(
@@ -94,13 +85,14 @@ def sample(
 
 def draw_rows(task: Task, recorded: Sequence[str], size: int, seed: int) -> Split:
     """Rows in the order of a hash of their content, so that their order in the table has no say."""
-    pool = task.train or task.valid
+    drawn_from = Role.POOL if task.train else Role.VALID
+    pool = task.whole.take(task.rows_with(drawn_from))
     marks = pool.rows.fingerprints()
     taken = set(recorded)
     # Drawing a copy of a validation or test row would cost that split the row.
-    for split in (task.valid, task.test, task.development):
-        if split is not None and not _is_within(split, pool):
-            taken.update(split.rows.fingerprints())
+    for rows in map(task.rows_with, (Role.VALID, Role.TEST, Role.DEVELOPMENT)):
+        if not task.has(drawn_from)[rows].all():
+            taken.update(task.whole.rows.take(rows).fingerprints())
     wanted = has_content(pool.rows.frame["text"]).arg_true().reverse()
     free = {marks[row]: row for row in wanted if marks[row] not in taken}
     if not free:
@@ -111,15 +103,10 @@ def draw_rows(task: Task, recorded: Sequence[str], size: int, seed: int) -> Spli
     return pool.take([free[mark] for mark in order[:size]])
 
 
-def _is_within(split: Split, pool: Split) -> bool:
-    rows = set(zip(split.ids, split.rows.texts, strict=True))
-    return not rows.difference(zip(pool.ids, pool.rows.texts, strict=True))
-
-
 def _labels(task: Task, drawn: Split, wanted: bool) -> list[str | None]:
     if not wanted:
         return [None] * len(drawn)
-    if task.kind == "tagging":
+    if not supports(task.kind, "sheets"):
         raise BoxwrenchError("A sheet has one label for each row, so it cannot hold tags.")
     if (drawn.labels == UNKNOWN).all():
         raise BoxwrenchError(f"The pool of {task.name} has no labels to fill the sheet with.")
@@ -138,11 +125,8 @@ def merge(
     *,
     out: PathLike | None = None,
     rules: PathLike | None = None,
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | None = None,
-    split_column: str | None = None,
-    encoding: str | None = None,
     verbatim: bool = False,
+    **reading: Unpack[TableOptions],
 ) -> Any:
     """A copy of the table with the labels of one or more sheets that `sample` drew.
 
@@ -162,17 +146,18 @@ def merge(
     if rules is not None:
         recorded_rows(Path(rules))
     answers = _read_sheets(sources)
-    columns = Columns.named(text_column, label_column, split_column)
-    read = read_table(table, encoding, columns)
-    if has_spans(read, columns):
+    source = Source.of(table, **reading)
+    columns = source.columns
+    read = read_table(table, source.encoding, columns)
+    if not supports(kind_of_table(read, columns, None).name, "sheets"):
         raise BoxwrenchError(
             f"The labels of {read.name} are spans, and a sheet merges only classes. Write the "
             "drawn rows' spans into the table itself."
         )
-    header = read.find(label_column or "label")
+    header = read.find(columns.label or "label")
     labels = _merged_labels(read, columns if header else Columns(columns.text), answers)
     warn_of_near_matches(label_names(read, labels.alias("label"), None), ())
-    added = labels.alias(header or label_column or "label").to_frame()
+    added = labels.alias(header or columns.label or "label").to_frame()
     if out is not None:
         written = write_table(read.frame.with_columns(added), out, verbatim=verbatim)
         if written.guarded:
@@ -216,7 +201,8 @@ def _merged_labels(table: Table, columns: Columns, answers: dict[str, _Answer]) 
         if answer := waiting.pop(marks[row], None):
             _check_agreement(answer, _Answer(labels[row] or answer.label, table.place(row)))
             labels[row] = labels[row] or answer.label
-    for answer in waiting.values():
+    if waiting:
+        answer = next(iter(waiting.values()))
         raise BoxwrenchError(
             f"{answer.place} matches no row of {table.name} ({len(waiting):,} in all). Merge into "
             "the table that the sheet was drawn from, with the same --text-column."

@@ -1,21 +1,21 @@
 """The saturation study, from a task to its results."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import msgspec
 
-from boxwrench.end_models.base import EndModelSettings, make_settings
-from boxwrench.end_models.registry import check_settings
+from boxwrench.end_models.base import make_settings
 from boxwrench.errors import BoxwrenchError, listed
 from boxwrench.io.files import PathLike, refuse_to_replace, write_file
 from boxwrench.io.parallel import check_placement
+from boxwrench.loading.source import TaskSource
 from boxwrench.study.runner import Study
 from boxwrench.study.saturation import TESTS, Saturation, find_saturation
 from boxwrench.study.settings import DEFAULT_MARGIN, StudySettings
-from boxwrench.workflows.tasks import TaskSource, load_task
+from boxwrench.workflows.options import FitOptions, read_options
+from boxwrench.workflows.tasks import load
 
 SATURATION_FILE = "saturation.json"
 
@@ -27,17 +27,9 @@ def saturation(
     test: str = "margin",
     margin: float = DEFAULT_MARGIN,
     seeds: int = 5,
-    metric: str | None = None,
-    end_model: str = "linear",
-    encoder: str | None = None,
-    max_steps: int | None = None,
-    end_model_options: Mapping[str, Any] | None = None,
     jobs: int = 1,
     cluster: str | None = None,
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | None = None,
-    split_column: str | None = None,
-    encoding: str | None = None,
+    **options: Unpack[FitOptions],
 ) -> Saturation:
     """Find, by five bisections, how many gold training labels do as well as all of them.
 
@@ -53,23 +45,13 @@ def saturation(
         raise BoxwrenchError(f"There is no test {test!r}. Choose from {listed(TESTS)}.")
     if seeds < 2:
         raise BoxwrenchError("Saturation compares the spread over seeds, so it needs two or more.")
-    options = dict(end_model_options or {})
-    model = make_settings(
-        EndModelSettings, name=end_model, encoder=encoder, max_steps=max_steps, options=options
-    )
-    check_settings(model)
+    source, model = read_options(task, None, options)
     if out is not None:
-        refuse_to_replace(Path(out, SATURATION_FILE), task)
-    loaded = load_task(
-        task,
-        text_column=text_column,
-        label_column=label_column,
-        split_column=split_column,
-        encoding=encoding,
-    )
-    model = msgspec.structs.replace(model, metric=metric or loaded.metric)
+        refuse_to_replace(Path(out, SATURATION_FILE), *source.inputs)
+    loaded = load(source, for_study=True)
+    model = model.for_task(loaded)
     settings = make_settings(
-        StudySettings, end_model=model, label_models=(), seeds=seeds, margin=margin
+        StudySettings, end_model=model, label_models=(), seeds=seeds, margin=margin, recipe="paper"
     )
     with tempfile.TemporaryDirectory(prefix="boxwrench-") as scratch:
         study = Study(loaded, settings, {})

@@ -7,8 +7,7 @@ import msgspec
 
 from boxwrench.end_models.base import EndModelSettings
 from boxwrench.end_models.schedule import read_schedule
-from boxwrench.errors import BoxwrenchError
-from boxwrench.rules.matching import blaming
+from boxwrench.errors import BoxwrenchError, blaming
 from boxwrench.rules.sources import read_text
 from boxwrench.rules.toml_file import parse_toml
 

@@ -1,8 +1,8 @@
 """Rules that write themselves, from class names, a few labels and the unlabelled text."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
@@ -13,17 +13,20 @@ from boxwrench.end_models.features import NO_ENCODER
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.files import PathLike, write_file
 from boxwrench.io.tables import is_table
+from boxwrench.kinds import supports
+from boxwrench.loading.classes import declaring, read_classes
+from boxwrench.loading.source import Source, TaskOptions, TaskSource
 from boxwrench.rules import RuleSet, RulesSource, load_rules
 from boxwrench.services.chat import ChatModel
-from boxwrench.suggest.beliefs import class_beliefs
-from boxwrench.suggest.evidence import Suggestion, present
-from boxwrench.suggest.llm import Writer
-from boxwrench.suggest.search import search_rules
-from boxwrench.task import Split, Task
+from boxwrench.suggestion.beliefs import class_beliefs
+from boxwrench.suggestion.evidence import Suggestion, present
+from boxwrench.suggestion.llm import Writer
+from boxwrench.suggestion.search import search_rules
+from boxwrench.task import Role, Split, Task
 from boxwrench.text import has_content
 from boxwrench.votes import Votes
 from boxwrench.workflows.sampling import draw_rows
-from boxwrench.workflows.tasks import TaskSource, load_task
+from boxwrench.workflows.tasks import load
 
 DRAWN_LABELS = 250
 MOST_LABELS = 10_000
@@ -38,7 +41,6 @@ def suggest(
     *,
     rules: RulesSource | None = None,
     out: PathLike | None = None,
-    classes: str | Sequence[str] | None = None,
     labels: int | None = None,
     min_precision: float = 0.55,
     max_rules: int = 400,
@@ -49,10 +51,7 @@ def suggest(
     drop_bad_rules: bool = True,
     domain: str = _ANY_DOMAIN,
     max_requests: int | None = None,
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | None = None,
-    split_column: str | None = None,
-    encoding: str | None = None,
+    **reading: Unpack[TaskOptions],
 ) -> Suggestion:
     """Propose keyword and conjunction rules. Every label that is read is recorded with them.
 
@@ -74,16 +73,11 @@ def suggest(
         raise BoxwrenchError("--rounds, --no-filter and --domain are for a chat model: add --llm.")
     model = None if llm is None else ChatModel(llm, max_requests)
     from_table = is_table(task) and not is_catalog_name(task)
-    given = _given_rules(rules, classes, from_table)
-    loaded = load_task(
-        task,
-        rules=given,
-        text_column=text_column,
-        label_column=label_column,
-        split_column=split_column,
-        encoding=encoding,
-        hold_out=False,
-    )
+    given = None if rules is None else load_rules(rules)
+    source = Source.of(task, given, **reading)
+    if from_table and source.classes is not None:
+        given = declaring(given, read_classes(source.classes))
+    loaded = load(source)
     _check_task(loaded)
     split = _searched_rows(loaded, _labelled_rows(loaded, from_table, labels, seed), seed)
     if given is None:
@@ -123,20 +117,8 @@ def _check_settings(
         )
 
 
-def _given_rules(
-    rules: RulesSource | None, classes: str | Sequence[str] | None, from_table: bool
-) -> RuleSet | None:
-    given = None if rules is None else load_rules(rules)
-    if classes is None:
-        return given
-    if not from_table or (given is not None and given.declared_classes is not None):
-        raise BoxwrenchError("The task or its rules name the classes, so leave out --classes.")
-    names = classes.split(",") if isinstance(classes, str) else classes
-    return replace(given or RuleSet(()), declared_classes=tuple(name.strip() for name in names))
-
-
 def _check_task(task: Task) -> None:
-    if task.kind == "tagging":
+    if not supports(task.kind, "suggest"):
         raise BoxwrenchError(f"{task.name} is a tagging task, and suggested rules classify rows.")
     if not 2 <= len(task.classes) <= MOST_CLASSES:
         raise BoxwrenchError(
@@ -159,7 +141,7 @@ def _labelled_rows(task: Task, from_table: bool, most: int | None, seed: int) ->
     if not task.train.labelled_rows.size:
         warn(f"{task.name} has no development rows or training labels, so no label is used.")
         return task.train.take([])
-    drawn = draw_rows(replace(task, development=None), (), most or DRAWN_LABELS, seed)
+    drawn = draw_rows(task.revoking(Role.DEVELOPMENT), (), most or DRAWN_LABELS, seed)
     return drawn.take(drawn.labelled_rows)
 
 

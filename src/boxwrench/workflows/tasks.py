@@ -1,84 +1,89 @@
 """From whatever a user calls a task to a `Task`."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
-
-from msgspec.structs import astuple
+from typing import Unpack
 
 from boxwrench.benchmark.catalog import is_catalog_name, load_catalog_task
 from boxwrench.benchmark.entries import CATALOG
 from boxwrench.errors import BoxwrenchError, did_you_mean
-from boxwrench.io.tables import Columns, TableSource, read_table
+from boxwrench.io.tables import Columns, read_table
 from boxwrench.io.wrench import WrenchSource, read_wrench
+from boxwrench.kinds import kind_named
 from boxwrench.kinds.tagging.io.conll import is_conll, read_conll
 from boxwrench.kinds.tagging.io.wrench import is_wrench_tagging, read_wrench_tagging
-from boxwrench.kinds.tagging.rules import rules_for
+from boxwrench.loading.classes import declaring, described, read_classes
+from boxwrench.loading.source import ReadingOptions, Source, TaskSource
 from boxwrench.loading.tables import task_from_table
 from boxwrench.rules import RulesSource, load_rules
+from boxwrench.study import splits
 from boxwrench.task import Task
-from boxwrench.workflows.transfer import Load, Transfer, is_own_table, transferred_task
-
-TaskSource = Task | TableSource
+from boxwrench.workflows.transfer import is_own_table, transferred_task
 
 
 def load_task(
     source: TaskSource,
     *,
     rules: RulesSource | None = None,
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | None = None,
-    split_column: str | None = None,
-    encoding: str | None = None,
     hold_out: bool = True,
-    transfer: Transfer | str | None = None,
+    **reading: Unpack[ReadingOptions],
 ) -> Task:
     """Load a catalog name, a WRENCH folder or zip, a table, or a pandas or Polars frame.
 
     Args:
         rules: Rules that supply or replace the task's votes.
+        hold_out: Whether to set a table's rows aside for a study. If not, `valid` has every
+            labelled row that is neither marked `test` nor a development row.
         text_column: A table's text column, or several to join.
         label_column: A table's column of class names. By default `label`, if there is one.
         split_column: A table's column of splits. By default `split`, if there is one.
         encoding: A table's text encoding. By default it is detected.
-        hold_out: Whether to set a table's rows aside for a study. If not, `valid` has every
-            labelled row that is neither marked `test` nor a development row.
+        classes: The classes: a list of names, a mapping of names to descriptions, or a table with
+            the columns `name` and `description`.
         transfer: How the rules reach another language: a `Transfer`, or the name of its route.
     """
-    columns = Columns.named(text_column, label_column, split_column)
-    if transfer is not None:
-        return transferred_task(source, rules, transfer, loader(columns, encoding), hold_out)
-    if is_own_table(source) or (not is_catalog_name(source) and is_conll(source, encoding)):
-        rule_set = None if rules is None else load_rules(rules)
-        name = Path(source).resolve().stem if isinstance(source, str | os.PathLike) else "frame"
-        conll = is_conll(source, encoding)
-        table = (
-            read_conll(Path(str(source)), encoding)
-            if conll
-            else read_table(source, encoding, columns)
-        )
-        return task_from_table(name, table.without_empty_rows(), columns, rule_set, hold_out)
-    if is_catalog_name(source):
-        _refuse_columns(source, columns)
-        return load_catalog_task(str(source), rules)
-    task = source if isinstance(source, Task) else _read_folder_or_zip(source)
-    _refuse_columns(task.name, columns)
-    return (
-        task
-        if rules is None
-        else rules_for(task, load_rules(rules)).apply_to(task, fixed_classes=task is not source)
-    )
+    return load(Source.of(source, rules, **reading), hold_out)
 
 
-def loader(columns: Columns, encoding: str | None) -> Load:
-    """`load_task` for several sources, with these settings for those that are tables."""
+def load(source: Source, for_study: bool = False) -> Task:
+    """For a study, a user's table gets the splits that it does not mark."""
+    if source.transfer is not None:
+        return transferred_task(source, load, for_study)
+    data, encoding = source.data, source.encoding
+    classes = None if source.classes is None else read_classes(source.classes)
+    if is_own_table(data) or (not is_catalog_name(data) and is_conll(data, encoding)):
+        task = _read_table(source, classes)
+        task = splits.hold_out(task) if for_study else task
+    else:
+        task = _read_benchmark(source)
+    return task if classes is None else described(task, classes)
 
-    def load(source: TaskSource, rules: RulesSource | None, hold_out: bool) -> Task:
-        text, label, split = astuple(columns if is_own_table(source) else Columns())
-        named = {"text_column": text, "label_column": label, "split_column": split}
-        return load_task(source, rules=rules, encoding=encoding, hold_out=hold_out, **named)
 
-    return load
+def _read_table(source: Source, classes: dict[str, str] | None) -> Task:
+    data, encoding = source.data, source.encoding
+    rules = None if source.rules is None else load_rules(source.rules)
+    if classes is not None:
+        rules = declaring(rules, classes)
+    name = Path(data).resolve().stem if isinstance(data, str | os.PathLike) else "frame"
+    if is_conll(data, encoding):
+        table = read_conll(Path(str(data)), encoding)
+    else:
+        table = read_table(data, encoding, source.columns)
+    return task_from_table(name, table.without_empty_rows(), source.columns, rules)
+
+
+def _read_benchmark(source: Source) -> Task:
+    """A task that comes with its splits."""
+    data = source.data
+    if is_catalog_name(data):
+        _refuse_columns(data, source.columns)
+        return load_catalog_task(str(data), source.rules)
+    task = data if isinstance(data, Task) else _read_folder_or_zip(data)
+    _refuse_columns(task.name, source.columns)
+    if source.rules is None:
+        return task
+    rules = kind_named(task.kind).rules_for(task, load_rules(source.rules))
+    return rules.apply_to(task, fixed_classes=task is not data)
 
 
 def _refuse_columns(name: object, columns: Columns) -> None:

@@ -1,7 +1,7 @@
 """Using rules on another language: from the user's choices to one of the routes."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,94 +12,27 @@ from boxwrench.benchmark.catalog import (
     original_of,
     read_catalog_task,
 )
-from boxwrench.errors import BoxwrenchError, did_you_mean, listed
-from boxwrench.io.files import PathLike
-from boxwrench.io.tables import is_table
-from boxwrench.rules import RuleSet, RulesSource, load_rules
+from boxwrench.errors import BoxwrenchError
+from boxwrench.io.tables import Columns, is_table
+from boxwrench.loading.source import Source
+from boxwrench.rules import RuleSet, load_rules
 from boxwrench.services.translation import Translator, language_of, load_translator, translate
-from boxwrench.task import Split, Task
+from boxwrench.task import Role, Task
 from boxwrench.transfer import parallel, translated
 
-Load = Callable[[Any, RulesSource | None, bool], Task]  # (source, rules, hold_out)
+Load = Callable[[Source, bool], Task]  # (source, for_study)
 
-TRANSLATING = ("translate", "translate-test", "augment", "borrow")
-ROUTES = ("oracle", *TRANSLATING, "encoder")
 _NATIVE_SHARE = 0.2
 
 
-@dataclass(frozen=True)
-class Transfer:
-    """How rules that were written for one language reach another.
-
-    Args:
-        route: oracle, translate, translate-test, augment, borrow or encoder.
-        translator: "deepl", "local", "local:MODEL", "chat:MODEL", a table of ready translations,
-            or a `Translator`.
-        other: A task or table in the other language; for `borrow`, also a list of them. For a
-            catalog task in a locale, it defaults to the same task in the rules' language.
-        language: The language that the rules cannot read, such as "de". A locale implies it.
-        rules_language: The language that they can.
-        encoder: The multilingual encoder of the encoder route.
-        coverage: The share of the pool that the encoder route labels. By default, the share that
-            the rules label in their own language.
-    """
-
-    route: str
-    _: KW_ONLY
-    translator: PathLike | Translator | None = None
-    other: Any = None
-    language: str | None = None
-    rules_language: str = "en"
-    encoder: str | None = None
-    coverage: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.route not in ROUTES:
-            raise BoxwrenchError(
-                f"There is no route {self.route!r}.{did_you_mean(self.route, ROUTES)} "
-                f"The routes are {listed(ROUTES)}."
-            )
-        if self.route in TRANSLATING and self.translator is None:
-            raise BoxwrenchError(
-                f"The route {self.route} needs --translator: deepl, local, chat:MODEL, or a table "
-                "of ready translations."
-            )
-        if self.route not in TRANSLATING and self.translator is not None:
-            raise BoxwrenchError(f"The route {self.route} uses no translator.")
-        if self.route == "translate" and self.others:
-            raise BoxwrenchError("The route translate reads only the task: leave out --other.")
-        if self.route != "borrow" and len(self.others) > 1:
-            raise BoxwrenchError(f"The route {self.route} takes one --other task.")
-        if self.route != "encoder" and (self.encoder or self.coverage):
-            raise BoxwrenchError(f"The route {self.route} takes no encoder and no coverage.")
-        if self.coverage is not None and not 0 < self.coverage <= 1:
-            raise BoxwrenchError(f"A coverage is above 0 and at most 1; got {self.coverage}.")
-
-    @property
-    def others(self) -> Sequence[Any]:
-        if self.other is None:
-            return []
-        return self.other if isinstance(self.other, list | tuple) else [self.other]
+def transferred_task(source: Source, load: Load, for_study: bool) -> Task:
+    job = _Job(source, load, for_study)
+    return replace(job.run(), name=f"{job.task.name}+{job.transfer.route}")
 
 
-def inputs_of(transfer: Transfer | str | None) -> list[Any]:
-    """What a transfer reads, and so must not be written over."""
-    return [transfer.translator, *transfer.others] if isinstance(transfer, Transfer) else []
-
-
-def transferred_task(
-    source: Any, rules: RulesSource | None, transfer: Transfer | str, load: Load, hold_out: bool
-) -> Task:
-    job = _Job(source, rules, transfer, load, hold_out)
-    route = job.transfer.route
-    return replace(job.run(), name=f"{job.task.name}+{route}")
-
-
-def transferred_rules(
-    table: Any, rules: RulesSource, transfer: Transfer | str, load: Load
-) -> RuleSet:
+def transferred_rules(source: Source, load: Load) -> RuleSet:
     """Rules that can label the table's rows one by one."""
-    job = _Job(table, rules, transfer, load, hold_out=False)
+    job = _Job(source, load, for_study=False)
     if job.transfer.route == "translate":
         return job.translating_rules()
     if job.transfer.route == "encoder":
@@ -111,17 +44,12 @@ def transferred_rules(
 
 
 class _Job:
-    def __init__(
-        self,
-        source: Any,
-        rules: RulesSource | None,
-        transfer: Transfer | str,
-        load: Load,
-        hold_out: bool,
-    ) -> None:
-        self.transfer = Transfer(transfer) if isinstance(transfer, str) else transfer
-        self._source, self._load, self._hold_out = source, load, hold_out
-        self._given_rules = None if rules is None else load_rules(rules)
+    def __init__(self, source: Source, load: Load, for_study: bool) -> None:
+        assert source.transfer is not None
+        self.transfer, self._reading = source.transfer, replace(source, transfer=None)
+        self._source: Any = source.data
+        self._load, self._for_study = load, for_study
+        self._given_rules = None if source.rules is None else load_rules(source.rules)
 
     def run(self) -> Task:
         routes = {
@@ -139,8 +67,8 @@ class _Job:
         if self._original:
             # So that every route scores the same rows: those left once the rules' own are out.
             return parallel.oracle(read_catalog_task(self._source), self._read(self._original))
-        task = self._read(self._source, self._hold_out and self.transfer.route != "oracle")
-        if task.train.rows.form != "text":
+        task = self._read(self._source, self._for_study and self.transfer.route != "oracle")
+        if task.whole.rows.form != "text":
             raise BoxwrenchError(f"{task.name} has entities, whose positions fit one language.")
         return task
 
@@ -151,14 +79,14 @@ class _Job:
         return self._fit_encoder()[1]
 
     def _oracle(self) -> Task:
-        task, source = self.task, self._read(self._other, self._hold_out)
+        task, source = self.task, self._read(self._other, self._for_study)
         if is_own_table(self._source) and is_own_table(self._other):
             task = parallel.numbered_like(task, source)
         return parallel.oracle(task, source)
 
     def _translate_test(self) -> Task:
         translator = self._into_rules_language(self._source)
-        source = self._read(self._other, self._hold_out)
+        source = self._read(self._other, self._for_study)
         return translated.translate_at_inference(self.task, source, self._rules, translator)
 
     def _augment(self) -> Task:
@@ -187,7 +115,7 @@ class _Job:
         from boxwrench.transfer.encoder import carry_over
 
         task, source = parallel.with_same_classes(*self._disjoint(0.5))
-        lends_all = is_own_table(self._source) and not self._hold_out
+        lends_all = is_own_table(self._source) and not self._for_study
         pool = (_with_whole_pool(task) if lends_all else task).train.rows
         return task, carry_over(source, pool, self.transfer.encoder, self.transfer.coverage)
 
@@ -199,14 +127,16 @@ class _Job:
             return parallel.divide_pool(task, other, share)
         return task, other
 
-    def _read(self, source: Any, hold_out: bool = True) -> Task:
+    def _read(self, source: Any, for_study: bool = True) -> Task:
         rules = self._given_rules
         if rules is None and is_own_table(source):
             rules = self._catalog_rules
-        return self._load(source, rules, hold_out)
+        columns = self._reading.columns if is_own_table(source) else Columns()
+        reading = replace(self._reading, data=source, rules=rules, columns=columns)
+        return self._load(reading, for_study)
 
     def _pooled(self, other: Any) -> Task:
-        task = self._read(other, hold_out=False)
+        task = self._read(other, for_study=False)
         return _with_whole_pool(task) if is_own_table(other) else task
 
     @cached_property
@@ -258,6 +188,4 @@ def is_own_table(source: Any) -> bool:
 
 def _with_whole_pool(task: Task) -> Task:
     """A table's task with its labelled rows in the pool too, but for those marked test."""
-    pooled = set(task.train.ids)
-    more = task.valid.take([i for i, row_id in enumerate(task.valid.ids) if row_id not in pooled])
-    return replace(task, train=Split.concat([task.train, more]))
+    return task.granting(Role.POOL, task.has(Role.VALID))

@@ -200,11 +200,6 @@ def test_a_pool_without_votes_is_refused(make, pool):
         list(make().fit_weak(replace(pool, targets=pool.targets * 0), [pool], seed=0))
 
 
-def test_the_estimate_counts_both_schedules(make, draw, pool):
-    weak, clean = make(weak_steps=10_000, clean_steps=100).estimate_seconds(pool, draw(20, 1))
-    assert weak > 100 * clean > 0
-
-
 @pytest.mark.parametrize(
     ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
 )

@@ -111,7 +111,6 @@ def test_init_starts_rules_that_mark_spans(cli, project):
         (["--metric", "accuracy"], "entity_f1"),
         (["--per-class", 5], "per-class"),
         (["--llm-baseline", "some-model"], "is a tagging task"),
-        (["--recipe", "auto"], "for classification"),
         (["--encoder", "some/model"], "--end-model transformer"),
     ],
 )

@@ -11,9 +11,8 @@ from boxwrench import metrics
 from boxwrench.end_models.base import EndModelSettings, Examples
 from boxwrench.end_models.encoders import warn_if_foreign
 from boxwrench.end_models.neural.classifier import TransformerClassifier
-from boxwrench.end_models.neural.duration import estimate_durations
 from boxwrench.end_models.neural.hardware import running
-from boxwrench.end_models.neural.loop import Loop, Stage
+from boxwrench.end_models.neural.loop import Stage
 from boxwrench.end_models.neural.methods import first_stage
 from boxwrench.end_models.neural.network import Network
 from boxwrench.end_models.neural.objectives import CrossEntropy
@@ -24,8 +23,6 @@ from boxwrench.end_models.neural.tokens import TokenFeaturizer, TokenInputs
 from boxwrench.end_models.schedule import DEFAULT_ENCODERS, Schedule, read_schedule
 from boxwrench.task import Form, Rows
 from boxwrench.votes import Floats
-
-_FEWEST_STEPS_TO_ESTIMATE = 50
 
 
 class TransformerLearner:
@@ -71,14 +68,6 @@ class TransformerLearner:
     ) -> Iterator[TransformerClassifier]:
         schedule = read_schedule(self.settings, seed)
         return self._fit(first_stage(pool, schedule, seed), pool, budgets, schedule, seed)
-
-    def estimate_seconds(self, pool: Examples, budget: Examples) -> tuple[float, float] | None:
-        stage = first_stage(pool, self.schedule, 0)
-        if stage.steps < _FEWEST_STEPS_TO_ESTIMATE:
-            return None
-        with running(self.schedule) as hardware:
-            loop = Loop(self._new_network(self.schedule, 0), stage, self.schedule, hardware, 0)
-            return estimate_durations(loop, pool, budget)
 
     def load(self, folder: Path) -> tuple[TokenFeaturizer, TransformerClassifier]:
         folder = folder.resolve()  # a missing relative folder would pass for a name on the hub

@@ -1,44 +1,38 @@
-"""Tagging as a kind of task: all that a study, or `train`, needs to know of it."""
+"""Tagging as a kind of task."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from boxwrench.end_models.base import EndModelSettings, Learner
-from boxwrench.end_models.registry import check_settings
-from boxwrench.kinds.tagging.chain import valid_tags
-from boxwrench.kinds.tagging.hmm import HMM
-from boxwrench.kinds.tagging.label_models import TagModel, make_tag_model
-from boxwrench.kinds.tagging.linear import LinearTagger
-from boxwrench.kinds.tagging.tags import METRIC, Entities, entity_outcomes, type_names
-from boxwrench.metrics import Outcomes, Predictions
-from boxwrench.task import Form
+from boxwrench.errors import BoxwrenchError
+from boxwrench.io.tables import Columns, Table
+from boxwrench.kinds.base import Kind
+from boxwrench.kinds.tagging.analysis import analyze_entities
+from boxwrench.kinds.tagging.label_models import TagModel
+from boxwrench.kinds.tagging.labelling import SpanLabeller, make_span_labeller
+from boxwrench.kinds.tagging.predictor import SpanPredictor
+from boxwrench.kinds.tagging.reading import tagged_rows
+from boxwrench.kinds.tagging.registry import make_tag_model
+from boxwrench.kinds.tagging.rules import SpanRules
+from boxwrench.kinds.tagging.tags import Entities
+from boxwrench.kinds.tagging.tokens import joiners_of
+from boxwrench.metrics import Predictions
+from boxwrench.rules import RuleSet
+from boxwrench.task import Split, Task
 from boxwrench.votes import Floats, Ints, Votes
 
 
-class Tagging:
-    def metrics(self, classes: Sequence[str]) -> tuple[str, ...]:
-        """Both count entities: `macro_f1` is the mean of each type's entity F1."""
-        return (METRIC, "macro_f1")
+class Tagging(SpanPredictor, Kind):
+    def read_table(
+        self, table: Table, columns: Columns, rules: RuleSet | None
+    ) -> tuple[Split, tuple[str, ...]]:
+        return tagged_rows(table, columns, rules)
 
-    def scored_classes(self, classes: Sequence[str]) -> Sequence[str]:
-        return type_names(classes)
-
-    def units(self, labels: Ints, offsets: Ints) -> dict[str, int]:
-        return {"tokens": len(labels), "entities": len(Entities.of_tags(labels, offsets).starts)}
-
-    def make_learner(self, settings: EndModelSettings, n_classes: int, form: Form) -> Learner:
-        check_settings(settings)
-        if settings.name == "linear":
-            return LinearTagger(settings, n_classes)
-        from boxwrench.kinds.tagging.transformer import TransformerTagger
-
-        return TransformerTagger(settings, n_classes, form)
+    def rules_for(self, task: Task, rules: RuleSet) -> RuleSet:
+        return SpanRules.of(rules)
 
     def make_label_model(self, choice: Any, n_classes: int, seed: int) -> TagModel:
-        if isinstance(choice, str) and choice.strip().lower() == "hmm":
-            return HMM(n_classes)
         return make_tag_model(choice, n_classes, seed)
 
     def fit_label_model(self, model: TagModel, votes: Votes, offsets: Ints, labels: Ints) -> None:
@@ -51,10 +45,28 @@ class Tagging:
     def vote(self, model: TagModel, votes: Votes, offsets: Ints) -> Predictions:
         return Predictions(model.predict(votes, offsets).tolist())
 
-    def decode(self, probabilities: Floats, offsets: Ints) -> Predictions:
-        return Predictions(valid_tags(probabilities, offsets).tolist())
+    def make_labeller(
+        self,
+        batches: Iterator[Table],
+        rules: RuleSet,
+        label_model: Any,
+        columns: Columns,
+        seed: int,
+    ) -> SpanLabeller:
+        return make_span_labeller(next(batches), rules, label_model, columns, seed)
 
-    def outcomes(
-        self, gold: Ints, predictions: Predictions, offsets: Ints, n_classes: int
-    ) -> Outcomes:
-        return entity_outcomes(gold, np.array(predictions.labels, dtype=int), offsets, n_classes)
+    def analyze(self, task: Task, split: str | None = None, **options: Any) -> Any:
+        return analyze_entities(task, split, **options)
+
+    def check_taught(self, task: Task, taught: Ints) -> None:
+        if not taught.any():
+            raise BoxwrenchError(f"No label and no rule marks an entity in {task.name}.")
+
+    def units(self, labels: Ints, offsets: Ints) -> dict[str, int]:
+        return {"tokens": len(labels), "entities": len(Entities.of_tags(labels, offsets).starts)}
+
+    def joiners(self, task: Task) -> str:
+        return joiners_of(task)
+
+
+KIND = Tagging()

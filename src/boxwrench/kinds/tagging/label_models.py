@@ -1,7 +1,7 @@
 """From the votes on each token to tags: by any label model, span by span or token by token."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from boxwrench.label_models import (
     ClassWithoutRuleWarning,
     LabelModel,
     MajorityVote,
-    make_label_model,
 )
 from boxwrench.metrics import top_classes
 from boxwrench.task import UNKNOWN
@@ -104,14 +103,6 @@ class SpanBySpan(TokenByToken):
         inside = np.zeros((len(votes), 1), dtype=bool)
         inside[votes.rows[is_inside(votes.labels)]] = True
         return inside & super()._continues(leading, votes, offsets)
-
-
-def make_tag_model(choice: Any, n_tags: int, seed: int) -> TagModel:
-    """A label model that keeps the rules' spans or, with `token-` before its name, does not."""
-    by_token = isinstance(choice, str) and choice.strip().lower().startswith("token-")
-    choice = choice.strip()[len("token-") :] if by_token else choice
-    model = make_label_model(choice, n_tags // 2 + 1, seed)
-    return (TokenByToken if by_token else SpanBySpan)(n_tags, model)
 
 
 def _for_winning_spans(votes: Votes) -> Votes:

@@ -13,10 +13,10 @@ from boxwrench.io.tables import Columns, Table
 from boxwrench.io.tables.labels import merged
 from boxwrench.kinds.label_summary import LabelSummary, joined
 from boxwrench.kinds.tagging.io.tables import documents_of
-from boxwrench.kinds.tagging.kind import Tagging
 from boxwrench.kinds.tagging.label_models import TagModel
 from boxwrench.kinds.tagging.output import span_columns, tied_tokens
 from boxwrench.kinds.tagging.reading import tagged_rows
+from boxwrench.kinds.tagging.registry import make_tag_model
 from boxwrench.kinds.tagging.rules import SpanRules
 from boxwrench.kinds.tagging.tags import Entities, tag_names, type_names
 from boxwrench.rules import RuleSet
@@ -42,7 +42,7 @@ class SpanLabeller:
                 f"A rule marks {type_names(classes)[-1]!r}, which the label model was not fitted "
                 "to. List every entity type at the top of the rules: classes = [...]"
             )
-        model = self.model or Tagging().make_label_model(self.choice, max(len(classes), 3), 0)
+        model = self.model or make_tag_model(self.choice, max(len(classes), 3), 0)
         tags = model.predict(votes, rows.offsets)
         probabilities = model.predict_proba(votes, rows.offsets)
         tied, found = tied_tokens(probabilities), Entities.of_tags(tags, rows.offsets)
@@ -78,14 +78,14 @@ def make_span_labeller(
     first: Table, rules: RuleSet, label_model: Any, columns: Columns, seed: int
 ) -> SpanLabeller:
     """A label model that needs fitting is fitted to the first batch, with any labels but test's."""
-    marking, kind = SpanRules.of(rules), Tagging()
+    marking = SpanRules.of(rules)
     n_tags = 2 * getattr(label_model, "n_classes", 2) - 1
-    if not kind.make_label_model(label_model, n_tags, seed).needs_fitting:
+    if not make_tag_model(label_model, n_tags, seed).needs_fitting:
         classes = tag_names(rules.declared_classes or merged(rules.class_names))
         return SpanLabeller(marking, classes, label_model, None, columns)
     sample, classes = tagged_rows(first, columns, rules)
     in_test = np.flatnonzero(first.splits(columns).eq_missing("test").to_numpy())
     sample.labels[sample.rows.targets_of(in_test)] = UNKNOWN
-    model = kind.make_label_model(label_model, max(len(classes), 3), seed)
+    model = make_tag_model(label_model, max(len(classes), 3), seed)
     model.fit(sample.votes, sample.rows.offsets, sample.labels)
     return SpanLabeller(marking, classes, label_model, model, columns)

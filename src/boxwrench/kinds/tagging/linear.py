@@ -44,7 +44,8 @@ class LinearTagger:
         origin = start or Crf.blank(self.n_tags)
         pulls = _PULLS if start else _PULLS[:1]
         pull, eagerness = 0.0, 0.0
-        if len(clean.inputs) > 1 and len(clean.targets) <= _MOST_TOKENS_TO_VALIDATE:
+        can_validate = clean.random.any() and clean.folds(_FOLDS).any()
+        if can_validate and len(clean.targets) <= _MOST_TOKENS_TO_VALIDATE:
             choice, eagerness = _best(_cross_validated(clean, seed, origin, pulls))
             pull = pulls[choice]
         fitted = fit_crf(clean.inputs, clean.targets, seed, origin)
@@ -55,9 +56,6 @@ class LinearTagger:
         for budget in budgets:
             enough = np.flatnonzero(budget.inputs.offsets[:-1] < _MOST_TOKENS_TO_VALIDATE)
             yield replace(fitted, eagerness=_best(_counts(fitted, _take(budget, enough))[None])[1])
-
-    def estimate_seconds(self, pool: Examples, budget: Examples) -> None:
-        return None
 
     def load(self, folder: Path) -> tuple[TokenFeaturizer, Crf]:
         return TokenFeaturizer(), Crf.load(folder, self.n_tags)
@@ -85,10 +83,11 @@ def _counts(model: Crf, held_out: Examples) -> Floats:
 
 def _cross_validated(clean: Examples, seed: int, origin: Crf, pulls: Sequence[float]) -> Floats:
     """Pulls × eagerness × counts. Folds hold whole documents, as words repeat within one."""
-    folds = np.arange(len(clean.inputs)) % _FOLDS
+    folds = clean.folds(_FOLDS)
     counts = np.zeros((len(pulls), len(_EAGERNESS), 3))
-    for fold in np.unique(folds):
-        seen, unseen = (_take(clean, np.flatnonzero(f)) for f in (folds != fold, folds == fold))
+    for fold in np.unique(folds[clean.random]):
+        seen = _take(clean, np.flatnonzero(folds != fold))
+        unseen = _take(clean, np.flatnonzero((folds == fold) & clean.random))
         fitted = fit_crf(seen.inputs, seen.targets, seed, origin)
         counts += [_counts(fitted.towards(origin, pull), unseen) for pull in pulls]
     return counts

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from boxwrench.errors import BoxwrenchError
+from boxwrench.errors import BoxwrenchError, blaming
 from boxwrench.kinds.tagging.io.spans import as_entities, in_range, parsed_spans
 from boxwrench.kinds.tagging.matching import finders_for
 from boxwrench.kinds.tagging.tags import (
@@ -23,7 +23,7 @@ from boxwrench.kinds.tagging.tokens import tokens_touched
 from boxwrench.rules import Pattern, RuleSet
 from boxwrench.rules.classes import ClassIndex, warn_of_new_classes
 from boxwrench.rules.functions import FunctionRule
-from boxwrench.rules.matching import Matcher, blaming
+from boxwrench.rules.matching import Matcher
 from boxwrench.rules.patterns import Clause, Label
 from boxwrench.rules.ruleset import rows_place
 from boxwrench.task import Rows, Task, class_key
@@ -78,15 +78,6 @@ class SpanRules(RuleSet):
                 entities = Entities(starts, stops, np.full(len(starts), label))
             by_rule[rule.name] = _without_overlaps(entities)
         return votes_of_entities(by_rule, int(rows.offsets[-1]))
-
-
-def rules_for(task: Task, rules: RuleSet) -> RuleSet:
-    """The rules as this kind of task reads them."""
-    if task.kind == "tagging":
-        return SpanRules.of(rules)
-    if rules.kind == "tagging":
-        raise BoxwrenchError(f'The rules say kind = "tagging", and {task.name} has no tags.')
-    return rules
 
 
 def _own_clauses(rule: Pattern) -> list[Clause]:

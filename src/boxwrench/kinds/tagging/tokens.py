@@ -34,8 +34,6 @@ def tokenize(rows: Rows, joiners: str = "") -> Rows:
 
 def joiners_of(task: Task) -> str:
     """The punctuation that a task keeps inside tokens, so that new text is split like its own."""
-    if task.kind != "tagging":
-        return ""
     tokens = pl.concat([flat_tokens(task.train.rows), flat_tokens(task.valid.rows)])
 
     def joins(sign: str) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
+from boxwrench.metrics import wilson_interval
 from boxwrench.rules.analysis import statistics
 from boxwrench.rules.analysis.advice import advise
 from boxwrench.rules.analysis.base import Example, RuleDetail
@@ -152,7 +153,7 @@ def _precision(votes: Votes, labels: Ints, uncovered: Floats) -> dict[str, Any]:
     return {
         "labelled": len(labels),
         "precision": share_of(decided.sum(), len(decided)),
-        "precision_interval": statistics.wilson_interval(round(decided.sum()), len(decided)),
+        "precision_interval": wilson_interval(round(decided.sum()), len(decided)),
         "precision_with_ties": share_of(credit[votes.covered].sum(), votes.covered.sum()),
         "accuracy": share_of(credit.sum(), len(labels)),
     }
@@ -186,7 +187,7 @@ def _by_rule(
             correct=correct[i],
             incorrect=incorrect[i],
             accuracy=share_of(correct[i], seen[i]),
-            accuracy_interval=statistics.wilson_interval(correct[i], seen[i]),
+            accuracy_interval=wilson_interval(correct[i], seen[i]),
             gain=round(float(gains[i]), 6) + 0.0,
         )
         for i, name in enumerate(pool.rule_names)

@@ -9,21 +9,8 @@ from boxwrench.metrics import TIE_TOLERANCE, ratio
 from boxwrench.task import UNKNOWN
 from boxwrench.votes import Floats, Ints, Mask, Votes
 
-_Z = 1.959964  # the normal quantile of a 95% interval
 _SAME_VOTES = 0.95
 _MAX_CELLS = 20_000_000
-
-
-def wilson_interval(right: int, total: int) -> tuple[float, float] | None:
-    """The 95% Wilson score interval of a share, as SciPy's `binomtest` gives it.
-
-    Importing `scipy.stats` would add over half a second to every `boxwrench analyze`.
-    """
-    if not total:
-        return None
-    middle = (right + _Z**2 / 2) / (total + _Z**2)
-    radius = _Z * (right * (total - right) / total + _Z**2 / 4) ** 0.5 / (total + _Z**2)
-    return 0.0 if right == 0 else middle - radius, 1.0 if right == total else middle + radius
 
 
 class Firings(NamedTuple):

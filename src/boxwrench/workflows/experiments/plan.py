@@ -9,31 +9,26 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from boxwrench.benchmark.catalog import is_catalog_name, look_up, own_rules
+from boxwrench.benchmark.catalog import is_catalog_name, look_up
 from boxwrench.benchmark.download import is_at_hand
 from boxwrench.benchmark.experiment_file import Experiment, StudySpec
 from boxwrench.benchmark.published import published_curves
 from boxwrench.end_models.base import EndModelSettings
 from boxwrench.end_models.registry import check_settings
 from boxwrench.end_models.schedule import read_schedule
-from boxwrench.errors import BoxwrenchError, did_you_mean, listed, require
+from boxwrench.errors import BoxwrenchError, blaming, did_you_mean, listed, require
 from boxwrench.io.cache import digest
 from boxwrench.io.parallel import check_placement
+from boxwrench.kinds import kind_named
+from boxwrench.loading.transfer import TRANSLATING, Transfer
 from boxwrench.metrics import check_metric
-from boxwrench.rules import load_rules
-from boxwrench.rules.matching import blaming
 from boxwrench.study.budgets import parse_budgets
-from boxwrench.study.jobs import Job
-from boxwrench.study.kinds import kind_named
 from boxwrench.study.llm_baseline import SAMPLE_ROWS
-from boxwrench.study.plan import Layout, gold_job, plan_jobs
+from boxwrench.study.plan import Job, plan_jobs
 from boxwrench.study.saturation import BISECTIONS
 from boxwrench.study.settings import StudySettings
 from boxwrench.study.verdict import CURVE_NAMES
-from boxwrench.task import Rows, Split, Task
-from boxwrench.votes import Votes
-from boxwrench.workflows.tasks import load_task
-from boxwrench.workflows.transfer import TRANSLATING, Transfer
+from boxwrench.workflows.experiments.survey import Survey, survey
 
 PROTOCOLS = ("fast", "paper")
 LEFT_OUT = "Left out by --task."
@@ -98,7 +93,7 @@ class _Planner:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._counted: set[str] = set()
-        self._outline = cache(_outline)
+        self._survey = cache(survey)
 
     def plan(self, experiment: Experiment) -> Iterator[Planned]:
         with blaming(experiment.source):
@@ -111,13 +106,11 @@ class _Planner:
 
     def _plan(self, experiment: Experiment, spec: StudySpec) -> Planned:
         command = experiment.command
-        task, kind, layout = self._outline(
-            spec.task, spec.rules, spec.text_column, spec.label_column
-        )
-        settings = _settings(spec, task)
+        task = self._survey(spec.task, spec.rules, spec.text_column, spec.label_column)
+        settings, kind = _settings(spec, task), kind_named(task.kind)
         published = [entry.metric for entry in experiment.published if entry.is_for(spec)]
         for metric in filter(None, (settings.metric, *experiment.metrics, *published)):
-            check_metric(metric, kind_named(kind).metrics(task.classes))
+            check_metric(metric, kind.metrics(task.classes))
         if spec.compare_with and not published_curves(spec.compare_with):
             raise BoxwrenchError(f"the paper has no curves for {spec.compare_with!r}.")
         if spec.llm and _COMMAND_OF_LLM[spec.llm] != command:
@@ -127,15 +120,18 @@ class _Planner:
         transfer_of(spec, "any")
         jobs: list[Job] = []
         if command == "crossover":
-            model = kind_named(kind).make_label_model(spec.label_model, len(task.classes), 0)
-            jobs = plan_jobs(layout, settings, {spec.label_model: model.uses_labels})
-            _check_curves(experiment, spec, [job for job in jobs if job.curve != "oracle"])
+            model = kind.make_label_model(spec.label_model, len(task.classes), 0)
+            jobs = plan_jobs(
+                task.outline(settings), settings, {spec.label_model: model.uses_labels}
+            )
+            _check_curves(experiment, spec, [job for job in jobs if job.curve in CURVE_NAMES])
         elif command == "saturation":  # the sizes depend on the scores: only their number is known
-            runs = np.ndindex(BISECTIONS + 1, spec.seeds, len(layout.test_by_fold))
-            jobs = [gold_job(layout, size, seed, fold) for size, seed, fold in runs]
+            runs = np.ndindex(BISECTIONS + 1, spec.seeds, task.outline(settings).n_folds)
+            jobs = [Job(curve="oracle", seed=s, fold=f, sizes=(size,)) for size, s, f in runs]
         lacks = self._lacks(spec, trains=bool(jobs))
         inputs = (spec.task, spec.rules, spec.transfer, spec.text_column, settings.end_model)
-        keyed = {digest(inputs, job): job for job in jobs}
+        draw = (bool(spec.per_class), spec.budgets_from == "train")
+        keyed = {digest(inputs, draw, job): job for job in jobs}
         new = [job for key, job in keyed.items() if key not in self._counted]
         self._counted.update(() if lacks else keyed)
         fits = sum(sum(_stages(job)) for job in new)
@@ -185,7 +181,7 @@ def _under(options: Options, spec: StudySpec) -> StudySpec:
     return msgspec.structs.replace(spec, **changes)
 
 
-def _settings(spec: StudySpec, task: Task) -> StudySettings:
+def _settings(spec: StudySpec, task: Survey) -> StudySettings:
     model = EndModelSettings(
         name=spec.end_model or "linear",
         encoder=spec.encoder,
@@ -203,42 +199,18 @@ def _settings(spec: StudySpec, task: Task) -> StudySettings:
     )
 
 
-def _outline(
-    name: str, rules: str | None, text_column: tuple[str, ...], label_column: str | None
-) -> tuple[Task, str, Layout]:
-    """Blank rows stand in for those of a catalog task, so that nothing need be downloaded."""
-    if not is_catalog_name(name) or text_column or label_column:
-        columns: dict[str, Any] = {"text_column": text_column or None, "label_column": label_column}
-        task = load_task(name, rules=rules, **columns)
-        return task, task.kind, Layout.of(task)
-    entry = look_up(name)[0]
-    source = rules or own_rules(name)
-    n_read = len(load_rules(source).development) if source else 0
-    train, valid, test, development = (
-        Split(
-            Rows.from_texts([""] * size),
-            np.arange(size) % entry.classes,
-            Votes.from_entries([], [], [], size, []),
-            [""] * size,
-        )
-        for size in (*entry.sizes, n_read)
-    )
-    classes = tuple(map(str, range(entry.classes)))
-    task = Task(name, classes, train, valid, test, development, metric=entry.metric)
-    return task, "tagging" if entry.metric == "entity_f1" else "classification", Layout.of(task)
-
-
 def _check_choices(what: str, given: Any, known: Sequence[str]) -> None:
     for name in given:
         if name not in known:
-            hint = did_you_mean(name, known) or f" Choose from {listed(known)}." * bool(known)
+            choices = f" Choose from {listed(known)}." if known else ""
+            hint = did_you_mean(name, known) or choices
             raise BoxwrenchError(f"There is no {what} called {name!r}.{hint}")
 
 
 def _check_curves(experiment: Experiment, spec: StudySpec, jobs: list[Job]) -> None:
     drawn = sorted({job.curve for job in jobs} | {"cft"})
     _check_choices("curve of this study", spec.curves, drawn)
-    budgets = {budget.size for job in jobs for budget in job.budgets}
+    budgets = {size for job in jobs for size in job.sizes}
     for entry in experiment.published:
         _check_choices("curve", [entry.curve], list(CURVE_NAMES))
         if entry.is_for(spec) and len(entry.mean) != len(spec.per_class or budgets):
@@ -263,7 +235,9 @@ def _has_gpu() -> bool:
 
 def _stages(job: Job) -> tuple[int, int]:
     """How often the job trains on a whole pool, and how often on a budget."""
-    return (1, 0) if job.stop_on else (int(job.curve == "weak"), len(job.budgets))
+    if job.curve == "oracle":
+        return 1, 0
+    return int(job.curve == "weak"), len(job.sizes) * (2 if job.equal_cost else 1)
 
 
 def _steps(job: Job, model: EndModelSettings) -> int:
@@ -279,13 +253,12 @@ def _steps(job: Job, model: EndModelSettings) -> int:
     )
 
 
-def _extras(spec: StudySpec, task: Task) -> Iterator[str]:
+def _extras(spec: StudySpec, task: Survey) -> Iterator[str]:
     if _needs_files(spec) and look_up(spec.task)[1].url:
         yield "a download"
     if spec.transfer in TRANSLATING:
-        rows = len(task.train) + len(task.valid) + len(task.test)
-        yield f"up to {rows:,} translations"
+        yield f"up to {sum(task.sizes):,} translations"
     if spec.llm == "baseline":
-        yield f"{min(SAMPLE_ROWS, len(task.test))} chat requests"
+        yield f"{min(SAMPLE_ROWS, task.sizes[-1])} chat requests"
     elif spec.llm:
         yield "chat requests for one round of rules"

@@ -17,10 +17,11 @@ from boxwrench.benchmark.experiment_file import (
 )
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.files import PathLike, refuse_to_replace, write_file
+from boxwrench.io.stored import read_stored
 from boxwrench.report.experiment import FILES, INDEX, write_experiment, write_index
 from boxwrench.report.experiment_tables import long_table
 from boxwrench.study.experiment import ExperimentResults
-from boxwrench.study.records import read_stored
+from boxwrench.study.results import FORMAT
 from boxwrench.workflows.experiments.measure import STUDIES, Bench
 from boxwrench.workflows.experiments.plan import LEFT_OUT, Options, Planned, plan_experiments
 
@@ -160,7 +161,7 @@ def _update_index(out: Path) -> None:
     found = {}
     for path in sorted(out.glob(f"*/{EXPERIMENT_FILE}")):
         try:
-            found[path.parent.name] = read_stored(path, ExperimentResults)
+            found[path.parent.name] = read_stored(path, ExperimentResults, FORMAT)
         except BoxwrenchError as error:
             warn(f"The index leaves out an experiment: {error}")
     titles = {name: read_experiment(name).title for name in bundled()}

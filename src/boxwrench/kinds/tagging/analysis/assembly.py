@@ -12,7 +12,7 @@ from boxwrench.kinds.tagging.label_models import SpanBySpan
 from boxwrench.kinds.tagging.output import tied_tokens
 from boxwrench.kinds.tagging.tags import Entities, entities_by_rule, type_names, type_of
 from boxwrench.kinds.tagging.tokens import character_edges
-from boxwrench.rules.analysis import wilson_interval
+from boxwrench.metrics import wilson_interval
 from boxwrench.rules.analysis.advice import on_idle_rules
 from boxwrench.rules.analysis.assembly import choose_rows, find_rule, share_of
 from boxwrench.rules.analysis.base import Advice, Example, RuleDetail

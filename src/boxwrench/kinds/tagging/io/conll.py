@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from boxwrench.errors import BoxwrenchError, listed, warn
-from boxwrench.io.tables import Table, limits
+from boxwrench.io.tables import Table, TableSource, limits
 from boxwrench.io.tables.delimited import Lines
 from boxwrench.io.text import open_text
 from boxwrench.kinds.tagging.io.spans import TAG
@@ -233,3 +233,8 @@ def _check_columns(path: Path, tagged: list[_Line]) -> None:
                     f"and {cells[-1]!r:.40}, but a token has only one. Keep one column of tags: "
                     "of nested entities, usually the first."
                 )
+
+
+def table_source(source: TableSource, encoding: str | None) -> TableSource:
+    """CoNLL columns as a frame of `tokens` and `tags`, and any other source as it is."""
+    return read_conll(source, encoding).frame if is_conll(source, encoding) else source

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from boxwrench.errors import BoxwrenchError, warn
+from boxwrench.errors import BoxwrenchError, blaming, warn
 from boxwrench.io.tables import Columns, Table
 from boxwrench.io.tables.cells import as_text, values_of
 from boxwrench.kinds.tagging.io.offsets import check_own_texts, in_characters
@@ -25,7 +25,6 @@ from boxwrench.kinds.tagging.io.spans import (
 )
 from boxwrench.kinds.tagging.tags import Entities
 from boxwrench.kinds.tagging.tokens import character_edges, rows_of_tokens, tokenize, tokens_touched
-from boxwrench.rules.matching import blaming
 from boxwrench.task import UNKNOWN, Rows
 from boxwrench.votes import Ints
 

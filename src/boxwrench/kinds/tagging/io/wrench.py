@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from boxwrench.errors import BoxwrenchError, listed
+from boxwrench.errors import BoxwrenchError, blaming, listed
 from boxwrench.io.files import PathLike
 from boxwrench.io.wrench import SPLITS, WrenchSource
 from boxwrench.kinds.tagging.io.spans import (
@@ -19,7 +19,6 @@ from boxwrench.kinds.tagging.io.spans import (
 )
 from boxwrench.kinds.tagging.tags import METRIC, tag_names, votes_of_entities
 from boxwrench.kinds.tagging.tokens import rows_of_tokens
-from boxwrench.rules.matching import blaming
 from boxwrench.task import UNKNOWN, Split, Task
 
 
@@ -33,7 +32,9 @@ def read_wrench_tagging(path: PathLike, name: str | None = None) -> Task:
     reader = _SplitReader(source)
     train, valid, test = (reader.read(split) for split in SPLITS)
     classes = tag_names(reader.types.names)
-    return Task(name or source.name, classes, train, valid, test, metric=METRIC)
+    return Task.of_splits(
+        name or source.name, classes, train, valid, test, metric=METRIC, kind="tagging"
+    )
 
 
 def _names(meta: dict[str, Any], key: str, default: list[str] | None = None) -> list[str]:

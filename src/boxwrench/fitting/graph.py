@@ -1,4 +1,4 @@
-"""A nearest-neighbour graph of the pool, over which labels spread (Zhou et al. 2004)."""
+"""A nearest-neighbour graph of the pool, for label propagation (Zhou et al. 2004)."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,7 +11,7 @@ from boxwrench.votes import Floats
 
 NEIGHBOURS = 12
 
-_PASSED_ON = 0.85  # the share of a row's belief that comes from its neighbours
+_PASSED_ON = 0.85  # the share of a row's labels that comes from its neighbours
 _ROUNDS = 15
 _COMPONENTS = 128
 _ROWS_AT_ONCE = 1_000
@@ -40,7 +40,7 @@ class Graph:
         scale = sparse.diags_array(1 / (edges.sum(axis=1) + 1e-9))
         return (scale @ edges).astype(np.float32).tocsr()
 
-    def spread(self, seeds: Floats) -> Floats:
+    def propagate(self, seeds: Floats) -> Floats:
         """The pool × classes: how much of each class's seeds reaches each row."""
         kept = ((1 - _PASSED_ON) * seeds).astype(np.float32)
         reached = seeds.astype(np.float32)

@@ -52,14 +52,14 @@ def unlike_pool(pool: Split, labelled: Split) -> str | None:
     )
 
 
-def passed_over(pool: Votes, labelled: Split, n_classes: int) -> dict[int, Ints]:
+def passed_over(pool: Votes, labelled: Votes, labels: Ints, n_classes: int) -> dict[int, Ints]:
     """The classes that have no label, though a random sample would have met their rules.
 
     Each comes with the pool rows on which the rules vote for it alone.
     """
-    of_pool, of_labelled = pool.unanimous(n_classes), labelled.votes.unanimous(n_classes)
+    of_pool, of_labelled = pool.unanimous(n_classes), labelled.unanimous(n_classes)
     found: dict[int, Ints] = {}
-    for label in np.setdiff1d(of_pool, [ABSTAIN, *labelled.labels]).tolist():
+    for label in np.setdiff1d(of_pool, [ABSTAIN, *labels]).tolist():
         rows = np.flatnonzero(of_pool == label)
         chance = bdtr(np.sum(of_labelled == label), len(labelled), len(rows) / len(pool))
         if chance < 0.05 / n_classes:

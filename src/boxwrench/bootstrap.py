@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from boxwrench.metrics import METRICS, Outcomes
+from boxwrench.metrics import METRICS, Outcomes, Score, wilson_interval
 from boxwrench.votes import Floats
 
 REPLICATES = 1_000
@@ -42,6 +42,17 @@ def resample(
         Resampled(np.array([np.mean([o.score(metric) for o in seeds]) for seeds in curve]), scores)
         for curve, scores in zip(curves, found, strict=True)
     ]
+
+
+def score_with_interval(outcomes: Outcomes, metric: str, method: str) -> Score:
+    """One model's score. Accuracy gets Wilson's interval, and other metrics the bootstrap's."""
+    [resampled] = resample([[[outcomes]]], metric)
+    low, high = np.quantile(resampled.replicates, [0.025, 0.975]).tolist()
+    value, rows = outcomes.score(metric), outcomes.gold.shape[0]
+    # Resampling rows that are all right finds no doubt, however few they are.
+    if metric == "accuracy" or low == high:
+        low, high = wilson_interval(round(value * rows), rows) or (low, high)
+    return Score(metric=metric, value=value, low=low, high=high, rows=rows, method=method)
 
 
 def lead_over(opponent: Resampled, *rivals: Resampled) -> Resampled:

@@ -10,8 +10,8 @@ from scipy import sparse
 from scipy.special import rel_entr
 
 from boxwrench.rules.patterns import Pattern
-from boxwrench.suggest.cues import Cue, as_pattern, find_cues
-from boxwrench.suggest.evidence import estimated_precision, evidence_weights
+from boxwrench.suggestion.cues import Cue, as_pattern, find_cues
+from boxwrench.suggestion.evidence import estimated_precision, evidence_weights
 from boxwrench.task import Split
 from boxwrench.votes import Floats, Ints, Mask
 

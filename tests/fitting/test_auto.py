@@ -8,14 +8,15 @@ from sklearn.neighbors import NearestNeighbors
 from toy_task import toy_files, write_files
 
 import boxwrench
-from boxwrench.end_models import recipe
-from boxwrench.end_models.base import EndModelSettings, Examples
+from boxwrench.end_models.base import EndModelSettings
 from boxwrench.end_models.features import Features
-from boxwrench.end_models.graph import NEIGHBOURS, Graph
 from boxwrench.end_models.linear import LinearLearner
 from boxwrench.end_models.ngrams import FactoredMatrix
-from boxwrench.end_models.recipe import AutoRecipe, Witnesses, name_rows
 from boxwrench.end_models.selection import class_balance_given_votes
+from boxwrench.fitting import Labels, Origin, Workspace, encoded
+from boxwrench.fitting.auto import Auto, BaseLogits, stacking_weights
+from boxwrench.fitting.graph import NEIGHBOURS, Graph
+from boxwrench.kinds import kind_named
 from boxwrench.votes import Votes
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.errors.BoxwrenchWarning")
@@ -47,16 +48,17 @@ class Clouds:
     def take(self, part):
         return self.rows.take(np.arange(1_200)[part])
 
-    def examples(self, part, labels, votes):
-        targets = np.eye(CLASSES + 1, CLASSES, dtype=np.float32)[labels[part]]
-        return Examples(self.take(part), targets, Votes.from_dense(votes[part, None]))
+    def workspace(self, votes=None, names=None, pool=600):
+        every = np.arange(1_200)
+        rows = encoded.EncodedRows(self.rows, every, every, every, every[:pool], names, CLASSES)
+        cast = Votes.from_dense((self.silence if votes is None else votes)[:, None])
+        parts = (LEARNER.settings, LEARNER, None, rows, np.arange(1_201), cast)
+        return Workspace(kind_named("classification"), tuple("abcd"), *parts)
 
-    def auto(self, n_clean, votes=None, names=None):
-        clean = self.examples(
-            slice(600, 600 + n_clean), self.labels, self.silence if votes is None else votes
-        )
-        pool = None if votes is None else self.examples(POOL, votes, votes)
-        return AutoRecipe.of(LEARNER, self.take(POOL), names).fit(clean, pool, 0)
+    def auto(self, n_clean, votes=None, origin=Origin.RANDOM, **options):
+        rows = np.arange(600, 600 + n_clean)
+        labels = Labels.of_classes(rows, self.labels[rows], origin)
+        return Auto().fit(self.workspace(votes, **options), labels, 0).classifier
 
     def accuracy(self, classifier):
         return (classifier.logits(self.take(TEST)).argmax(axis=1) == self.labels[TEST]).mean()
@@ -91,6 +93,29 @@ def test_a_name_teaches_a_class_that_has_no_label(clouds):
     assert clouds.accuracy(named) > 0.85
 
 
+def test_names_alone_are_enough(clouds):
+    assert clouds.accuracy(clouds.auto(0, names=features(clouds.centres))) > 0.9
+
+
+@pytest.mark.parametrize("origin", list(Origin))
+def test_only_random_labels_set_the_temperature(clouds, origin):
+    # With no graph, the first classifier is the answer, and its temperature is the labels' alone.
+    fitted = clouds.auto(80, clouds.labels, origin, pool=NEIGHBOURS)
+    assert (fitted.inverse_temperature == pytest.approx(1, abs=0.03)) == (origin != Origin.RANDOM)
+
+
+def test_chosen_labels_set_no_prior(clouds):
+    rows = np.array([*range(600, 760, CLASSES), 601, 602, 603])
+    biases = {
+        origin: Auto()
+        .fit(clouds.workspace(), Labels.of_classes(rows, clouds.labels[rows], origin), 0)
+        .classifier.bias
+        for origin in (Origin.RANDOM, Origin.CHOSEN)
+    }
+    assert np.ptp(biases[Origin.RANDOM]) > 1
+    assert np.ptp(biases[Origin.CHOSEN]) == pytest.approx(0)
+
+
 def test_confidence_is_near_accuracy(clouds):
     classifier = clouds.auto(80)
     confidence = classifier.predict_proba(clouds.take(TEST)).max(axis=1).mean()
@@ -99,15 +124,13 @@ def test_confidence_is_near_accuracy(clouds):
 
 @pytest.mark.parametrize("size", [0, 1, NEIGHBOURS, NEIGHBOURS + 1])
 def test_a_tiny_pool_still_gives_a_classifier(clouds, size):
-    clean = clouds.examples(CLEAN, clouds.labels, clouds.silence)
-    classifier = AutoRecipe.of(LEARNER, clouds.take(slice(size)), None).fit(clean, None, 0)
-    assert clouds.accuracy(classifier) > 0.85
+    assert clouds.accuracy(clouds.auto(80, pool=size)) > 0.85
 
 
 def test_a_large_pool_is_sampled_with_its_own_votes(clouds, monkeypatch):
-    monkeypatch.setattr(recipe, "_FEWEST_ROWS", 100)
-    monkeypatch.setattr(recipe, "_MOST_ROWS", 200)
-    assert len(AutoRecipe.of(LEARNER, clouds.take(POOL), None).rows) == 200
+    monkeypatch.setattr(encoded, "_FEWEST_ROWS", 100)
+    monkeypatch.setattr(encoded, "_MOST_ROWS", 200)
+    assert len(clouds.workspace().encoded.pool_sample.inputs) == 200
     assert clouds.accuracy(clouds.auto(0, clouds.labels)) > 0.9
 
 
@@ -121,19 +144,19 @@ def test_neighbours_are_scikit_learns(clouds):
     assert ((graph.edges.toarray() > 0) == ((within + within.T).toarray() > 0)).all()
 
 
-def test_spreading_approaches_the_closed_form(clouds):
+def test_propagation_approaches_the_closed_form(clouds):
     graph = Graph.of(clouds.take(POOL))
     seeds = np.eye(600, CLASSES)
     exact = 0.15 * np.linalg.solve(np.eye(600) - 0.85 * graph.edges.toarray(), seeds)
-    np.testing.assert_allclose(graph.spread(seeds), exact, atol=2e-3)
+    np.testing.assert_allclose(graph.propagate(seeds), exact, atol=2e-3)
 
 
-def test_trust_is_recovered_from_labels_drawn_with_it():
+def test_stacking_recovers_the_weights_that_labels_were_drawn_with():
     random = np.random.default_rng(0)
-    opinions, trust = random.normal(size=(5, 2_900, CLASSES)), np.array([2, 0, 0.5, 1, 0])
-    labels = (np.tensordot(trust, opinions, 1) + random.gumbel(size=(2_900, CLASSES))).argmax(1)
-    found = recipe._weigh(Witnesses(*opinions), np.eye(CLASSES)[labels])
-    np.testing.assert_allclose(found, trust, atol=0.15)
+    logits, weights = random.normal(size=(5, 2_900, CLASSES)), np.array([2, 0, 0.5, 1, 0])
+    labels = (np.tensordot(weights, logits, 1) + random.gumbel(size=(2_900, CLASSES))).argmax(1)
+    found = stacking_weights(BaseLogits(*logits), np.eye(CLASSES)[labels])
+    np.testing.assert_allclose(found, weights, atol=0.15)
 
 
 def test_the_balance_follows_the_votes_until_labels_contradict_them():
@@ -141,11 +164,6 @@ def test_the_balance_follows_the_votes_until_labels_contradict_them():
     assert class_balance_given_votes(np.zeros(3), votes)[0] > 0.7
     even = class_balance_given_votes(np.full(3, 30.0), votes)
     np.testing.assert_allclose(even, 1 / 3, atol=0.03)
-
-
-def test_class_names_read_as_words():
-    names = ["card_arrival", "CardArrival", "Substrate/Product", "天気"]
-    assert name_rows(names).texts == ["card arrival", "card arrival", "substrate product", "天気"]
 
 
 @pytest.mark.parametrize("text", ["", "same text"])
@@ -174,14 +192,7 @@ def test_semi_supervised_ignores_the_rules_and_the_gains_add_up(tmp_path):
     assert "is owed to the rules" in str(first)
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        (["atuo"], "Did you mean 'auto'"),
-        (["auto", "--end-model", "transformer"], "linear end model"),
-    ],
-)
-def test_a_recipe_that_cannot_run_is_refused(cli, tmp_path, options, message):
-    done = cli("crossover", "example", "--out", tmp_path, "--recipe", *options)
+def test_an_unknown_recipe_is_refused(cli, tmp_path):
+    done = cli("crossover", "example", "--out", tmp_path, "--recipe", "atuo")
     assert done.status == 2
-    assert message in done.err
+    assert "Did you mean 'auto'" in done.err

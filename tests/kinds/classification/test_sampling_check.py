@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from boxwrench import load_task
-from boxwrench.study.sampling_check import unlike_pool
+from boxwrench.kinds.classification.sampling_check import unlike_pool
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,203 @@
+"""The `auto` recipe: learning from rules, clean labels and unlabelled text together.
+
+Five base models predict each pool row. Stacking on the clean labels weighs them, and the linear
+model learns from the pseudo-labels that result. docs/recipe.md explains it, and the constants were
+chosen on rows set aside from training data.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, cast
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+from threadpoolctl import threadpool_limits
+
+from boxwrench.end_models import selection
+from boxwrench.end_models.base import Examples
+from boxwrench.end_models.features import Features
+from boxwrench.end_models.linear import FOLDS, CleanFit, LinearClassifier, LinearLearner
+from boxwrench.end_models.softmax import fit_softmax, softmax
+from boxwrench.fitting.base import Fitted, Recipe
+from boxwrench.fitting.graph import Graph
+from boxwrench.fitting.labels import Labels
+from boxwrench.fitting.workspace import Workspace
+from boxwrench.task import Origin
+from boxwrench.votes import Floats, Votes
+
+
+class BaseLogits(NamedTuple):
+    """Each base model's log-odds for some rows, as rows × classes."""
+
+    classifier: Floats
+    neighbours: Floats
+    rules: Floats
+    names: Floats
+    balance: Floats
+
+
+_USUAL_WEIGHTS = np.array([0.9, 0.6, 1.0, 0.15, 0.6])  # in the order of `BaseLogits`
+_PULL_TO_USUAL = 4.0
+_MOST_ROWS_TO_STACK = 3_000
+
+_PSEUDO_LABEL_TEMPERATURE = 0.5
+_CLEAN_WEIGHT = 3.0
+_PENALTY = 0.3
+_STEPS = 15
+
+
+class Auto(Recipe):
+    """For classification with the linear end model. Without rules, it is `semi_supervised`."""
+
+    def fit(self, workspace: Workspace, labels: Labels, seed: int) -> Fitted:
+        learner, clean = cast(LinearLearner, workspace.learner), workspace.examples(labels)
+        names, (sample, graph) = workspace.encoded.names, workspace.encoded.pool_sample
+        label_model, pool, start = None, None, None
+        warnings: tuple[str, ...] = ()
+        if workspace.has_rules:
+            label_model, pool, warnings = workspace.weakly_label(labels, seed)
+            [start] = learner.fit_weak(pool, [workspace.examples(labels.random)], seed)
+        if len(labels):
+            first = learner.fit_and_hold_out(clean, start)
+        else:
+            first = CleanFit(start or _from_names(learner, names), labels.rows, clean.targets)
+        classifier = first.classifier
+        if graph is not None:
+            with threadpool_limits(1, "blas"):
+                classifier = _SelfTraining(learner, sample, graph, names, clean).fit(first, pool)
+        return Fitted(
+            self, workspace, labels, seed, classifier, label_model=label_model, warnings=warnings
+        )
+
+
+def _from_names(learner: LinearLearner, names: Features) -> LinearClassifier:
+    """With no label and no rule, each class's name is its one example."""
+    targets = np.eye(learner.n_classes, dtype=np.float32)
+    examples = Examples(names, targets, origins=np.full(len(targets), Origin.CHOSEN))
+    return learner.fit_and_hold_out(examples, None).classifier
+
+
+@dataclass(frozen=True)
+class _SelfTraining:
+    """The stage after the first classifier. `sample` is the first rows of the pool."""
+
+    learner: LinearLearner
+    sample: Features
+    graph: Graph
+    names: Features | None
+    clean: Examples
+
+    def fit(self, first: CleanFit, pool: Examples | None) -> LinearClassifier:
+        of_sample, of_held = self._base_logits(first, pool)
+        weights = stacking_weights(of_held, self.clean.targets[first.held_rows])
+        stacked = np.tensordot(weights, of_sample, axes=1).astype(np.float32)
+        return self._retrain(first.classifier, stacked, of_sample.balance[0])
+
+    def _base_logits(self, first: CleanFit, pool: Examples | None) -> tuple[BaseLogits, BaseLogits]:
+        """For the sample, and for each held-out clean row had its label been unknown."""
+        clean, n_classes, held = self.clean, self.learner.n_classes, first.held_rows
+        soft = np.zeros((len(self.sample), n_classes), dtype=np.float32)
+        sample_votes, clean_votes = soft, np.zeros_like(clean.targets)
+        if pool is not None and pool.votes is not None and clean.votes is not None:
+            soft = pool.targets[: len(soft)]
+            sample_votes = _vote_shares(pool.votes.take(np.arange(len(soft))), n_classes)
+            clean_votes = _vote_shares(clean.votes, n_classes)
+        near_sample, near_clean = self._neighbours(soft)
+        like_sample, like_clean = self._likeness_to_names()
+        counts = clean.class_counts
+        shares = selection.class_balance_given_votes(counts, soft.sum(axis=0))
+        expected = shares * (counts.sum() + n_classes)
+        without_own = np.maximum(expected - 0.9 * clean.targets[held], 0.3 * expected)
+        return (
+            BaseLogits(
+                self.sample.times(first.classifier.weights),
+                near_sample,
+                sample_votes,
+                like_sample,
+                np.broadcast_to(np.log(shares), soft.shape),
+            ),
+            BaseLogits(
+                first.held_logits,
+                near_clean[held],
+                clean_votes[held],
+                like_clean[held],
+                np.log(without_own),
+            ),
+        )
+
+    def _neighbours(self, soft: Floats) -> tuple[Floats, Floats]:
+        """Label propagation from the votes, the class names and the clean labels."""
+        graph, clean = self.graph, self.clean
+        # A class with many votes needs no more of them; one with few needs all it has.
+        seeds = soft / np.sqrt(soft.sum(axis=0) + 5)
+        if self.names is not None:
+            seeds = seeds + graph.links(self.names).T.toarray()
+        unaided, links = graph.propagate(seeds), graph.links(clean.inputs)
+        folds = clean.folds(FOLDS, strata=clean.targets.argmax(axis=1))
+        by_fold = [
+            graph.propagate(links.T @ (clean.targets * (folds == fold)[:, None]))
+            for fold in range(FOLDS)
+        ]
+        of_clean = np.zeros_like(clean.targets)
+        for fold in range(FOLDS):
+            reached = unaided + sum(by_fold[:fold] + by_fold[fold + 1 :])
+            of_clean[folds == fold] = _log_shares(links[folds == fold] @ reached, reached)
+        reached = unaided + sum(by_fold)
+        return _log_shares(graph.edges @ reached, reached), of_clean
+
+    def _likeness_to_names(self) -> tuple[Floats, Floats]:
+        """Each row's similarity to each class's name, standardised on the sample."""
+        identity = np.eye(self.learner.n_classes, dtype=np.float32)
+        if self.names is None:
+            return np.zeros((len(self.sample), len(identity))), np.zeros(self.clean.targets.shape)
+        directions = self.names.transposed_times(identity)
+        of_sample, of_clean = self.sample.times(directions), self.clean.inputs.times(directions)
+        # The floor keeps a name that shares a few letters with a few texts from seeming decisive.
+        centre, scale = of_sample.mean(axis=0), max(float(of_sample.std()), 0.03)
+        return (of_sample - centre) / scale, (of_clean - centre) / scale
+
+    def _retrain(
+        self, first: LinearClassifier, stacked: Floats, log_shares: Floats
+    ) -> LinearClassifier:
+        """Train `first` further, on the pseudo-labels and the clean labels."""
+        inputs = self.sample.followed_by(self.clean.inputs)
+        pseudo_labels = softmax(stacked / _PSEUDO_LABEL_TEMPERATURE)
+        targets = np.vstack([pseudo_labels, _CLEAN_WEIGHT * self.clean.targets])
+        weighted = targets / np.sqrt(targets.sum(axis=0) + 1)
+        weighted *= targets.sum() / weighted.sum()
+        offsets = inputs.times(first.weights) + np.log(weighted.sum(axis=0) + 0.1)
+        steps = self.learner.settings.max_steps or _STEPS
+        coefficients = fit_softmax(inputs.kernel, weighted, _PENALTY, offsets, steps)
+        weights = first.weights + inputs.transposed_times(coefficients)
+        bias = (0.3 if self.learner.values_rare_classes else 0.5) * log_shares
+        # Stacking is calibrated on the clean labels, and the model is made as sure as it is.
+        logits = self.sample.times(weights) + bias
+        inverse_temperature = selection.inverse_temperature(logits, softmax(stacked))
+        return LinearClassifier(weights, bias, inverse_temperature)
+
+
+def _vote_shares(votes: Votes, n_classes: int) -> Floats:
+    tally = votes.tally(n_classes).toarray()
+    return tally / np.maximum(tally.sum(axis=1, keepdims=True), 1)
+
+
+def _log_shares(received: Floats, reached: Floats) -> Floats:
+    """Log-probabilities, after every class is given the same mass over the pool."""
+    even = received / (reached.sum(axis=0) + 1e-3) + 1e-12
+    return np.log(even / even.sum(axis=1, keepdims=True) + 0.05 / received.shape[1])
+
+
+def stacking_weights(base: BaseLogits, targets: Floats) -> Floats:
+    """The base models' weights that best explain the clean labels, pulled towards the usual."""
+    every = slice(None, None, 1 + len(targets) // _MOST_ROWS_TO_STACK)
+    inputs = np.stack([logits[every] for logits in base], axis=-1, dtype=np.float64)
+    for_truth = np.tensordot(targets[every], inputs, axes=2)
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        logits, unusual = inputs @ weights, weights - _USUAL_WEIGHTS
+        totals = logsumexp(logits, axis=1, keepdims=True)
+        expected = np.tensordot(np.exp(logits - totals), inputs, axes=2)
+        value = totals.sum() - for_truth @ weights + _PULL_TO_USUAL * unusual @ unusual
+        return value, expected - for_truth + 2 * _PULL_TO_USUAL * unusual
+
+    return minimize(loss, _USUAL_WEIGHTS, jac=True, bounds=[(0, None)] * len(base)).x

@@ -1,0 +1,65 @@
+"""Recipes by the names that users give them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from boxwrench.end_models.base import EndModelSettings
+from boxwrench.errors import BoxwrenchError, did_you_mean, listed
+from boxwrench.fitting.auto import Auto
+from boxwrench.fitting.base import Fitted, Recipe
+from boxwrench.fitting.labels import Labels
+from boxwrench.fitting.paper import Cft
+from boxwrench.fitting.workspace import Workspace
+from boxwrench.kinds import supports
+from boxwrench.task import Origin
+from boxwrench.votes import Ints
+
+RECIPES = ("paper", "auto")
+
+
+def check_recipe(name: str) -> None:
+    if name not in RECIPES:
+        hint = did_you_mean(name, RECIPES)
+        raise BoxwrenchError(f"There is no recipe {name!r}.{hint} Choose from {listed(RECIPES)}.")
+
+
+def resolve_recipe(name: str, kind: str, settings: EndModelSettings) -> str:
+    """Taggers and transformers have no auto recipe, so for them it means the paper's."""
+    check_recipe(name)
+    has_auto = supports(kind, "auto recipe") and settings.name == "linear"
+    return "paper" if name == "auto" and not has_auto else name
+
+
+def make_recipe(name: str) -> Recipe:
+    """What `train` fits under this resolved name."""
+    return WithPseudoLabels(Auto() if name == "auto" else Cft())
+
+
+@dataclass(frozen=True)
+class WithPseudoLabels(Recipe):
+    """For a class that the labelling passed over, pool rows with the rules' label count as clean.
+
+    Without them, the clean labels would teach that the class hardly occurs.
+    """
+
+    recipe: Recipe
+
+    def fit(self, workspace: Workspace, labels: Labels, seed: int) -> Fitted:
+        missing, taught = passed_over(workspace, labels), labels
+        for label, places in missing.items():
+            rows = workspace.pool[places[: len(labels) // len(np.unique(labels.values))]]
+            taught += Labels.of_classes(rows, np.full(len(rows), label), Origin.SEEN)
+        fitted = self.recipe.fit(workspace, taught, seed)
+        return replace(fitted, recipe=self, labels=labels)
+
+
+def passed_over(workspace: Workspace, labels: Labels) -> dict[int, Ints]:
+    """Classes with no label, though a random sample would have met their rules.
+
+    Each comes with the places in the pool where the rules vote for it alone.
+    """
+    if not len(labels):
+        return {}
+    votes = workspace.pool_votes, workspace.votes_on(labels.rows)
+    return workspace.kind.passed_over(*votes, labels.values, workspace.n_classes)

@@ -1,0 +1,131 @@
+"""What differs between kinds of task. Nothing outside `kinds` asks which one it has.
+
+Throughout, row i owns the targets from `offsets[i]` up to `offsets[i + 1]`.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from boxwrench.end_models.base import EndModelSettings, Learner
+    from boxwrench.io.tables import Columns, Table
+    from boxwrench.kinds.label_summary import LabelSummary
+    from boxwrench.metrics import Outcomes, Predictions
+    from boxwrench.rules import RuleSet
+    from boxwrench.task import Form, KindName, Rows, Split, Task
+    from boxwrench.votes import Floats, Ints, Votes
+
+    Labeller = Callable[[Table], tuple[pl.DataFrame, LabelSummary]]
+
+
+class Predictor(ABC):
+    """What a trained model needs: to read rows, and to turn probabilities into answers."""
+
+    name: KindName
+    unit: str  # what a budget counts, in the singular
+    default_metric: str
+
+    @abstractmethod
+    def make_learner(self, settings: EndModelSettings, n_classes: int, form: Form) -> Learner: ...
+
+    @abstractmethod
+    def rows_of(self, table: Table, columns: Columns, form: Form, joiners: str) -> Rows:
+        """A table's rows, for a model that was trained on this form with these `joiners`."""
+
+    @abstractmethod
+    def annotate(
+        self, rows: Rows, predict_proba: Callable[[Rows], Floats], classes: Sequence[str]
+    ) -> pl.DataFrame:
+        """The columns `prediction` and `confidence`, made in bounded memory."""
+
+    @abstractmethod
+    def decode(self, probabilities: Floats, offsets: Ints) -> Predictions: ...
+
+    @abstractmethod
+    def outcomes(
+        self, gold: Ints, predictions: Predictions, offsets: Ints, n_classes: int
+    ) -> Outcomes: ...
+
+    @abstractmethod
+    def metrics(self, classes: Sequence[str]) -> tuple[str, ...]: ...
+
+    def scored_classes(self, classes: Sequence[str]) -> Sequence[str]:
+        """The classes as users name them, which are the columns of `outcomes`."""
+        return classes
+
+    def trivial_answers(self, gold: Ints) -> dict[str, Predictions]:
+        """Answers that take no learning, by name, for a study to show as level lines."""
+        return {}
+
+
+class Kind(Predictor):
+    """What training adds: labels, rules and label models."""
+
+    @abstractmethod
+    def read_table(
+        self, table: Table, columns: Columns, rules: RuleSet | None
+    ) -> tuple[Split, tuple[str, ...]]:
+        """All rows with their labels and votes, and the classes."""
+
+    @abstractmethod
+    def rules_for(self, task: Task, rules: RuleSet) -> RuleSet:
+        """The rules as this kind reads them."""
+
+    @abstractmethod
+    def make_label_model(self, choice: Any, n_classes: int, seed: int) -> Any:
+        """An unfitted label model, with the attribute `uses_labels`."""
+
+    @abstractmethod
+    def fit_label_model(self, model: Any, votes: Votes, offsets: Ints, labels: Ints) -> None: ...
+
+    @abstractmethod
+    def soft_labels(self, model: Any, votes: Votes, offsets: Ints) -> Floats:
+        """What the end model learns from: all zeros for a target that the rules leave out."""
+
+    @abstractmethod
+    def vote(self, model: Any, votes: Votes, offsets: Ints) -> Predictions:
+        """The label model's own predictions."""
+
+    @abstractmethod
+    def make_labeller(
+        self,
+        batches: Iterator[Table],
+        rules: RuleSet,
+        label_model: Any,
+        columns: Columns,
+        seed: int,
+    ) -> Labeller:
+        """What `label` calls on each batch. It reads only as many `batches` as it needs."""
+
+    @abstractmethod
+    def analyze(self, task: Task, split: str | None = None, **options: Any) -> Any: ...
+
+    @abstractmethod
+    def check_taught(self, task: Task, taught: Ints) -> None:
+        """Refuse, or warn, if the classes that labels and votes name are too few to learn from."""
+
+    def warn_of_gaps(self, summary: LabelSummary, rules: RuleSet) -> None:
+        """After `label`: what the rules leave out."""
+
+    def weaknesses(self, task: Task, metric: str) -> Iterator[str]:
+        """What weakens a study's answer."""
+        return iter(())
+
+    def passed_over(
+        self, pool: Votes, labelled: Votes, labels: Ints, n_classes: int
+    ) -> dict[int, Ints]:
+        """The classes that labelling skipped, each with the pool rows that rules give it."""
+        return {}
+
+    def units(self, labels: Ints, offsets: Ints) -> dict[str, int]:
+        """What these labels cost, in any units besides rows."""
+        return {}
+
+    def joiners(self, task: Task) -> str:
+        """The punctuation that the task's rows keep inside tokens."""
+        return ""

@@ -1,0 +1,88 @@
+"""Classification as a kind of task."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from boxwrench.errors import BoxwrenchError, listed, warn
+from boxwrench.io.tables import Columns, Table
+from boxwrench.kinds.base import Kind
+from boxwrench.kinds.classification import checks, labelling, reading, sampling_check
+from boxwrench.kinds.classification.predictor import ClassPredictor
+from boxwrench.kinds.label_summary import LabelSummary
+from boxwrench.label_models import LabelModel, make_label_model
+from boxwrench.metrics import Predictions
+from boxwrench.rules import RuleSet
+from boxwrench.rules.analysis import Analysis, analyze_task
+from boxwrench.task import Split, Task
+from boxwrench.votes import Floats, Ints, Votes
+
+
+class Classification(ClassPredictor, Kind):
+    def read_table(
+        self, table: Table, columns: Columns, rules: RuleSet | None
+    ) -> tuple[Split, tuple[str, ...]]:
+        return reading.classified_rows(table, columns, rules)
+
+    def rules_for(self, task: Task, rules: RuleSet) -> RuleSet:
+        if rules.kind not in (None, self.name):
+            raise BoxwrenchError(
+                f'The rules say kind = "{rules.kind}", and {task.name} has no tags.'
+            )
+        return rules
+
+    def make_label_model(self, choice: Any, n_classes: int, seed: int) -> LabelModel:
+        return make_label_model(choice, n_classes, seed)
+
+    def fit_label_model(self, model: LabelModel, votes: Votes, offsets: Ints, labels: Ints) -> None:
+        model.fit(votes, labels)
+
+    def soft_labels(self, model: LabelModel, votes: Votes, offsets: Ints) -> Floats:
+        return (model.predict_proba(votes) * votes.covered[:, None]).astype(np.float32)
+
+    def vote(self, model: LabelModel, votes: Votes, offsets: Ints) -> Predictions:
+        return Predictions.of(model.predict_proba(votes))
+
+    def make_labeller(
+        self,
+        batches: Iterator[Table],
+        rules: RuleSet,
+        label_model: Any,
+        columns: Columns,
+        seed: int,
+    ) -> labelling.Labeller:
+        return labelling.make_labeller(batches, rules, label_model, columns, seed)
+
+    def analyze(self, task: Task, split: str | None = None, **options: Any) -> Analysis:
+        return analyze_task(task, split, **options)
+
+    def check_taught(self, task: Task, taught: Ints) -> None:
+        if taught.size == 1:
+            raise BoxwrenchError(
+                f"The labels and rules of {task.name} name only the class "
+                f"{task.classes[taught[0]]!r}. Add rules or labels for another, or a default "
+                'class: default = "other".'
+            )
+        if untaught := [task.classes[i] for i in np.setdiff1d(range(len(task.classes)), taught)]:
+            them = "them" if len(untaught) > 1 else "it"
+            warn(
+                f"No label and no vote teaches {listed(untaught)}, so the model knows little of "
+                f"{them}."
+            )
+
+    def warn_of_gaps(self, summary: LabelSummary, rules: RuleSet) -> None:
+        labelling.warn_of_gaps(summary, rules)
+
+    def weaknesses(self, task: Task, metric: str) -> Iterator[str]:
+        yield from checks.class_weaknesses(task, metric)
+        if unlike := sampling_check.unlike_pool(task.train.without_labels(), task.valid):
+            yield unlike
+
+    def passed_over(
+        self, pool: Votes, labelled: Votes, labels: Ints, n_classes: int
+    ) -> dict[int, Ints]:
+        return sampling_check.passed_over(pool, labelled, labels, n_classes)
+
+
+KIND = Classification()

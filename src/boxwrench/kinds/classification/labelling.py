@@ -1,0 +1,164 @@
+"""Labelling a table with rules that vote for one class a row."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from boxwrench import progress
+from boxwrench.errors import BoxwrenchError, ignoring, listed, warn
+from boxwrench.io.tables import Columns, Table
+from boxwrench.io.tables.labels import (
+    label_indices,
+    label_names,
+    merged,
+    warn_of_near_matches,
+)
+from boxwrench.kinds.label_summary import LabelSummary, joined
+from boxwrench.label_models import ClassWithoutRuleWarning, LabelModel, make_label_model
+from boxwrench.metrics import top_classes
+from boxwrench.rules import RuleSet
+from boxwrench.task import UNKNOWN, class_key
+from boxwrench.votes import Floats, Ints, Votes
+
+SAMPLE_ROWS = 100_000
+_PROBABILITIES_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """All that labelling a batch needs. It keeps no state, so batches can go to other processes."""
+
+    rules: RuleSet
+    classes: tuple[str, ...]
+    model: LabelModel
+    columns: Columns
+
+    def __call__(self, table: Table) -> tuple[pl.DataFrame, LabelSummary]:
+        clean = label_names(table, table.labels(self.columns), self.rules.declared_classes)
+        votes, classes = self.rules.apply_open(table.rows(self.columns), self.classes)
+        added = _decide(self._model_for(classes), votes, classes)
+        added = added.with_columns(
+            rules_fired=joined(votes.rows, votes.rules, votes.rule_names, len(table))
+        )
+        return added, LabelSummary(
+            rows=len(table),
+            covered=int(votes.without_default().covered.sum()),
+            tied=added["tied"].count(),
+            by_class=Counter(dict(added["weak_label"].drop_nulls().value_counts().iter_rows())),
+            clean_classes=set(clean),
+            voted_classes={classes[index] for index in np.flatnonzero(np.bincount(votes.labels))},
+        )
+
+    def _model_for(self, classes: Sequence[str]) -> LabelModel:
+        if len(classes) <= self.model.n_classes:
+            return self.model
+        if self.model.needs_fitting:
+            raise BoxwrenchError(
+                f"A rule votes {classes[-1]!r}, which did not occur in the sample that the label "
+                "model was fitted to. List every class at the top of the rules: classes = [...]"
+            )
+        return make_label_model(type(self.model), len(classes))
+
+
+def make_labeller(
+    batches: Iterable[Table], rules: RuleSet, label_model: Any, columns: Columns, seed: int
+) -> Labeller:
+    """Reads every batch if the label model needs fitting, and otherwise only the first."""
+    sample = _Sample(rules, columns, seed)
+    size = getattr(label_model, "n_classes", 2)
+    needs_fitting = make_label_model(label_model, size, seed).needs_fitting
+    if not needs_fitting:
+        sample.add_classes(next(iter(batches)))
+        model = make_label_model(label_model, max(len(sample.classes), size), seed)
+        return Labeller(rules, sample.classes, model, columns)
+    with progress.step("Drawing a sample for the label model") as advance:
+        for batch in batches:
+            sample.add(batch)
+            advance(len(batch))
+    if len(sample.classes) < 2:
+        raise BoxwrenchError(
+            "This label model needs two classes or more. Add rules for another class, set a "
+            "default class, or use --label-model majority."
+        )
+    model = make_label_model(label_model, len(sample.classes), seed)
+    with ignoring(ClassWithoutRuleWarning):  # `warn_of_gaps` names them
+        model.fit(sample.votes, sample.labels if (sample.labels != UNKNOWN).any() else None)
+    return Labeller(rules, sample.classes, model, columns)
+
+
+class _Sample:
+    """The votes on a uniform sample of the rows, and on one of the rows with a clean label.
+
+    Each row draws a random number and the lowest stay, so rules run on few rows of a large table.
+    """
+
+    def __init__(self, rules: RuleSet, columns: Columns, seed: int) -> None:
+        self._rules, self._columns = rules, columns
+        self._random = np.random.default_rng(seed)
+        self._draws: Floats = np.empty(0)
+        self.classes = rules.declared_classes or tuple(merged(rules.class_names))
+        self.votes = Votes.from_entries([], [], [], 0, [])
+        self.labels: Ints = np.empty(0, dtype=np.int64)
+
+    def add_classes(self, table: Table) -> None:
+        names = label_names(table, table.labels(self._columns), self._rules.declared_classes)
+        known = set(map(class_key, self.classes))
+        self.classes += tuple(name for name in names if class_key(name) not in known)
+
+    def add(self, table: Table) -> None:
+        self.add_classes(table)
+        labels = label_indices(table.labels(self._columns), self.classes)
+        labels[table.splits(self._columns).eq_missing("test").to_numpy()] = UNKNOWN
+        labels = np.concatenate([self.labels, labels])
+        draws = np.concatenate([self._draws, self._random.random(len(table))])
+        lowest = np.argsort(draws, kind="stable")
+        kept = np.union1d(lowest[:SAMPLE_ROWS], lowest[labels[lowest] != UNKNOWN][:SAMPLE_ROWS])
+        before = len(self.labels)
+        rows = table.rows(self._columns).take(kept[kept >= before] - before)
+        votes, self.classes = self._rules.apply_open(rows, self.classes)
+        self.votes = (
+            Votes.concat([self.votes.take(kept[kept < before]), votes]) if before else votes
+        )
+        self.labels, self._draws = labels[kept], draws[kept]
+
+
+def _decide(model: LabelModel, votes: Votes, classes: Sequence[str]) -> pl.DataFrame:
+    confidence = np.full(len(votes), np.nan)
+    leaders = [np.empty((2, 0), dtype=np.int64)]
+    covered = np.flatnonzero(votes.covered)
+    step = max(_PROBABILITIES_AT_ONCE // model.n_classes, 1)
+    for start in range(0, len(covered), step):
+        some = covered[start : start + step]
+        probabilities = model.predict_proba(votes.take(some))[:, : len(classes)]
+        confidence[some] = probabilities.max(axis=1)
+        places, labels = np.nonzero(top_classes(probabilities))
+        leaders.append(np.stack([some[places], labels]))
+    rows, labels = np.concatenate(leaders, axis=1)
+    alone = np.bincount(rows, minlength=len(votes)) == 1
+    return pl.DataFrame(
+        {
+            "weak_label": joined(rows[alone[rows]], labels[alone[rows]], classes, len(votes)),
+            "weak_confidence": pl.Series(np.where(alone, confidence.round(6), np.nan)).fill_nan(
+                None
+            ),
+            "tied": joined(rows[~alone[rows]], labels[~alone[rows]], classes, len(votes)),
+        }
+    )
+
+
+def warn_of_gaps(summary: LabelSummary, rules: RuleSet) -> None:
+    ruled = merged(sorted(summary.voted_classes), replace(rules, declared_classes=None).class_names)
+    clean = merged(sorted(summary.clean_classes))
+    if rules.declared_classes is None:
+        warn_of_near_matches(clean, ruled)
+    with_rule = set(map(class_key, ruled))
+    advice = "Add a rule, or a class for uncovered rows at the top of the rules: default = ..."
+    known = merged(rules.declared_classes or (), clean)
+    if without := [name for name in known if class_key(name) not in with_rule]:
+        warn(f"No rule votes for {listed(without)}. {advice}")
+    elif len(ruled) == 1:
+        warn(f"Every rule votes {ruled[0]!r}, so no row gets another class. {advice}")

@@ -1,0 +1,63 @@
+"""What a trained classifier needs to answer."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import polars as pl
+
+from boxwrench.end_models.base import EndModelSettings, Learner
+from boxwrench.end_models.registry import make_learner
+from boxwrench.errors import BoxwrenchError, listed
+from boxwrench.io.tables import Columns, Table
+from boxwrench.kinds.base import Predictor
+from boxwrench.metrics import Outcomes, Predictions
+from boxwrench.task import Form, Rows
+from boxwrench.votes import Floats, Ints
+
+_ROWS_AT_ONCE = 20_000
+
+
+class ClassPredictor(Predictor):
+    name = "classification"
+    unit = "clean label"
+    default_metric = "accuracy"
+
+    def make_learner(self, settings: EndModelSettings, n_classes: int, form: Form) -> Learner:
+        return make_learner(settings, n_classes, form)
+
+    def rows_of(self, table: Table, columns: Columns, form: Form, joiners: str) -> Rows:
+        rows = table.rows(columns)
+        if form == "relation" and rows.form != "relation":
+            raise BoxwrenchError(
+                f"This model classifies relations, so {table.name} needs the columns entity1 and "
+                f"entity2. It has {listed(table.frame.columns, 30)}."
+            )
+        return Rows(rows.frame, form)
+
+    def annotate(
+        self, rows: Rows, predict_proba: Callable[[Rows], Floats], classes: Sequence[str]
+    ) -> pl.DataFrame:
+        names, added = pl.Series(classes), []
+        for start in range(0, max(len(rows), 1), _ROWS_AT_ONCE):
+            some = predict_proba(Rows(rows.frame.slice(start, _ROWS_AT_ONCE), rows.form))
+            best = {"prediction": names[some.argmax(axis=1)], "confidence": some.max(1).round(6)}
+            added.append(pl.DataFrame(best))
+        return pl.concat(added)
+
+    def decode(self, probabilities: Floats, offsets: Ints) -> Predictions:
+        return Predictions.of(probabilities)
+
+    def outcomes(
+        self, gold: Ints, predictions: Predictions, offsets: Ints, n_classes: int
+    ) -> Outcomes:
+        return Outcomes.of_choices(gold, predictions.chosen(n_classes))
+
+    def metrics(self, classes: Sequence[str]) -> tuple[str, ...]:
+        binary = ("binary_f1",) if len(classes) == 2 else ()
+        return ("accuracy", "micro_f1", "macro_f1", "weighted_f1", *binary)
+
+    def trivial_answers(self, gold: Ints) -> dict[str, Predictions]:
+        return {"largest_class": Predictions([int(np.bincount(gold).argmax())] * len(gold))}
+
+
+PREDICTOR = ClassPredictor()

@@ -1,0 +1,39 @@
+"""The groups of keywords that the public functions share, and the values that they become."""
+
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+from boxwrench.end_models.base import EndModelSettings
+from boxwrench.end_models.registry import end_model_settings
+from boxwrench.loading.source import ReadingOptions, Source, TaskSource
+from boxwrench.rules import RulesSource
+
+
+class ModelOptions(TypedDict, total=False):
+    """Which end model to train.
+
+    Args:
+        end_model: "linear", the default, or "transformer".
+        encoder: A Hugging Face model or a folder; "none" for n-grams alone.
+        metric: What it is tuned for and scored by. By default the task's own, or accuracy.
+        max_steps: The most steps of any one training stage.
+        end_model_options: The transformer's settings.
+    """
+
+    end_model: str
+    encoder: str | None
+    metric: str | None
+    max_steps: int | None
+    end_model_options: Mapping[str, Any] | None
+
+
+class FitOptions(ReadingOptions, ModelOptions, total=False):
+    """How to read a task, and which end model to train on it."""
+
+
+def read_options(
+    task: TaskSource, rules: RulesSource | None, options: Mapping[str, Any]
+) -> tuple[Source, EndModelSettings]:
+    of_model = {name: options[name] for name in options if name in ModelOptions.__annotations__}
+    of_source = {name: options[name] for name in options if name not in of_model}
+    return Source.of(task, rules, **of_source), end_model_settings(**of_model)

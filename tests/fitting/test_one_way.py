@@ -1,0 +1,157 @@
+"""`train`, the estimator and a study fit the same model, whatever the order of rows and rules."""
+
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from toy_task import CLASSES, toy_files
+
+import boxwrench
+from boxwrench.end_models.base import EndModelSettings
+from boxwrench.end_models.features import TextFeaturizer
+from boxwrench.fitting import Labels, Workspace
+from boxwrench.fitting.auto import Auto
+from boxwrench.fitting.graph import Graph
+from boxwrench.rules import Pattern, RuleSet
+from boxwrench.study.records import RecordFolder
+from boxwrench.task import Role, Rows
+
+pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.errors.BoxwrenchWarning")
+
+NO_ENCODER = {"encoder": "none"}
+
+
+@pytest.fixture(scope="module")
+def table():
+    """A pool without labels, 60 labels to train on, and 400 test rows."""
+    files = toy_files(train=200, valid=60, test=400)
+    rows = [
+        {
+            "text": row["data"]["text"],
+            "label": None if split == "train" else CLASSES[row["label"]],
+            "split": split,
+        }
+        for split in ("train", "valid", "test")
+        for row in files[f"{split}.json"].values()
+    ]
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+@pytest.fixture(scope="module")
+def patterns(table):
+    """Each class's four commonest words. They overlap, so the rules conflict."""
+    words = table.drop_nulls().with_columns(pl.col("text").str.split(" ")).explode("text")
+    counted = words.group_by("label", "text").len().sort("len", "text", descending=True)
+    common = counted.group_by("label").head(4).sort("label", "text")
+    return [Pattern(label=label, words=(word,)) for label, word, _ in common.iter_rows()]
+
+
+def predicted(model, table):
+    return model.predict(table.filter(split="test")["text"].to_list()).tolist()
+
+
+@pytest.mark.parametrize("label_model", ["majority", "dawid-skene"])
+@pytest.mark.parametrize("n_read", [0, 25])
+def test_a_study_measures_the_model_that_train_saves(
+    table, patterns, tmp_path, n_read, label_model
+):
+    read = Rows.from_texts(table.filter(split="valid")["text"][:n_read]).fingerprints()
+    rules = RuleSet(tuple(patterns), development=tuple(read))
+    options = {"label_model": label_model, **NO_ENCODER}
+    results = boxwrench.crossover(
+        table, rules=rules, out=tmp_path, budgets="all", seeds=1, recipe="auto", **options
+    )
+    runs = [run for record in RecordFolder(tmp_path).read_all()[1] for run in record.runs]
+    studied = {run.curve: [CLASSES[label] for label in run.predictions.labels] for run in runs}
+
+    with_rules = boxwrench.train(table, rules=rules, seed=1, **options)
+    without = boxwrench.train(table, classes=CLASSES, seed=1, **options)
+    assert predicted(with_rules, table) == studied["auto"]
+    assert predicted(without, table) == studied["semi_supervised"]
+    assert studied["auto"] != studied["semi_supervised"]
+    known = table.filter(pl.col("split") != "test")
+    estimator = boxwrench.WeakClassifier(rules, seed=1, **options)
+    assert predicted(estimator.fit(known["text"], known["label"]), table) == studied["auto"]
+
+    assert results.development_labels == n_read
+    assert {"auto", "semi_supervised"} <= set(results.development_curves)
+    assert not {"supervised", "weak", "cft"} & set(results.development_curves)
+    tested = {score.method: score.value for score in with_rules.scores_}
+    assert tested["test"] == pytest.approx(results.curves["auto"][0].mean)
+    assert tested["test, without the rules"] == results.curves["semi_supervised"][0].mean
+
+
+@pytest.mark.parametrize("options", [{}, {"recipe": "paper"}, {"label_model": "snorkel"}], ids=str)
+@settings(max_examples=4)
+@given(seed=st.integers(0, 2**31))
+def test_the_order_of_rows_and_rules_changes_no_prediction(table, patterns, options, seed):
+    # Some texts come twice, and some of those with another label.
+    copies = table.filter(split="valid").head(8).with_columns(pl.col("label").reverse())
+    rows = pl.concat([table.filter(pl.col("split") != "test"), copies, table.head(10)])
+    read = tuple(Rows.from_texts(copies["text"][4:]).fingerprints())
+    texts = table.filter(split="test")["text"]
+
+    def probabilities(rows, patterns):
+        rules = RuleSet(tuple(patterns), development=read)
+        model = boxwrench.WeakClassifier(rules, **options, **NO_ENCODER)
+        return model.fit(rows["text"], rows["label"]).predict_proba(texts)
+
+    random = np.random.default_rng(seed)
+    shuffled = [patterns[place] for place in random.permutation(len(patterns))]
+    found = probabilities(rows[random.permutation(len(rows))], shuffled)
+    np.testing.assert_allclose(found, probabilities(rows, patterns), atol=1e-6)
+
+
+def test_the_order_of_rows_changes_no_score_of_a_study(table, patterns):
+    def curves(rows):
+        options = {"budgets": [12], "seeds": 2, "recipe": "auto", **NO_ENCODER}
+        results = boxwrench.crossover(rows, rules=RuleSet(tuple(patterns)), **options)
+        return {name: points[0].scores for name, points in results.curves.items()}
+
+    assert curves(table.reverse()) == curves(table)
+
+
+def test_fitting_again_encodes_nothing_and_builds_no_graph(table, patterns, monkeypatch):
+    task = boxwrench.load_task(table, rules=RuleSet(tuple(patterns)))
+    workspace, rows = Workspace.of(task, EndModelSettings(**NO_ENCODER)), task.rows_with(Role.VALID)
+    first = Auto().fit(workspace, Labels.of(task, rows[:6]), 0)
+    for owner, name in ((TextFeaturizer, "fit"), (TextFeaturizer, "transform"), (Graph, "of")):
+        monkeypatch.setattr(owner, name, lambda *_, name=name: pytest.fail(f"{name} ran again"))
+    other_votes = RuleSet(tuple(patterns[::2])).apply(task.whole.rows, task.classes)
+    for changed in (workspace, workspace.with_votes(other_votes), workspace.without_rules()):
+        again = Auto().fit(changed, Labels.of(task, rows), 0)
+        assert not np.allclose(again.predict_proba(rows), first.predict_proba(rows))
+        assert len(again.out_of_fold().labels) == len(rows)
+
+
+PREDICT = """
+import sys
+import boxwrench
+from boxwrench.cli import main
+
+folder, table, out = sys.argv[1:]
+boxwrench.load_model(folder).predict(["a text"])
+try:
+    main(["predict", folder, table, "--out", out])
+except SystemExit as stopped:
+    assert not stopped.code
+print(*sorted(sys.modules))
+"""
+
+
+@pytest.mark.parametrize("kind", ["classification", "tagging"])
+def test_predicting_imports_nothing_that_only_training_needs(table, patterns, tmp_path, kind):
+    texts = table.select("text").head(100)
+    rules = RuleSet(tuple(patterns), kind=kind)
+    boxwrench.train(texts, rules=rules, out=tmp_path / "model", **NO_ENCODER)
+    texts.write_csv(tmp_path / "texts.csv")
+    paths = [tmp_path / name for name in ("model", "texts.csv", "predicted.jsonl")]
+    command = [sys.executable, "-c", PREDICT, *paths]
+    imported = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
+    packages = {name.split(".")[1] for name in imported if name.startswith("boxwrench.")}
+    assert "model" in packages
+    assert not packages & {"fitting", "study", "services", "label_models", "loading"}

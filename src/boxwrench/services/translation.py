@@ -18,7 +18,7 @@ _TRANSLATORS = {
     "local": "translate_local.LocalTranslator",
 }
 # A stop after an initial or a number, or before one, seldom ends a sentence: "z. B.", "Nr. 5".
-_FULL_STOP = r"\w{4}\.\s|(?<!\b\w)(?<!\s\d\d)\.\s+(?=[^\d\s])"
+_FULL_STOP = r"\w{4}\.\s|(?<!\b\w)(?<!\s\d\d)(?<!\s\d{3})\.\s+(?=[^\d\s])"
 SENTENCE_END = re.compile(rf"{_FULL_STOP}|[!?؟।]\s|[。！？](?=.)|\n\s*\n|\n(?=[A-Z])")
 _BREAKS = (SENTENCE_END.pattern, r"\.\s|\n", r"[,;:]\s|[，、；]", r"\s", r".")  # best first
 

@@ -26,7 +26,7 @@ class Matcher:
 
     def __init__(self, patterns: Sequence[Pattern]) -> None:
         pairs = [(i, clause) for i, pattern in enumerate(patterns) for clause in pattern.clauses()]
-        self._clauses = [clause for _, clause in pairs]
+        self._clauses = [_for_polars(clause) for _, clause in pairs]
         self._owners = [f"Rule {patterns[i].name!r}" for i, _ in pairs]
         rules = np.array([i for i, _ in pairs], dtype=np.int32)
         negated = np.array([clause.negated for clause in self._clauses], dtype=bool)
@@ -98,6 +98,13 @@ class Matcher:
         return held
 
 
+def _for_polars(clause: Clause) -> Clause:
+    if clause.test != "regex":
+        return clause
+    regexes = [rewrite_regex(regex, clause.view.case_sensitive) for regex in clause.values]
+    return clause._replace(values=tuple(regexes))
+
+
 def _readings(texts: pl.Series, case_sensitive: bool) -> tuple[pl.Series, Ints]:
     """Each text in the normal form, then any second readings, and the row that each is of."""
     rows, others = without_signs(texts)
@@ -120,8 +127,7 @@ def _chunks(rows: Rows) -> Iterator[tuple[int, int]]:
 def _passes(texts: pl.Series, clause: Clause) -> pl.Series:
     first = clause.values[0]
     if clause.test == "regex":
-        regexes = [rewrite_regex(regex, clause.view.case_sensitive) for regex in clause.values]
-        found = pl.select(pl.any_horizontal(pl.lit(texts).str.contains(p) for p in regexes))
+        found = pl.select(pl.any_horizontal(pl.lit(texts).str.contains(p) for p in clause.values))
         return found.to_series() & has_content(texts) if clause.view == View() else found[:, 0]
     if clause.test == "max_gap":
         return texts.str.count_matches(WORD) <= first

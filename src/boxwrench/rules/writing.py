@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import tomlkit
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import atomic_file
@@ -114,6 +113,8 @@ def _entries(fields: Mapping[str, Any]) -> str:
 
 
 def _value(value: Any) -> str:
+    import tomlkit  # here, as most commands only read rules
+
     if isinstance(value, dict):
         return "{ " + ", ".join(_pair(key, each) for key, each in value.items()) + " }"
     if isinstance(value, tuple | list):
@@ -129,6 +130,8 @@ def _pair(key: str, value: object) -> str:
 
 
 def _key(key: str) -> str:
+    import tomlkit
+
     return _visible(tomlkit.key(key).as_string())
 
 

@@ -64,7 +64,7 @@ standard errors over seeds. "Within noise" means that an interval includes zero.
 
 Figures 12 to 14 and the chat model's rules in Table 6 need [what was not at hand](#not-run).
 Smaller measurements of those parts are in [Transformers](transformers.md#measured),
-[Chat models](chat-models.md#one-real-run) and [Suggested rules](suggest.md#measured). For the
+[Chat models](chat-models.md#real-runs) and [Suggested rules](suggest.md#measured). For the
 crossovers of Figures 6 and 10, see [Languages](languages.md) and [Tagging](tagging.md#measured).
 
 ## Crossovers

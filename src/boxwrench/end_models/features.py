@@ -124,13 +124,13 @@ def _begin_product(block: sparse.sparray, values: Floats) -> Callable[[], Floats
 
 
 class _Embedding(msgspec.Struct, frozen=True):
-    """An encoder, and the centre and spread of its vectors on the training texts."""
+    """An encoder, and the centre and scale of its vectors on the training texts."""
 
     encoder: str
     identity: str
     token_limit: int
     centre: list[float]
-    spread: float
+    scale: float = msgspec.field(name="spread")
     settings: EncoderSettings | None = None  # format 1 has none
 
 
@@ -154,13 +154,13 @@ class TextFeaturizer:
             encoder = load_encoder(encoder_name)
             vectors = encoder.encode(rows.texts).vectors
             centre = vectors.mean(axis=0, dtype=np.float64)
-            spread = float(np.sqrt(max(1 - centre @ centre, 0.1)))
+            scale = float(np.sqrt(max(1 - centre @ centre, 0.1)))
             embedding = _Embedding(
                 encoder.name,
                 encoder.identity,
                 encoder.token_limit,
                 centre.tolist(),
-                spread,
+                scale,
                 encoder.settings,
             )
         vocabularies = {view: Vocabulary.fit(texts) for view, texts in _views(rows).items()}
@@ -192,7 +192,7 @@ class TextFeaturizer:
             return np.zeros((len(rows), 0), dtype=np.float32), np.zeros(len(rows), dtype=bool)
         vectors, cut = self.encoder.encode(rows.texts)
         centre = np.array(self.embedding.centre, dtype=np.float32)
-        return (vectors - centre) / self.embedding.spread, cut
+        return (vectors - centre) / self.embedding.scale, cut
 
     def describe(self, inputs: Features) -> dict[str, Any]:
         if self.embedding is None:

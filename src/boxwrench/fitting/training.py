@@ -43,8 +43,9 @@ def train_model(
     if missing := passed_over(workspace, labels):
         warn(
             f"The rules often vote for {listed([task.classes[label] for label in missing])}, but "
-            "no row has such a label. Rows that the rules label stand in. For a better model, "
-            "and a score of every class, label a random sample: `boxwrench sample` draws one."
+            "no row has such a label. The rules' labels are used for some rows. For a better "
+            "model, and a score of every class, label a random sample: `boxwrench sample` draws "
+            "one."
         )
     with progress.step("Training"):
         fitted = make_recipe(recipe).fit(workspace, labels, seed)

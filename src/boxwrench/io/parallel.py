@@ -43,7 +43,7 @@ def check_placement(jobs: int, cluster: str | None) -> None:
 
 
 @contextmanager
-def spread(
+def parallel_map(
     function: Callable[[Item], Result],
     items: Iterable[Item],
     *,
@@ -51,7 +51,7 @@ def spread(
     cluster: str | None = None,
     ordered: bool = True,
 ) -> Iterator[Iterator[Result]]:
-    """`with spread(f, items) as results:` is `map`, wherever it runs, warnings included.
+    """A context that gives the results of `map`, wherever it runs, warnings included.
 
     `function` must be pure, since a lost item runs again. It travels to each worker once, so it is
     the place for what the items share. When `ordered`, only a few items are read ahead; otherwise

@@ -45,7 +45,7 @@ def load_rules(source: RulesSource) -> RuleSet:
             f"{path} is not a rules file, which is .toml, .py, or a table of labels and keywords."
         )
     rules = read_toml_rules(path)
-    if not rules.rules and rules.default is None:
+    if not rules.rules and rules.default is None and rules.declared_classes is None:
         raise BoxwrenchError(f"{path} has no rules yet. Each starts with the line [[rule]].")
     return rules
 

@@ -16,7 +16,7 @@ from boxwrench.end_models.schedule import drawn_settings
 from boxwrench.errors import warn
 from boxwrench.fitting import Workspace
 from boxwrench.io.cache import digest
-from boxwrench.io.parallel import spread
+from boxwrench.io.parallel import parallel_map
 from boxwrench.kinds import kind_named
 from boxwrench.metrics import check_metric
 from boxwrench.study import checks
@@ -100,7 +100,7 @@ class Study:
             work = partial(run_job, self._shared[0])
             with (
                 progress.step("Training", sum(len(job.sizes) for _, job, _ in missing)) as advance,
-                spread(work, missing, jobs=jobs, cluster=cluster, ordered=False) as finished,
+                parallel_map(work, missing, jobs=jobs, cluster=cluster, ordered=False) as finished,
             ):
                 for record in finished:
                     stored.add(record)

@@ -12,7 +12,7 @@ import polars as pl
 from boxwrench import progress
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike, refuse_to_replace
-from boxwrench.io.parallel import spread
+from boxwrench.io.parallel import parallel_map
 from boxwrench.io.tables import (
     Columns,
     Table,
@@ -68,7 +68,7 @@ def add_columns(
             yield table
 
     with (
-        spread(annotate, sending(), jobs=jobs, cluster=cluster) as results,
+        parallel_map(annotate, sending(), jobs=jobs, cluster=cluster) as results,
         progress.step(description) as advance,
     ):
         batches = _prefixed(((sent.popleft(), collect(result)) for result in results), prefix)

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from itertools import dropwhile, groupby, islice
 from pathlib import Path
 from typing import NamedTuple
-from warnings import catch_warnings
 
 import numpy as np
 import polars as pl
 
-from boxwrench.errors import BoxwrenchError, listed, warn
+from boxwrench.errors import BoxwrenchError, BoxwrenchWarning, ignoring, listed, warn
 from boxwrench.io.tables import Table, TableSource, limits
 from boxwrench.io.tables.delimited import Lines
 from boxwrench.io.text import open_text
@@ -68,7 +67,7 @@ def _looks_untagged(path: Path, encoding: str | None) -> bool:
 
 
 def _opening_lines(path: Path, encoding: str | None) -> list[list[str]]:
-    with catch_warnings(action="ignore"):
+    with ignoring(BoxwrenchWarning):
         lines = [
             line.cells for line in islice(_lines(path, encoding), _LINES_TO_JUDGE) if line.cells
         ]

@@ -8,7 +8,7 @@ import pytest
 
 from boxwrench.errors import BoxwrenchError, BoxwrenchWarning, warn
 from boxwrench.io import parallel
-from boxwrench.io.parallel import spread
+from boxwrench.io.parallel import parallel_map
 
 
 @pytest.fixture(params=["jobs", "cluster"])
@@ -33,7 +33,7 @@ def test_results_warnings_and_errors_come_back_in_order_with_little_read_ahead(p
             raise BoxwrenchError("row 3 is wrong")
         return item, os.getpid()
 
-    with spread(work, items(), **place) as results:
+    with parallel_map(work, items(), **place) as results:
         with pytest.warns(BoxwrenchWarning, match="careful"):
             items_done, processes = zip(*(next(results) for _ in range(3)), strict=True)
         with pytest.raises(BoxwrenchError, match="row 3"):
@@ -43,13 +43,16 @@ def test_results_warnings_and_errors_come_back_in_order_with_little_read_ahead(p
 
 
 def test_a_dead_local_process_gets_advice():
-    with pytest.raises(BoxwrenchError, match="fewer --jobs"), spread(os._exit, [1], jobs=2) as ends:
+    with (
+        pytest.raises(BoxwrenchError, match="fewer --jobs"),
+        parallel_map(os._exit, [1], jobs=2) as ends,
+    ):
         next(ends)
 
 
 def test_what_cannot_travel_is_refused():
     refused = pytest.raises(BoxwrenchError, match="cannot be sent")
-    with refused, spread(partial(print, threading.Lock()), [], jobs=2):
+    with refused, parallel_map(partial(print, threading.Lock()), [], jobs=2):
         pass
 
 
@@ -58,7 +61,7 @@ def test_an_address_without_a_scheduler_is_named(monkeypatch):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
-        with pytest.raises(BoxwrenchError, match=address), spread(abs, [], cluster=address):
+        with pytest.raises(BoxwrenchError, match=address), parallel_map(abs, [], cluster=address):
             pass
 
 

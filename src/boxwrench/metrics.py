@@ -12,6 +12,7 @@ from boxwrench.errors import BoxwrenchError, did_you_mean, listed
 from boxwrench.votes import Floats, Ints, Mask
 
 TIE_TOLERANCE = 1e-9
+_Z = 1.959964  # the normal quantile of a 95% interval
 
 
 class Predictions(msgspec.Struct, omit_defaults=True):
@@ -100,13 +101,15 @@ def score(metric: str, gold: Ints, probabilities: Floats) -> float:
 
 
 def wilson_interval(right: int, total: int) -> tuple[float, float] | None:
-    """The 95% Wilson score interval of a share."""
-    from scipy.stats import binomtest  # slow to import, and predicting needs no interval
+    """The 95% Wilson score interval of a share, as SciPy's `binomtest` gives it.
 
+    Importing `scipy.stats` would make `boxwrench analyze` a third slower.
+    """
     if not total:
         return None
-    low, high = binomtest(int(right), int(total)).proportion_ci(method="wilson")
-    return float(low), float(high)
+    middle = (right + _Z**2 / 2) / (total + _Z**2)
+    radius = _Z * (right * (total - right) / total + _Z**2 / 4) ** 0.5 / (total + _Z**2)
+    return 0.0 if right == 0 else middle - radius, 1.0 if right == total else middle + radius
 
 
 def ratio(numerator: Floats | Ints, denominator: Floats | Ints) -> Floats:

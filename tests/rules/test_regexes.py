@@ -50,6 +50,7 @@ def test_case_can_count():
         ("\btime\b", "single quotes"),
         ("(?-i)US", "case_sensitive"),
         ("((a{30}){30}){30}", "over 1,000 times"),
+        (r"\w{1000}", "about 200 times"),
         ("(a{40}?b){40}", "over 1,000 times"),
         ("(" * 400 + "a" + ")" * 400, "nested"),
         ("a" * 10_001, "10,000 characters"),

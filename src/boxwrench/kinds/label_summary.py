@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from boxwrench.io.tables.labels import MAX_CLASSES
-from boxwrench.votes import Ints
+from boxwrench.votes import Ints, Votes
 
 
 @dataclass
@@ -21,6 +21,7 @@ class LabelSummary:
     guarded: int = 0  # cells, not rows
     by_class: Counter[str] = field(default_factory=Counter)
     counts_spans: bool = False  # in tagging, `by_class` and `tied` count spans
+    by_rule: Counter[str] = field(default_factory=Counter, repr=False)  # where each fires
     clean_classes: set[str] = field(default_factory=set, repr=False)
     voted_classes: set[str] = field(default_factory=set, repr=False)
 
@@ -31,9 +32,17 @@ class LabelSummary:
         self.guarded += other.guarded
         self.counts_spans |= other.counts_spans
         self.by_class.update(other.by_class)
+        self.by_rule.update(other.by_rule)
         self.voted_classes |= other.voted_classes
         if len(self.clean_classes) < MAX_CLASSES:
             self.clean_classes |= other.clean_classes
+
+
+def fires_by_rule(votes: Votes) -> Counter[str]:
+    """A vote for a group of classes counts once."""
+    new = (np.diff(votes.rows, prepend=-1) != 0) | (np.diff(votes.rules, prepend=-1) != 0)
+    names = votes.rule_names[:-1] if votes.has_default else votes.rule_names
+    return Counter(dict(zip(names, np.bincount(votes.rules[new]).tolist(), strict=False)))
 
 
 def joined(rows: Ints, indices: Ints, names: Sequence[str], n_rows: int) -> pl.Series:

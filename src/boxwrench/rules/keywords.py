@@ -1,6 +1,7 @@
 """Finding any number of keywords in one pass over the texts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,12 @@ import polars as pl
 from boxwrench.text import WORD_CHARACTER
 from boxwrench.votes import Ints, Mask
 
+# The automaton that finds keywords takes about a hundred bytes for each of their characters.
+_CHARACTERS_A_PASS = 2_000_000
+
 
 class Hits(NamedTuple):
-    """Keyword `keywords[i]` occurs in text `rows[i]`. Sorted by row."""
+    """Keyword `keywords[i]` occurs in text `rows[i]`."""
 
     rows: Ints
     keywords: Ints
@@ -19,10 +23,20 @@ class Hits(NamedTuple):
 
 def find_substrings(texts: pl.Series, keywords: Sequence[str]) -> Hits:
     """Every occurrence of these distinct keywords, overlapping ones included."""
-    found = texts.str.extract_many(list(keywords), overlapping=True)
-    rows = np.repeat(np.arange(len(texts)), found.list.len().to_numpy())
-    matched = found.explode(empty_as_null=False).cast(pl.Enum(keywords))
-    return Hits(rows, matched.to_physical().to_numpy().astype(np.int64))
+    rows, found = [], []
+    for first, some in _passes(keywords):
+        matched = texts.str.extract_many(some, overlapping=True)
+        rows.append(np.repeat(np.arange(len(texts)), matched.list.len().to_numpy()))
+        codes = matched.explode(empty_as_null=False).cast(pl.Enum(some)).to_physical()
+        found.append(first + codes.to_numpy().astype(np.int64))
+    return Hits(np.concatenate(rows), np.concatenate(found))
+
+
+def _passes(keywords: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+    ends = np.cumsum([len(keyword) for keyword in keywords])
+    cuts = np.flatnonzero(np.diff(ends // _CHARACTERS_A_PASS)) + 1
+    for first, stop in pairwise([0, *cuts.tolist(), len(keywords)]):
+        yield first, list(keywords[first:stop])
 
 
 def find_words(texts: pl.Series, keywords: Sequence[str]) -> tuple[Hits, Ints]:
@@ -33,7 +47,10 @@ def find_words(texts: pl.Series, keywords: Sequence[str]) -> tuple[Hits, Ints]:
     # All texts as one array of code points, with a line break around each.
     joined = "\n" + texts.str.join("\n").item() + "\n"
     points = np.frombuffer(joined.encode("utf-32-le"), dtype="<u4")
-    within = texts.str.find_many(list(keywords), overlapping=True).explode(empty_as_null=False)
+    within = pl.concat(
+        texts.str.find_many(some, overlapping=True).explode(empty_as_null=False)
+        for _, some in _passes(keywords)
+    )
     offsets = within.to_numpy().astype(np.int64)
     sizes = texts.str.len_chars().to_numpy().astype(np.int64)
     starts = (np.cumsum(sizes + 1) - sizes)[rows] + offsets

@@ -104,5 +104,7 @@ def _rewrite_class(token: str, case_sensitive: bool) -> str:
 def _cause(message: str) -> str:
     if "look-around" in message:
         return "lookahead and lookbehind are not supported. Exclude text with `unless`."
+    if "exceeds size limit" in message:
+        return "it is too large. A class as wide as \\w can repeat about 200 times: use + or *."
     causes = re.findall(r"^(?:regex )?error: (.*?)\.?$", message, re.MULTILINE)
     return f"{causes[-1] if causes else message}."

@@ -1,5 +1,6 @@
 """Analysing a task's rules."""
 
+from dataclasses import replace
 from typing import Unpack
 
 from boxwrench.errors import BoxwrenchError
@@ -7,7 +8,7 @@ from boxwrench.io.files import PathLike, refuse_to_replace
 from boxwrench.kinds import kind_named
 from boxwrench.kinds.tagging.analysis import EntityAnalysis
 from boxwrench.loading.source import ReadingOptions, Source, TaskSource
-from boxwrench.rules import RulesSource
+from boxwrench.rules import Pattern, RulesSource, load_rules
 from boxwrench.rules.analysis import Analysis
 from boxwrench.task import Role, Task
 from boxwrench.workflows.tasks import load
@@ -38,10 +39,17 @@ def analyze(
     source = Source.of(task, rules, **reading)
     if html is not None:
         refuse_to_replace(html, *source.inputs)
+    patterns = {}
+    if rules is not None and source.transfer is None:  # else they match some other text
+        written = load_rules(rules)
+        patterns = {each.name: each for each in written.rules if isinstance(each, Pattern)}
+        source = replace(source, rules=written)
     loaded = load_for_design(source)
     if not loaded.train.votes.n_rules:
         raise BoxwrenchError(f"{loaded.name} has no rules to analyse. Give some with --rules.")
-    analysis = kind_named(loaded.kind).analyze(loaded, split, rule=rule, examples=examples)
+    analysis = kind_named(loaded.kind).analyze(
+        loaded, split, rule=rule, examples=examples, patterns=patterns
+    )
     if html is not None:
         from boxwrench.report.analysis import write_analysis_page
 

@@ -15,6 +15,7 @@ from boxwrench.kinds.tagging.io.conll import table_source
 from boxwrench.loading.classes import declaring, read_classes
 from boxwrench.loading.source import ReadingOptions, Source
 from boxwrench.rules import RulesSource, load_rules
+from boxwrench.rules.slips import idle_rule_notices
 from boxwrench.workflows.tasks import load
 from boxwrench.workflows.transfer import transferred_rules
 
@@ -72,6 +73,8 @@ def label(
     )
     if not summary.covered:
         warn("No rule fires on any row.")
+    for notice in idle_rule_notices(rule_set, summary.by_rule, summary.rows, summary.counts_spans):
+        warn(notice)
     kind.warn_of_gaps(summary, rule_set)
     if out is None:
         return result

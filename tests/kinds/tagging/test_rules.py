@@ -123,3 +123,11 @@ def test_analysis_of_a_worked_case():
     assert scores == [pytest.approx(pair, abs=1e-4) for pair in [(1 / 2, 1 / 3), (1, 1 / 3)]]
     assert analysis.entity_f1 == pytest.approx(2 / 3, abs=1e-4)
     assert analysis.rules[1].gain == pytest.approx(2 / 3 - 2 / 5, abs=1e-4)
+
+
+def test_chunks_of_tokens_leave_no_trace(monkeypatch):
+    rules = [{"label": "Town", "words": ["paris", "new york"]}, {"label": "P", "words": "paris"}]
+    texts = ["In New York", "", "Paris", "nobody at all", "new york new york"]
+    whole = labelled(texts, *rules)
+    monkeypatch.setattr("boxwrench.kinds.tagging.output._PROBABILITIES_AT_ONCE", 10)
+    assert labelled(texts, *rules).equals(whole)

@@ -17,7 +17,7 @@ from boxwrench.io.tables.labels import (
     merged,
     warn_of_near_matches,
 )
-from boxwrench.kinds.label_summary import LabelSummary, joined
+from boxwrench.kinds.label_summary import LabelSummary, fires_by_rule, joined
 from boxwrench.label_models import ClassWithoutRuleWarning, LabelModel, make_label_model
 from boxwrench.metrics import top_classes
 from boxwrench.rules import RuleSet
@@ -49,6 +49,7 @@ class Labeller:
             covered=int(votes.without_default().covered.sum()),
             tied=added["tied"].count(),
             by_class=Counter(dict(added["weak_label"].drop_nulls().value_counts().iter_rows())),
+            by_rule=fires_by_rule(votes),
             clean_classes=set(clean),
             voted_classes={classes[index] for index in np.flatnonzero(np.bincount(votes.labels))},
         )

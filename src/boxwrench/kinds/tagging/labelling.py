@@ -11,17 +11,17 @@ import polars as pl
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.tables import Columns, Table
 from boxwrench.io.tables.labels import merged
-from boxwrench.kinds.label_summary import LabelSummary, joined
+from boxwrench.kinds.label_summary import LabelSummary, fires_by_rule, joined
 from boxwrench.kinds.tagging.io.tables import documents_of
 from boxwrench.kinds.tagging.label_models import TagModel
-from boxwrench.kinds.tagging.output import span_columns, tied_tokens
+from boxwrench.kinds.tagging.output import in_chunks, span_columns, tied_tokens
 from boxwrench.kinds.tagging.reading import tagged_rows
 from boxwrench.kinds.tagging.registry import make_tag_model
 from boxwrench.kinds.tagging.rules import SpanRules
 from boxwrench.kinds.tagging.tags import Entities, tag_names, type_names
 from boxwrench.rules import RuleSet
 from boxwrench.task import UNKNOWN, Rows
-from boxwrench.votes import Ints
+from boxwrench.votes import Ints, Votes
 
 
 @dataclass(frozen=True)
@@ -43,28 +43,41 @@ class SpanLabeller:
                 "to. List every entity type at the top of the rules: classes = [...]"
             )
         model = self.model or make_tag_model(self.choice, max(len(classes), 3), 0)
-        tags = model.predict(votes, rows.offsets)
-        probabilities = model.predict_proba(votes, rows.offsets)
-        tied, found = tied_tokens(probabilities), Entities.of_tags(tags, rows.offsets)
-        decided = found.take(~found.holding(tied.sum(axis=1) > 0))
-        spans, confidence = span_columns(rows, decided, probabilities.max(axis=1), classes)
-        types = type_names(classes)
-        tied_at, tied_types = np.nonzero(tied)
-        added = pl.DataFrame(
-            {
-                "weak_label": spans,
-                "weak_confidence": confidence,
-                "tied": _by_row(rows, tied_at, tied_types, types),
-                "rules_fired": _by_row(rows, votes.rows, votes.rules, votes.rule_names),
-            }
-        ).with_columns(pl.when(pl.col("rules_fired").is_not_null()).then("weak_confidence"))
-        return added, LabelSummary(
-            rows=len(rows),
-            covered=added["rules_fired"].count(),
-            tied=len(found.starts) - len(decided.starts),
-            by_class=Counter(types[number] for number in decided.types),
-            counts_spans=True,
-        )
+        parts, summary = [], LabelSummary(by_rule=fires_by_rule(votes))
+        for some in in_chunks(rows, model.n_tags):
+            added, counts = _decide(
+                model, rows.take(some), votes.take(rows.targets_of(some)), classes
+            )
+            parts.append(added)
+            summary.add(counts)
+        return pl.concat(parts), summary
+
+
+def _decide(
+    model: TagModel, rows: Rows, votes: Votes, classes: Sequence[str]
+) -> tuple[pl.DataFrame, LabelSummary]:
+    tags = model.predict(votes, rows.offsets)
+    probabilities = model.predict_proba(votes, rows.offsets)
+    tied, found = tied_tokens(probabilities), Entities.of_tags(tags, rows.offsets)
+    decided = found.take(~found.holding(tied.sum(axis=1) > 0))
+    spans, confidence = span_columns(rows, decided, probabilities.max(axis=1), classes)
+    types = type_names(classes)
+    tied_at, tied_types = np.nonzero(tied)
+    added = pl.DataFrame(
+        {
+            "weak_label": spans,
+            "weak_confidence": confidence,
+            "tied": _by_row(rows, tied_at, tied_types, types),
+            "rules_fired": _by_row(rows, votes.rows, votes.rules, votes.rule_names),
+        }
+    ).with_columns(pl.when(pl.col("rules_fired").is_not_null()).then("weak_confidence"))
+    return added, LabelSummary(
+        rows=len(rows),
+        covered=added["rules_fired"].count(),
+        tied=len(found.starts) - len(decided.starts),
+        by_class=Counter(types[number] for number in decided.types),
+        counts_spans=True,
+    )
 
 
 def _by_row(rows: Rows, tokens: Ints, indices: Ints, names: Sequence[str]) -> pl.Series:

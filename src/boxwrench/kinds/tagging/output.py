@@ -13,6 +13,7 @@ from boxwrench.task import Rows
 from boxwrench.votes import Floats, Ints, Mask
 
 _TOKENS_AT_ONCE = 100_000
+_PROBABILITIES_AT_ONCE = 4_000_000
 
 
 def span_columns(
@@ -48,15 +49,20 @@ def predicted_spans(
     rows: Rows, predict_proba: Callable[[Rows], Floats], classes: Sequence[str]
 ) -> pl.DataFrame:
     """The columns `prediction` and `confidence`, made for a bounded number of tokens at once."""
-    cuts = np.flatnonzero(np.diff(rows.offsets[:-1] // _TOKENS_AT_ONCE)) + 1
     added = []
-    for some in map(rows.take, np.split(np.arange(len(rows)), cuts)):
+    for some in map(rows.take, in_chunks(rows, len(classes))):
         probabilities = predict_proba(some)
         tags = valid_tags(probabilities, some.offsets)
         certainty = probabilities[np.arange(len(tags)), tags]
         columns = span_columns(some, Entities.of_tags(tags, some.offsets), certainty, classes)
         added.append(pl.DataFrame(columns, ["prediction", "confidence"]))
     return pl.concat(added)
+
+
+def in_chunks(rows: Rows, n_tags: int) -> list[Ints]:
+    """Runs of rows whose tokens × tags fit in memory."""
+    most = min(_TOKENS_AT_ONCE, _PROBABILITIES_AT_ONCE // n_tags)
+    return np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows.offsets[:-1] // most)) + 1)
 
 
 def tied_tokens(probabilities: Floats) -> Mask:

@@ -1,10 +1,12 @@
 """What to do next about a set of rules."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from boxwrench.errors import listed
 from boxwrench.rules.analysis.base import Advice, BaseRule
 from boxwrench.rules.analysis.records import Analysis
+from boxwrench.rules.patterns import Pattern
+from boxwrench.rules.slips import likely_slip
 
 _HARMFUL_LOSS = 1.0  # rows; less than that is one tie going the other way
 
@@ -44,6 +46,14 @@ def on_idle_rules(rules: Sequence[BaseRule], copies: dict[int, list[int]]) -> It
             "Check the spelling, or loosen the conditions.",
             silent,
         )
+
+
+def on_slips(rules: Sequence[BaseRule], patterns: Mapping[str, Pattern]) -> Iterator[Advice]:
+    for rule in rules:
+        if rule.name in patterns and (not rule.classes or rule.coverage == 1):
+            always = bool(rule.classes)
+            if slip := likely_slip(patterns[rule.name], always):
+                yield Advice("slip", slip, [rule.name])
 
 
 def _on_accuracy(analysis: Analysis) -> Iterator[Advice]:

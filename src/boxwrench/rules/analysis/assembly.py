@@ -1,6 +1,7 @@
 """From a task's votes to its analysis."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
 from boxwrench.metrics import wilson_interval
 from boxwrench.rules.analysis import statistics
-from boxwrench.rules.analysis.advice import advise
+from boxwrench.rules.analysis.advice import advise, on_slips
 from boxwrench.rules.analysis.base import Example, RuleDetail
 from boxwrench.rules.analysis.records import (
     Analysis,
@@ -16,11 +17,14 @@ from boxwrench.rules.analysis.records import (
     DefaultClass,
     RuleStatistics,
 )
-from boxwrench.rules.views import shown_texts
+from boxwrench.rules.excerpts import excerpt, places_matched
+from boxwrench.rules.patterns import Pattern
+from boxwrench.rules.views import shortened, shown_texts
 from boxwrench.task import UNKNOWN, Split, Task
 from boxwrench.votes import Floats, Ints, Mask, Votes
 
 SPLITS = ("development", "train", "valid", "test")
+NO_PATTERNS: Mapping[str, Pattern] = {}
 _EXAMPLE_CHARACTERS = 600
 
 
@@ -53,12 +57,10 @@ def _split_named(task: Task, name: str) -> Split:
     return split
 
 
-def analyze_task(
-    task: Task, split: str | None = None, *, rule: str | int | None = None, examples: int = 10
-) -> Analysis:
+def analyze_task(task: Task, split: str | None = None, **options: Any) -> Analysis:
     """Analyse one split or, unasked, the pool together with the labels that may be read."""
     name, scored, pool = choose_rows(task, split)
-    return analyze_votes(scored, task.classes, pool=pool, name=name, rule=rule, examples=examples)
+    return analyze_votes(scored, task.classes, pool=pool, name=name, **options)
 
 
 def analyze_votes(
@@ -69,11 +71,13 @@ def analyze_votes(
     name: str = "valid",
     rule: str | int | None = None,
     examples: int = 10,
+    patterns: Mapping[str, Pattern] = NO_PATTERNS,
 ) -> Analysis:
     """Score the votes on `split`, which is called `name`.
 
     What needs no labels is measured on `pool`, by default the same rows. `rule`, a name or a
-    number from 1, asks for that rule's wrong rows.
+    number from 1, asks for that rule's wrong rows. The matches of `patterns`, which are the rules
+    by name, are marked in the examples.
     """
     pool = split if pool is None else pool
     if not len(split):
@@ -102,7 +106,8 @@ def analyze_votes(
         advice=[],
         uncovered=[],
     )
-    analysis.advice = list(advise(analysis, statistics.duplicates(in_pool, len(classes))))
+    copies = statistics.duplicates(in_pool, len(classes))
+    analysis.advice = [*on_slips(analysis.rules, patterns), *advise(analysis, copies)]
     # Development rows are there to be read, and their labels say which rule is missing.
     if name == "development" and pool is not split:
         analysis.uncovered = _examples(labelled, np.flatnonzero(~judged.covered), classes, examples)
@@ -111,19 +116,20 @@ def analyze_votes(
     if name == "development":
         chosen = statistics.winners(judged.tally(len(classes)))
         amiss = judged.covered & (statistics.credit(chosen, labelled.labels, uncovered) < 1)
-        analysis.errors = _examples(labelled, np.flatnonzero(amiss), classes, examples)
+        analysis.errors = _examples(labelled, np.flatnonzero(amiss), classes, examples, patterns)
     if name != "development" or pool is not split:
         tied = np.flatnonzero(_tied(in_pool, len(classes)))
-        analysis.errors += _examples(pool, tied, classes, examples - len(analysis.errors))
+        analysis.errors += _examples(pool, tied, classes, examples - len(analysis.errors), patterns)
     if rule is not None:
         index = find_rule(rule, judged.rule_names)
         firings, right = statistics.judge(judged, labelled.labels)
         wrong = firings.rows[(firings.rules == index) & ~right]
         matches = np.unique(in_pool.rows[in_pool.rules == index])
+        own = {key: each for key, each in patterns.items() if key == judged.rule_names[index]}
         analysis.detail = RuleDetail(
             rule=analysis.rules[index],
-            wrong=_examples(labelled, wrong, classes, max(examples, 100)),
-            matches=_examples(pool, matches, classes, examples),
+            wrong=_examples(labelled, wrong, classes, max(examples, 100), own),
+            matches=_examples(pool, matches, classes, examples, own),
         )
     return analysis
 
@@ -218,21 +224,28 @@ def _by_class(
     ]
 
 
-def _examples(split: Split, rows: Ints, classes: Sequence[str], most: int) -> list[Example]:
+def _examples(
+    split: Split,
+    rows: Ints,
+    classes: Sequence[str],
+    most: int,
+    marked: Mapping[str, Pattern] = NO_PATTERNS,
+) -> list[Example]:
     """A fixed random few of these rows. One stays among them until it leaves `rows`."""
     order = np.random.default_rng(0).random(len(split))[rows].argsort()
     some = split.take(np.sort(rows[order[: max(most, 0)]]))
-    texts = shown_texts(some.rows, _EXAMPLE_CHARACTERS)
-    votes = some.votes.without_default()
-    return [
-        Example(
-            id=str(row_id),
-            text=text,
-            label=None if label == UNKNOWN else classes[label],
-            rules=[votes.rule_names[rule] for rule in np.unique(votes.rules[votes.rows == row])],
+    votes, examples = some.votes.without_default(), []
+    for row, text in enumerate(shown_texts(some.rows, sys.maxsize)):
+        fired = [votes.rule_names[rule] for rule in np.unique(votes.rules[votes.rows == row])]
+        places = places_matched([marked[name] for name in fired if name in marked], text)
+        text, places = (
+            excerpt(text, places) if places else (shortened(text, _EXAMPLE_CHARACTERS), [])
         )
-        for row, (row_id, text, label) in enumerate(zip(some.ids, texts, some.labels, strict=True))
-    ]
+        label = None if some.labels[row] == UNKNOWN else classes[some.labels[row]]
+        examples.append(
+            Example(id=str(some.ids[row]), text=text, label=label, rules=fired, matches=places)
+        )
+    return examples
 
 
 def find_rule(wanted: str | int, names: Sequence[str]) -> int:

@@ -11,6 +11,7 @@ from boxwrench.rules.analysis.sections import Item, Section
 FORMAT = 1
 _MOST_ADVICE_OF_A_KIND = 8
 _SUBJECTS_IN_A_MESSAGE = 5
+_SEEN_AT_A_GLANCE = 100  # characters, among which a match needs no mark
 
 
 class BaseRule(msgspec.Struct, kw_only=True):
@@ -34,10 +35,11 @@ class Example(msgspec.Struct, kw_only=True):
     text: str
     label: str | None
     rules: list[str] = []  # those that fire on the row
+    matches: list[tuple[int, int]] = []  # where in `text` they do
 
 
 class Advice(msgspec.Struct):
-    kind: Literal["harmful", "inaccurate", "duplicate", "silent", "no_rule", "no_labels"]
+    kind: Literal["harmful", "inaccurate", "duplicate", "slip", "silent", "no_rule", "no_labels"]
     message: str
     subjects: list[str]
 
@@ -141,7 +143,10 @@ def examples(title: str, some: Sequence[Example], with_rules: bool = False) -> S
     for example in some:
         lead = example.id if example.label is None else f"{example.id} [{example.label}]"
         fired = f"fired: {'; '.join(example.rules)}" if with_rules else ""
-        items.append(Item(lead, example.text, fired))
+        text = example.text
+        for start, stop in reversed(example.matches) if len(text) > _SEEN_AT_A_GLANCE else ():
+            text = f"{text[:start]}[[{text[start:stop]}]]{text[stop:]}"
+        items.append(Item(lead, text, fired))
     return Section(title, items=items)
 
 

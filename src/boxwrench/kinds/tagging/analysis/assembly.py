@@ -1,6 +1,6 @@
 """From a tagging task's votes to its analysis."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,10 +13,11 @@ from boxwrench.kinds.tagging.output import tied_tokens
 from boxwrench.kinds.tagging.tags import Entities, entities_by_rule, type_names, type_of
 from boxwrench.kinds.tagging.tokens import character_edges
 from boxwrench.metrics import wilson_interval
-from boxwrench.rules.analysis.advice import on_idle_rules
-from boxwrench.rules.analysis.assembly import choose_rows, find_rule, share_of
+from boxwrench.rules.analysis.advice import on_idle_rules, on_slips
+from boxwrench.rules.analysis.assembly import NO_PATTERNS, choose_rows, find_rule, share_of
 from boxwrench.rules.analysis.base import Advice, Example, RuleDetail
 from boxwrench.rules.analysis.statistics import duplicates
+from boxwrench.rules.patterns import Pattern
 from boxwrench.task import Split, Task
 from boxwrench.votes import Ints, Mask, Votes, ranges
 
@@ -75,7 +76,12 @@ def _scores(right: Mask, n_gold: int) -> dict[str, Any]:
 
 
 def analyze_entities(
-    task: Task, split: str | None = None, *, rule: str | int | None = None, examples: int = 10
+    task: Task,
+    split: str | None = None,
+    *,
+    rule: str | int | None = None,
+    examples: int = 10,
+    patterns: Mapping[str, Pattern] = NO_PATTERNS,
 ) -> EntityAnalysis:
     """Analyse one split or, unasked, the pool together with the labels that may be read."""
     name, scored, pool = choose_rows(task, split)
@@ -103,7 +109,10 @@ def analyze_entities(
         advice=[],
         uncovered=_examples(judged.split, missed, types, examples * readable),
     )
-    analysis.advice = list(_advise(analysis, duplicates(pool.votes, len(task.classes))))
+    analysis.advice = [
+        *on_slips(analysis.rules, patterns),
+        *_advise(analysis, duplicates(pool.votes, len(task.classes))),
+    ]
     if rule is not None:
         index = find_rule(rule, pool.votes.rule_names)
         wrong = on_labelled[index].take(~on_labelled[index].found_in(judged.gold))

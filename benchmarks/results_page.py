@@ -13,7 +13,7 @@ from boxwrench.benchmark.experiment_file import bundled
 from boxwrench.metrics import METRIC_NAMES
 from boxwrench.report.experiment_tables import challenge, facts_table
 from boxwrench.study.crossover import estimate_crossover
-from boxwrench.study.experiment import Outcome, duels
+from boxwrench.study.experiment import Outcome, against_published
 from boxwrench.study.results import Crossover
 from boxwrench.study.verdict import interval_of
 
@@ -116,12 +116,12 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def duel_table(name: str) -> str:
+def published_table(name: str) -> str:
     rows = []
     for outcome in studies(name):
         cells = [
-            f"{(mark := '' if duel.is_won else '**')}{duel.ours:.3f}{mark} / {duel.published:.3f}"
-            for duel in duels([outcome], "auto")
+            f"{(mark := '' if pair.is_ahead else '**')}{pair.ours:.3f}{mark} / {pair.published:.3f}"
+            for pair in against_published([outcome], "auto")
         ]
         sizes = f"{outcome.budgets[0]:,} to {outcome.budgets[-1]:,}"
         rows.append([f"`{outcome.panel}`", METRIC_NAMES[outcome.metric], sizes, *cells])
@@ -254,9 +254,9 @@ def not_run_table() -> str:
 def page() -> str:
     return TEXT.format(
         auto=f"**{challenge(kept('auto-recipe'))[0]}**",
-        auto_table=duel_table("auto-recipe"),
+        auto_table=published_table("auto-recipe"),
         votes=challenge(kept("published-votes"))[0],
-        votes_table=duel_table("published-votes"),
+        votes_table=published_table("published-votes"),
         safety=safety(),
         tally=tally(),
         findings=findings_table(),

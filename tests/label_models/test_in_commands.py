@@ -5,7 +5,7 @@ from shop import messages
 
 import boxwrench
 from boxwrench.label_models import LABEL_MODELS, MajorityVote
-from boxwrench.study.verdict import label_model_table
+from boxwrench.report.study_tables import label_model_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")
 

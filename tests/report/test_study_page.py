@@ -27,8 +27,10 @@ def studies(tmp_path_factory):
         row["data"]["text"] += " </li><script>alert(3)</script>"
     task = write_files(folder / "<i>task", files)
     small = {"encoder": "none", "budgets": "6,all", "seeds": 2}
-    boxwrench.crossover(task, **small, recipe="auto", out=folder / "first")
-    boxwrench.crossover(task, **small, label_model="weighted", out=folder / ODD_NAME)
+    boxwrench.crossover(task, **small, out=folder / "first")
+    boxwrench.crossover(
+        task, **small, recipe="paper", label_model="weighted", out=folder / ODD_NAME
+    )
     return folder / "first", folder / ODD_NAME
 
 
@@ -62,15 +64,17 @@ def test_the_report_leads_with_the_verdict_and_names_stay_text(studies, opened):
     assert page.inner_text("h1") == str(results).splitlines()[0]
     assert page.title().startswith("Crossover study of <i>task")
     headings = page.locator("h2").all_inner_texts()
-    assert (headings[0], headings[-1]) == ("Learning curves", "How it was made")
-    owed = page.locator("h2:text('The auto recipe') + div td").nth(2).inner_text()
+    assert headings[:2] == ["With rules and without", "The paper's comparison"]
+    first, second = (figure.text_content() for figure in page.locator("figure svg").all())
+    assert "Without rules" in first and "CFT" not in first and "CFT" in second
+    owed = page.locator("td").nth(3).inner_text()
     gain = results.curves["auto"][0].mean - results.curves["semi_supervised"][0].mean
     assert owed.startswith(f"{gain:+.3f} (")
     assert page.locator("#classes tbody bdi").all_inner_texts() == list(CLASSES)
     last_cell = page.locator("#classes td").last.inner_text()
-    assert last_cell == f"{results.curves['auto'][-1].class_f1[-1]:.2f}"
+    assert last_cell == f"{results.curves['semi_supervised'][-1].class_f1[-1]:.2f}"
     assert "<script>alert(3)</script>" in page.inner_text("body")
-    assert page.locator("figure svg").bounding_box()["height"] > 300
+    assert page.locator("figure svg").first.bounding_box()["height"] > 300
 
     page.set_viewport_size({"width": 400, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 400

@@ -11,11 +11,10 @@ from toy_task import toy_files, write_files
 import boxwrench
 from boxwrench.end_models import linear
 from boxwrench.study.records import RecordFolder
-from boxwrench.study.results import Lead
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.errors.BoxwrenchWarning")
 
-SMALL = {"encoder": "none", "budgets": "6,all", "seeds": 2}
+SMALL = {"encoder": "none", "budgets": "6,all", "seeds": 2, "recipe": "paper"}
 FLAGS = [f"--{name}={value}" for name, value in SMALL.items()]
 
 KILLED_AFTER_THREE_JOBS = """
@@ -114,7 +113,7 @@ def test_majority_vote_fits_the_weak_model_once_for_all_budgets_and_seeds(toy, m
         return sum(count > 48 for count in rows)
 
     monkeypatch.setattr(linear, "fit_softmax", counted)
-    assert weak_fits(**SMALL) == weak_fits(encoder="none", budgets=6, seeds=1) > 0
+    assert weak_fits(**SMALL) == weak_fits(encoder="none", budgets=6, seeds=1, recipe="paper") > 0
 
 
 @pytest.mark.parametrize(
@@ -159,25 +158,6 @@ def test_numpy_settings_give_the_same_study(toy, finished, tmp_path):
 def test_a_setting_of_the_wrong_type_is_named(toy, wrong):
     with pytest.raises(boxwrench.BoxwrenchError, match=f"wrong type.*{next(iter(wrong))}"):
         boxwrench.crossover(toy, **wrong)
-
-
-@pytest.mark.parametrize(
-    ("by_seed", "significant", "said"),
-    [
-        ([0.03, 0.03], None, "lost in the noise. About 500 more labelled rows"),
-        ([0.028, 0.032], None, "lost in the noise. Most of the doubt is in which rows"),
-        ([0.03, 0.03], 6, "is real, but may not pass the margin of 0.01"),
-    ],
-)
-def test_an_inconclusive_verdict_names_its_cause(finished, by_seed, significant, said):
-    results = boxwrench.load_results(finished)
-    found = results.crossover
-    found.status, found.labels, found.low, found.high = "inconclusive", None, None, None
-    found.more_test_labels, found.significant_up_to = 500, significant
-    found.leads = [Lead(labels=6, mean=0.03, low=0.0, high=0.06)]
-    for name, curve in results.curves.items():
-        curve[0].scores = [0, 0] if name == "supervised" else by_seed
-    assert said in str(results)
 
 
 def test_a_label_model_that_learns_from_labels_says_from_how_many(toy):

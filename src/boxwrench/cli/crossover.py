@@ -42,9 +42,11 @@ def crossover(
     recipe: Annotated[
         str,
         Option(
-            metavar="NAME", help="paper; or auto, which adds the curves auto and semi_supervised."
+            metavar="NAME",
+            help="auto, to compare what train saves with and without the rules; "
+            "or paper, for only the paper's curves.",
         ),
-    ] = "paper",
+    ] = "auto",
     label_model: options.LabelModel = "majority",
     llm_baseline: Annotated[
         str | None,
@@ -59,7 +61,7 @@ def crossover(
     max_requests: options.MaxRequests = None,
     **shared: Any,
 ) -> None:
-    """Find how many clean labels your rules are worth.
+    """Find what your rules add, in score and in clean labels.
 
     To compare label models on the same budgets and seeds, join their names with commas.
     """

@@ -1,6 +1,5 @@
 """`boxwrench report`, and a study's results in the terminal."""
 
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,26 +35,28 @@ def report(
 
 def print_results(results: "Results", page: Path) -> None:
     from boxwrench.cli.terminal import print_table, say
-    from boxwrench.study import verdict
+    from boxwrench.metrics import METRIC_NAMES
+    from boxwrench.report import study_tables
+    from boxwrench.study.verdict import summary
+
+    def table(title: str, rows: list[list[str]], text_columns: int = 0) -> None:
+        say(f"\n{title}")
+        print_table(rows[0], rows[1:], text_columns)
 
     seeds = f"{results.settings.seeds} seed{'s' * (results.settings.seeds > 1)}"
+    say(f"{results.task.name}: test {METRIC_NAMES[results.metric]}, mean ± std of {seeds}")
+    if worth := results.worth:
+        table("The model that `train` saves", study_tables.worth_table(results, worth))
+    table("The paper's comparison", study_tables.curve_table(results))
     say(
-        f"{results.task.name}: test {verdict.METRIC_NAMES[results.metric]}, mean ± std of {seeds}\n"
-    )
-    header, *rows = verdict.curve_table(results)
-    print_table(header, rows, text_columns=0)
-    say(
-        "\nWeak learns from the rules, and CFT then from the clean labels too.\n"
+        "Weak learns from the rules, and CFT then from the clean labels too.\n"
         "Lead is the better of the two, less supervised.\n"
     )
-    for name, score, note in verdict.reference_lines(results):
+    for name, score, note in study_tables.reference_lines(results):
         say(f"{name}: {score}. {note}".rstrip(". "))
     if "share_cut" in results.features:
         limit, share = results.features["token_limit"], results.features["share_cut"]
         say(f"The encoder's limit of {limit} tokens cuts {share:.1%} of the texts.")
     if results.variants:
-        say()
-        header, *rows = verdict.label_model_table(results)
-        print_table(header, rows)
-    headline, *details = verdict.verdict(results)
-    say(f"\n{headline}\n{textwrap.fill(' '.join(details), 96)}\n\nReport: {page}")
+        table("Label models", study_tables.label_model_table(results), text_columns=1)
+    say("\n" + "\n".join(summary(results)) + f"\n\nReport: {page}")

@@ -8,9 +8,10 @@ from boxwrench.errors import BoxwrenchError, listed
 from boxwrench.io.files import write_file
 from boxwrench.report.figures import draw_overlay
 from boxwrench.report.pages import render
+from boxwrench.report.study_tables import lead_rows
 from boxwrench.study.comparison import paired_differences
 from boxwrench.study.results import Results
-from boxwrench.study.verdict import CURVE_NAMES, lead_rows, verdict
+from boxwrench.study.verdict import CURVE_NAMES, summary
 
 
 @dataclass
@@ -33,7 +34,7 @@ def write_comparison(studies: Mapping[Path, Results], out: Path) -> Comparison:
         name for name in studies[base].curves if all(name in studies[f].curves for f in others)
     ]
     comparison = Comparison(
-        out / "comparison.html", {names[f]: verdict(results)[0] for f, results in studies.items()}
+        out / "comparison.html", {names[f]: summary(results)[0] for f, results in studies.items()}
     )
     for other in others:
         try:

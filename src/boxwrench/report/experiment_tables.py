@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from boxwrench.metrics import METRIC_NAMES
-from boxwrench.study.experiment import Curve, ExperimentResults, Outcome, duels
+from boxwrench.study.experiment import Curve, ExperimentResults, Outcome, against_published
 from boxwrench.study.verdict import CURVE_NAMES, REFERENCE_NAMES
 
 _COLUMNS: dict[str, Any] = {
@@ -113,9 +113,11 @@ def _number(value: float | None) -> str:
 
 def challenge(results: ExperimentResults) -> list[str]:
     """How often the challenger beats the published curves, and then each miss."""
-    if not results.challenger or not (points := duels(results.finished, results.challenger)):
+    if not results.challenger or not (
+        points := against_published(results.finished, results.challenger)
+    ):
         return []
-    misses = [point for point in points if not point.is_won]
+    misses = [point for point in points if not point.is_ahead]
     return [
         f"{CURVE_NAMES[results.challenger]} beats the better of the published weak and CFT scores "
         f"at {len(points) - len(misses)} of {len(points)} points.",

@@ -16,7 +16,8 @@ from matplotlib.figure import Figure
 
 from boxwrench.metrics import METRIC_NAMES
 from boxwrench.report.experiment_tables import Block
-from boxwrench.study.results import Crossover, Lead, Point, Reference, Results
+from boxwrench.report.study_tables import paper_curves
+from boxwrench.study.results import Crossover, Point, Reference, Results, Worth
 from boxwrench.study.verdict import CURVE_NAMES, REFERENCE_NAMES, interval_of, unit_of
 
 # Okabe and Ito's colours, with markers and dashes that also tell curves apart in grey.
@@ -29,6 +30,7 @@ _CURVES = {
     "auto": ("#D55E00", "D", "-"),
     "semi_supervised": ("#CC79A7", "v", "--"),
 }
+_ONLY_WITH_THE_PAPER = ("label_model", "largest_class")
 _DASHES = ("--", ":", "-.", (0, (8, 3)))
 _STYLE: dict[Any, Any] = {
     "font.size": 10,
@@ -54,35 +56,63 @@ class Drawing(NamedTuple):
         return Markup(f'<svg role="img" aria-label="Learning curves"{element}')
 
 
+def draw_worth(results: Results, worth: Worth) -> Drawing:
+    """The model that `train` saves, with the rules and without, and below them the gain."""
+    with _canvas(7.2, 5.2) as figure:
+        axes, below = figure.subplots(2, sharex=True, height_ratios=(3, 1.4))
+        for name, label, style in (
+            (worth.curve, "With rules", _CURVES["auto"]),
+            (worth.opponent, "Without rules", _CURVES["semi_supervised"]),
+        ):
+            colour, marker, dashes = style
+            _plot(axes, results.curves[name], label, color=colour, marker=marker, ls=dashes)
+        # The model without rules and labels is where the lower curve starts: never leave it out.
+        levels = {
+            name: line
+            for name, line in results.references.items()
+            if name not in _ONLY_WITH_THE_PAPER
+        }
+        _draw_references(axes, levels, always="class_names")
+        gains = [
+            (p.labels, 100 * p.gain, 100 * p.gain_low, 100 * p.gain_high) for p in worth.points
+        ]
+        _draw_differences(below, gains)
+        title = "What the rules add"
+        if read := worth.development_labels:
+            title += f"\nBoth curves also train on the {read:,} that were read to write the rules"
+        return _finish_panels(figure, results, title, "Gain in points\n(95% interval)")
+
+
 def draw_study(results: Results) -> Drawing:
-    """The curves, and below them the lead from which the crossover is estimated."""
+    """The paper's curves, and below them the lead from which the crossover is estimated."""
+    found = results.crossover
     with _canvas(7.2, 5.2) as figure:
         axes, below = figure.subplots(2, sharex=True, height_ratios=(3, 1.2))
-        for name, points in results.curves.items():
+        for name in paper_curves(results):
             colour, marker, dashes = _CURVES.get(name, ("#000000", ".", "-"))
-            _plot(axes, points, CURVE_NAMES.get(name, name), color=colour, marker=marker, ls=dashes)
+            label = CURVE_NAMES.get(name, name)
+            _plot(axes, results.curves[name], label, color=colour, marker=marker, ls=dashes)
         _draw_references(axes, results.references)
-        _draw_leads(below, results.crossover.leads, "#333333", "o", "-")
-        captions = [_caption(results.crossover, results.budgets)]
-        if auto := results.auto:
-            # Nudged sideways, so that the intervals do not hide each other.
-            _draw_leads(below, auto.crossover.leads, *_CURVES["auto"], nudge=1.015)
-            _draw_leads(below, auto.text_gains, *_CURVES["semi_supervised"], nudge=0.985)
-            captions.append(_caption(auto.crossover, results.budgets))
-            captions = [f"Weak and CFT. {captions[0]}", f"Auto. {captions[1]}"]
-        below.axhline(0, color="#555555", lw=0.8)
-        below.axhspan(0, results.crossover.margin, color="#555555", alpha=0.35, lw=0)
-        for panel in (axes, below):
-            _label(panel, unit_of(results), results.metric, results.budgets)
-            _mark(panel, results.crossover, "#000000")
-            if auto:
-                _mark(panel, auto.crossover, _CURVES["auto"][0])
-            panel.label_outer()
-        below.set_ylabel("Lead over\nsupervised")
-        axes.set_title("\n".join(captions), loc="left", fontsize=10)
-        figure.align_ylabels()
-        _legend(figure, axes)
-        return _finish(figure)
+        _draw_differences(below, [(p.labels, p.mean, p.low, p.high) for p in found.leads])
+        below.axhspan(0, found.margin, color="#555555", alpha=0.35, lw=0)
+        title = _caption(found, results.budgets)
+        return _finish_panels(figure, results, title, "Lead over\nsupervised", found)
+
+
+def _finish_panels(
+    figure: Figure, results: Results, title: str, difference: str, found: Crossover | None = None
+) -> Drawing:
+    axes, below = figure.axes
+    for panel in (axes, below):
+        _label(panel, unit_of(results), results.metric, results.budgets)
+        if found:
+            _mark(panel, found)
+        panel.label_outer()
+    below.set_ylabel(difference)
+    axes.set_title(title, loc="left", fontsize=10)
+    figure.align_ylabels()
+    _legend(figure, axes)
+    return _finish(figure)
 
 
 def draw_overlay(studies: Mapping[str, Results], curves: Sequence[str]) -> Drawing:
@@ -136,7 +166,7 @@ def _draw_block(axes: Axes, block: Block) -> None:
         # The crossover is that of weak and CFT, and beside `auto` would be taken for that curve's.
         is_plain = all(curve.name != "auto" for curve in first.curves)
         if first.crossover and is_plain and all(o.crossover == first.crossover for o in others):
-            _mark(axes, first.crossover, "#000000")
+            _mark(axes, first.crossover)
             title += f"\n{_caption(first.crossover, block.budgets)}"
     axes.set_title(title, loc="left", fontsize=10)
     below: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "handlelength": 3}
@@ -169,13 +199,14 @@ def _label(axes: Axes, unit: str, metric: str, budgets: Sequence[int]) -> None:
     axes.grid(axis="y", color="#e5e5e5", lw=0.6)
 
 
-def _draw_references(axes: Axes, references: Mapping[str, Reference]) -> None:
+def _draw_references(axes: Axes, references: Mapping[str, Reference], always: str = "") -> None:
     low, high = axes.get_ylim()
     # A line far below the curves would squeeze them together, so only the legend gives it. One
     # with an interval is a baseline that was asked for, and is always drawn.
     shown = [
         end for line in references.values() for end in (line.low, line.high) if end is not None
     ]
+    shown += [line.score for name, line in references.items() if name == always]
     floor = min([low - 0.4 * (high - low), *shown])
     shown += [line.score for line in references.values() if line.score >= floor]
     for (name, line), dashes in zip(references.items(), cycle(_DASHES), strict=False):
@@ -188,20 +219,18 @@ def _draw_references(axes: Axes, references: Mapping[str, Reference]) -> None:
     axes.set_ylim(min([low, *np.subtract(shown, room)]), max([high, *np.add(shown, room)]))
 
 
-def _draw_leads(
-    axes: Axes, leads: Sequence[Lead], colour: str, marker: str, dashes: str, nudge: float = 1
-) -> None:
-    rows = [(lead.labels * nudge, lead.mean, lead.low, lead.high) for lead in leads]
+def _draw_differences(axes: Axes, rows: Sequence[tuple[float | None, ...]]) -> None:
     labels, means, lows, highs = np.array(rows, dtype=float).T
-    axes.plot(labels, means, color=colour, marker=marker, ls=dashes, lw=1.4, markersize=3.5)
-    axes.vlines(labels, lows, highs, color=colour, lw=1)
+    axes.plot(labels, means, color="#333333", marker="o", lw=1.4, markersize=3.5)
+    axes.vlines(labels, lows, highs, color="#333333", lw=1)
+    axes.axhline(0, color="#555555", lw=0.8)
 
 
-def _mark(axes: Axes, found: Crossover, colour: str) -> None:
+def _mark(axes: Axes, found: Crossover) -> None:
     if found.labels is not None:
         left, right = axes.get_xlim()
-        axes.axvspan(found.low or left, found.high or right, color=colour, alpha=0.07, lw=0)
-        axes.axvline(found.labels, color=colour, lw=1)
+        axes.axvspan(found.low or left, found.high or right, color="#000000", alpha=0.07, lw=0)
+        axes.axvline(found.labels, color="#000000", lw=1)
         axes.set_xlim(left, right)
 
 

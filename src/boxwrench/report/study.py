@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from boxwrench.io.files import write_file
 from boxwrench.metrics import METRIC_NAMES
+from boxwrench.report import study_tables as tables
 from boxwrench.report.analysis import sections_of
-from boxwrench.report.figures import Drawing, draw_overlay, draw_study
+from boxwrench.report.figures import Drawing, draw_overlay, draw_study, draw_worth
 from boxwrench.report.pages import render
-from boxwrench.study import verdict
 from boxwrench.study.results import Point, Results
-from boxwrench.study.verdict import CURVE_NAMES
+from boxwrench.study.verdict import CURVE_NAMES, PAPER_CURVES, crossover_in_words, summary, unit_of
 
-REPORT_FILES = ("report.html", "curves.svg", "curves.png")
+REPORT_FILES = ("report.html", "curves.svg", "curves.png", "worth.svg", "worth.png")
 
 _MEANINGS = {
     "supervised": "trained on the clean labels alone.",
@@ -30,34 +30,40 @@ Rows = list[list[str]]
 
 
 def write_report(results: Results, folder: Path) -> None:
-    drawing = draw_study(results)
+    worth = results.worth
+    drawings = {"curves": draw_study(results)}
+    if worth:
+        drawings["worth"] = draw_worth(results, worth)
     page = render(
         "study.html.j2",
         results=results,
-        verdict=verdict.verdict(results),
-        figure=drawing.inline,
+        summary=summary(results),
+        drawings=drawings,
         metric=METRIC_NAMES[results.metric],
-        curves=verdict.curve_table(results),
-        meanings={CURVE_NAMES[name]: _MEANINGS[name] for name in results.curves},
+        worth=tables.worth_table(results, worth) if worth else None,
+        curves=tables.curve_table(results),
+        meanings={CURVE_NAMES[name]: _MEANINGS[name] for name in tables.paper_curves(results)},
         references=_references(results),
         metrics=_metrics(results),
-        label_models=verdict.label_model_table(results) if results.variants else None,
-        auto=_auto_gains(results),
+        label_models=tables.label_model_table(results) if results.variants else None,
+        crossovers=_other_crossovers(results),
+        gains=_other_gains(results),
         published=_published(results),
         beside_published=_beside_published(results),
         classes=_classes(results),
         method=_method(results),
         sections=sections_of(results.analysis),
     )
-    contents: list[str | bytes] = [page, drawing.svg, drawing.png]
-    for name, content in zip(REPORT_FILES, contents, strict=True):
-        write_file(folder / name, content)
+    write_file(folder / "report.html", page)
+    for name, drawing in drawings.items():
+        write_file(folder / f"{name}.svg", drawing.svg)
+        write_file(folder / f"{name}.png", drawing.png)
 
 
 def _references(results: Results) -> Rows:
     return [["Reference", METRIC_NAMES[results.metric].capitalize().replace("f1", "F1")]] + [
         [f"{name}. {note}" if note else name, score]
-        for name, score, note in verdict.reference_lines(results)
+        for name, score, note in tables.reference_lines(results)
     ]
 
 
@@ -71,12 +77,29 @@ def _metrics(results: Results) -> Rows:
     ]
 
 
-def _auto_gains(results: Results) -> Rows | None:
-    if not (auto := results.auto):
-        return None
-    gains = (auto.crossover.leads, auto.crossover_semi_supervised.leads, auto.text_gains)
-    header = ["Labels", "Gain over supervised", "Owed to the rules", "Owed to the unlabelled text"]
-    return [header, *verdict.lead_rows(gains)]
+def _other_crossovers(results: Results) -> Rows:
+    auto = results.auto
+    found = {
+        "Weak alone with supervised, with no margin": results.weak_worth,
+        "Weak and CFT with supervised at equal cost": results.crossover_equal_cost,
+        "Auto with supervised": auto and auto.crossover,
+        "Auto with semi-supervised": auto and auto.crossover_semi_supervised,
+    }
+    return [["Crossover of", "Estimate"]] + [
+        [name, crossover_in_words(each, results)] for name, each in found.items() if each
+    ]
+
+
+def _other_gains(results: Results) -> Rows | None:
+    columns = {}
+    if results.worth and results.worth.macro_f1:
+        columns["The rules' gain in macro-F1"] = results.worth.macro_f1
+    if auto := results.auto:
+        columns["Auto less supervised"] = auto.crossover.leads
+        columns["Semi-supervised less supervised"] = auto.text_gains
+        if not results.worth:
+            columns["Auto less semi-supervised"] = auto.crossover_semi_supervised.leads
+    return [["Budget", *columns], *tables.lead_rows(columns.values())] if columns else None
 
 
 def _published(results: Results) -> Rows | None:
@@ -102,12 +125,14 @@ def _beside_published(results: Results) -> Drawing | None:
 
 def _classes(results: Results) -> dict[str, Any]:
     """Each class's F1 under the main curves, at the smallest and the largest budget."""
-    shown = [name for name in ("supervised", "weak", "cft", "auto") if name in results.curves]
+    shown = {name: CURVE_NAMES[name] for name in (*PAPER_CURVES, "auto") if name in results.curves}
+    if worth := results.worth:
+        shown = {worth.curve: "With rules", worth.opponent: "Without"}
     ends = [0, -1] if len(results.budgets) > 1 else [0]
     points = [results.curves[name][end] for end in ends for name in shown]
     return {
-        "budgets": [f"{results.budgets[end]:,} {verdict.unit_of(results)}" for end in ends],
-        "curves": [CURVE_NAMES[name] for name in shown],
+        "budgets": [f"{results.budgets[end]:,} {unit_of(results)}" for end in ends],
+        "curves": list(shown.values()),
         "rows": [
             (name, count, [point.class_f1[index] for point in points])
             for index, (name, count) in enumerate(results.class_support.items())

@@ -12,7 +12,7 @@ _TAILS = (0.025, 0.975)
 _SMALLEST_GAP_WORTH_SETTLING = 0.01
 _ROUNDING = 1e-12
 # Two models can agree on so few rows by chance, and resampling them then finds no doubt.
-_FEWEST_ROWS_TO_RULE_OUT = 30
+FEWEST_ROWS_TO_RULE_OUT = 30
 
 
 def crossing(budgets: Sequence[int], leads: Floats, margin: float) -> Floats:
@@ -61,12 +61,14 @@ def estimate_crossover(
         return estimate
     low, high = np.quantile(crossing(budgets, replicates, margin), _TAILS, method="nearest")
     low, high = min(low, found), max(high, found)
-    too_few = max(_FEWEST_ROWS_TO_RULE_OUT - n_test, 0) if n_test else 0
+    too_few = max(FEWEST_ROWS_TO_RULE_OUT - n_test, 0) if n_test else 0
     high = np.inf if too_few and status == "never_ahead" else high
     estimate.low, estimate.high = _count(min(low, budgets[-1])), _count(max(high, budgets[0]))
     estimate.leads = paired_leads(budgets, means, replicates)
     significant = [lead.labels for lead in estimate.leads if lead.low and lead.low > 0]
     estimate.significant_up_to = max(significant, default=None)
+    if not significant:  # noise alone puts some budget ahead in most replicates
+        estimate.low = None
     # To say that the rules lead needs a lower bound; to say that they never do, an upper one.
     if (estimate.high if status == "never_ahead" else estimate.low) is None:
         estimate.status, estimate.labels = "inconclusive", None

@@ -62,7 +62,7 @@ class ExperimentResults(msgspec.Struct, kw_only=True):
         return [outcome for outcome in self.outcomes if not outcome.not_run]
 
 
-class Duel(NamedTuple):
+class ScorePair(NamedTuple):
     """One of our scores, and the better of the published weak and CFT scores at its budget."""
 
     study: str
@@ -71,11 +71,11 @@ class Duel(NamedTuple):
     published: float
 
     @property
-    def is_won(self) -> bool:
+    def is_ahead(self) -> bool:
         return self.ours > self.published
 
 
-def duels(outcomes: list[Outcome], challenger: str) -> list[Duel]:
+def against_published(outcomes: list[Outcome], challenger: str) -> list[ScorePair]:
     found = []
     for outcome in outcomes:
         for ours in (c for c in outcome.curves if c.name == challenger and not c.by):
@@ -86,5 +86,5 @@ def duels(outcomes: list[Outcome], challenger: str) -> list[Duel]:
             ]
             best = map(max, zip(*rivals, strict=True))
             points = zip(outcome.budgets, ours.mean, best, strict=bool(rivals))
-            found += [Duel(outcome.title, *point) for point in points]
+            found += [ScorePair(outcome.title, *point) for point in points]
     return found

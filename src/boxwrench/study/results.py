@@ -44,6 +44,28 @@ class Crossover(msgspec.Struct, kw_only=True):
     more_test_labels: int | None = None
 
 
+class Gain(msgspec.Struct, kw_only=True):
+    """What the rules add at one budget, in score and in labels, each with its 95% interval."""
+
+    labels: int
+    gain: float
+    gain_low: float
+    gain_high: float
+    saved: int | None
+    low: int
+    high: int | None
+
+
+class Worth(msgspec.Struct, kw_only=True):
+    """The model that `train` saves, `curve`, against the one that it saves without rules."""
+
+    curve: str
+    opponent: str
+    development_labels: int
+    points: list[Gain]
+    macro_f1: list[Lead] = []  # the same gain, in the metric that shows rare classes
+
+
 class Reference(msgspec.Struct, kw_only=True):
     """A score that does not depend on the budget, drawn as a level line."""
 
@@ -103,6 +125,7 @@ class Results(Context, kw_only=True):
 
     metric: str
     curves: dict[str, list[Point]]
+    worth: Worth | None = None
     crossover: Crossover
     weak_worth: Crossover
     crossover_equal_cost: Crossover | None = None
@@ -120,9 +143,9 @@ class Results(Context, kw_only=True):
         return msgspec.json.decode(msgspec.json.encode(self))
 
     def __str__(self) -> str:
-        from boxwrench.study.verdict import verdict
+        from boxwrench.study.verdict import summary
 
-        return "\n".join(verdict(self))
+        return "\n".join(summary(self))
 
     def __repr__(self) -> str:
         found = self.crossover

@@ -7,11 +7,22 @@ import msgspec
 import numpy as np
 
 from boxwrench.bootstrap import Resampled, lead_over, resample
+from boxwrench.fitting.registry import resolve_recipe
 from boxwrench.kinds import predictor_named
 from boxwrench.metrics import Outcomes, Predictions, f1_by_class
-from boxwrench.study.crossover import estimate_crossover
+from boxwrench.study.crossover import estimate_crossover, paired_leads
 from boxwrench.study.records import Manifest, Record, Run
-from boxwrench.study.results import AutoResults, Crossover, Point, Reference, Results, Variant
+from boxwrench.study.results import (
+    AutoResults,
+    Context,
+    Crossover,
+    Point,
+    Reference,
+    Results,
+    Variant,
+    Worth,
+)
+from boxwrench.study.worth import estimate_gains
 
 CurveKey = tuple[str, str | None]  # the scenario, and its label model if it has one
 
@@ -92,11 +103,30 @@ class _Comparisons:
         self._board, self.keys = board, board.keys_of(label_model)
         self.names = sorted(set(self.keys) - set(_REFERENCES), key=_curve_order)
         self._budgets = board.budgets(self.keys["supervised"])
+        self._curves = self._resample(self.names, board.context.settings.metric)
+
+    def _resample(self, names: Sequence[str], metric: str) -> dict[str, Resampled]:
         curves = [
-            [board.outcomes(self.keys[name], b) for b in self._budgets] for name in self.names
+            [self._board.outcomes(self.keys[name], b) for b in self._budgets] for name in names
         ]
-        resampled = resample(curves, board.context.settings.metric)
-        self._curves: dict[str, Resampled] = dict(zip(self.names, resampled, strict=True))
+        return dict(zip(names, resample(curves, metric), strict=True))
+
+    def worth(self) -> Worth | None:
+        context = self._board.context
+        if not (pair := _fair_pair(context)):
+            return None
+        curve, opponent = pair
+        worth = Worth(
+            curve=curve,
+            opponent=opponent,
+            development_labels=context.development_labels,
+            points=estimate_gains(self._budgets, self._curves[curve], self._curves[opponent]),
+        )
+        metrics = predictor_named(context.task.kind).metrics(context.task.classes)
+        if "macro_f1" in metrics and context.settings.metric != "macro_f1":
+            macro = self._resample(pair, "macro_f1")
+            worth.macro_f1 = paired_leads(self._budgets, *lead_over(macro[opponent], macro[curve]))
+        return worth
 
     def crossover(self, opponent: str, *rivals: str, margin: float | None = None) -> Crossover:
         lead = lead_over(self._curves[opponent], *(self._curves[name] for name in rivals))
@@ -111,6 +141,24 @@ class _Comparisons:
             crossover=self.crossover("supervised", "weak", "cft"),
             label_model=self._board.reference(self.keys["label_model"]),
         )
+
+
+def _fair_pair(context: Context) -> tuple[str, str] | None:
+    """The curves that are `train` with the rules and without them, if the study ran both."""
+    for pair in (("auto", "semi_supervised"), ("cft_equal_cost", "supervised_equal_cost")):
+        if set(pair) <= set(context.development_curves):
+            return pair
+    settings = context.settings
+    means_cft = resolve_recipe(settings.recipe, context.task.kind, settings.end_model) == "paper"
+    if settings.recipe == "auto" and means_cft and not context.development_labels:
+        return "cft", "supervised"
+    return None
+
+
+def crossover_of(manifest: Manifest, records: Sequence[Record], rivals: Sequence[str]) -> Crossover:
+    """Where supervised learning catches up with the best of these curves."""
+    first = manifest.context.settings.label_models[0]
+    return _Comparisons(Scoreboard(manifest, records), first).crossover("supervised", *rivals)
 
 
 def _curve_order(name: str) -> tuple[int, str]:
@@ -137,6 +185,7 @@ def score_study(manifest: Manifest, records: Sequence[Record]) -> Results:
         **shared,
         metric=context.settings.metric,
         curves=main.curves,
+        worth=compared.worth(),
         crossover=main.crossover,
         weak_worth=compared.crossover("supervised", "weak", margin=0),
         variants={name: _Comparisons(board, name).variant() for name in others},

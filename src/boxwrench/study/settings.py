@@ -22,7 +22,7 @@ class StudySettings(msgspec.Struct, frozen=True, kw_only=True):
     seeds: int = 5
     margin: float = DEFAULT_MARGIN
     oracle: bool = False
-    recipe: str = "paper"
+    recipe: str = "paper"  # what stored settings without one mean
 
     def __post_init__(self) -> None:
         if not 1 <= self.seeds <= MAX_SEEDS:

@@ -1,14 +1,17 @@
-"""A study's results in plain words, and as a small table."""
+"""A study's results in plain words."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from scipy.special import stdtrit
 
 from boxwrench.kinds import predictor_named
 from boxwrench.metrics import METRIC_NAMES
-from boxwrench.study.results import AutoResults, Crossover, Lead, Results
+from boxwrench.study.crossover import FEWEST_ROWS_TO_RULE_OUT
+from boxwrench.study.results import Crossover, Gain, Results, Worth
 
+PAPER_CURVES = ("supervised", "weak", "cft")
 CURVE_NAMES = {
     "supervised": "Supervised",
     "weak": "Weak",
@@ -24,196 +27,189 @@ REFERENCE_NAMES = {
     "largest_class": "Largest class",
     "oracle": "Oracle (all gold labels)",
 }
+NO_FAIR_OPPONENT = (
+    "This study lacks the fair opponent, the model that `train` saves without rules, so it does "
+    "not say what the rules add: run it again with --recipe auto."
+)
+
+_LITTLE = 0.02  # a gain under this is called little
+_WIDE = 0.1  # an interval wider than this, which allows a large gain and none, tells nothing
+_HIDDEN = 0.03  # macro-F1 is mentioned when it gains this much more than the main metric
+_CLASSES_NAMED = 3
+_POOR_COVERAGE = 0.5
+
+Finding = Literal["gain", "loss", "none", "unclear"]
 
 
 def unit_of(results: Results) -> str:
     return f"{predictor_named(results.task.kind).unit}s"
 
 
-def verdict(results: Results) -> list[str]:
-    """The answer first, then what qualifies it."""
-    sentences = [_headline(results), _explanation(results)]
-    if up_to := results.crossover.significant_up_to:
-        sentences.append(f"The rules' lead is significant up to a budget of {up_to:,}.")
-    else:
-        sentences.append("The rules' lead is significant at no budget.")
-    sentences.append(f"The weak model alone is worth {_worth(results.weak_worth, results)}.")
-    if equal_cost := results.crossover_equal_cost:
-        sentences.append(
-            f"Writing the rules took {results.development_labels:,} labels. If supervised learning "
-            f"gets those too, the rules are worth {_worth(equal_cost, results)}."
-        )
-    if results.auto:
-        sentences += _of_auto(results.auto, results)
-    if shared := _budgets_without_luck(results):
-        sentences.append(
-            f"At {' and '.join(f'{budget:,}' for budget in shared)} all seeds share their rows, so "
-            "the spread there is understated."
-        )
-    return sentences
+def summary(results: Results) -> list[str]:
+    """The verdict's sentences, the answer first, and a line for the paper's crossover."""
+    paper = crossover_line(results.crossover, results)
+    if results.worth is None:
+        return [paper, NO_FAIR_OPPONENT]
+    return [*verdict(results, results.worth), paper]
 
 
-def worth_of_auto(auto: AutoResults, results: Results) -> str:
-    return f"The auto recipe is worth {_worth(auto.crossover, results)}."
+def verdict(results: Results, worth: Worth) -> list[str]:
+    """At most four sentences: all the labels, few labels, rare classes, then cost and advice."""
+    *smaller, top = worth.points
+    # The smallest budget stands for "few", unless that would pass over a gain at another.
+    few = [point for point in smaller if point.gain_low > 0][:1] or smaller[:1]
+    sentences = [_at_budget(point, results, leads=point is top) for point in (top, *few)]
+    rare = _rare_classes(results, worth, top)
+    sentences += filter(None, [rare or (few and _rare_classes(results, worth, few[0]))])
+    keep_for_rare = bool(rare) and (worth.macro_f1[-1].low or 0) > 0
+    return [*sentences, f"{_cost(results)}; {_advice(results, worth, keep_for_rare)}."]
 
 
-def _of_auto(auto: AutoResults, results: Results) -> list[str]:
-    gains = zip(
-        auto.crossover.leads, auto.crossover_semi_supervised.leads, auto.text_gains, strict=True
-    )
-    splits = [
-        f"At {whole.labels:,} labels it gains {whole.mean:+.3f} {METRIC_NAMES[results.metric]} "
-        f"over supervised learning: {rules.mean:+.3f} is owed to the rules, and {text.mean:+.3f} "
-        "to the unlabelled text and the class names."
-        for whole, rules, text in gains
-    ]
-    return [
-        worth_of_auto(auto, results),
-        *splits[:1],
-        *splits[1:][-1:],
-        "Against the same recipe without them, the rules are worth "
-        f"{_worth(auto.crossover_semi_supervised, results)}.",
-    ]
+def _finding(point: Gain, results: Results) -> Finding:
+    if point.gain_low > 0:
+        return "gain"
+    if point.gain_high < 0:
+        return "loss"
+    is_wide = point.gain_high - point.gain_low > _WIDE and point.gain_high > _WIDE / 2
+    return "unclear" if is_wide or results.task.rows["test"] < FEWEST_ROWS_TO_RULE_OUT else "none"
 
 
-def _budgets_without_luck(results: Results) -> list[int]:
-    """The budgets that take every row on offer, or under cross-validation nearly every one."""
-    settings, task = results.settings, results.task
-    if settings.seeds == 1:
-        return []
-    shares = [budget for budget in settings.budgets or (1.0,) if isinstance(budget, float)]
-    if task.folds and not settings.per_class and 1.0 in shares:
-        return results.budgets[-1:]
-    valid = 0 if settings.budgets_from == "train" else task.rows["valid"]
-    return [b for b in results.budgets if b in (valid, valid + task.rows["train"])]
-
-
-def _headline(results: Results) -> str:
-    found, unit = results.crossover, unit_of(results)
-    if found.status == "inconclusive" and found.high:
-        return f"Inconclusive: the rules are worth {_worth(found, results)}."
-    if found.status == "inconclusive":
-        return f"Inconclusive: these data cannot tell how many {unit} the rules are worth."
-    if found.status == "never_ahead":
-        by = f" by more than {found.margin:g}" if found.significant_up_to else ""
-        return f"The rules are never ahead{by}, even of {results.budgets[0]:,} {unit}."
-    return f"The rules are worth {_worth(found, results)}."
-
-
-def _explanation(results: Results) -> str:
-    found = results.crossover
-    metric = METRIC_NAMES[results.metric]
-    within = f"within {found.margin:g} {metric} of" if found.margin else "level with"
-    rival = "the better of weak and CFT"
-    if found.status == "crossed":
-        return f"From there on, supervised learning stays {within} {rival}."
-    if found.status == "never_ahead":
-        return f"At every budget, supervised learning is {within} {rival}, or above it."
-    if found.status == "beyond":
+def _at_budget(point: Gain, results: Results, leads: bool) -> str:
+    metric, finding = METRIC_NAMES[results.metric], _finding(point, results)
+    at, they = f"At {point.labels:,} {unit_of(results)}", "the rules" if leads else "they"
+    interval = "95% interval: " * leads + _range(point.gain_low, point.gain_high)
+    if finding == "gain":
+        little = "little, " if point.gain < _LITTLE else ""
+        gain = f"{little}{100 * point.gain:.1f} points of {metric} ({interval})"
+        return f"{at} {they} add {gain}{_in_labels(point, results)}."
+    if finding == "loss":
+        loss = f"{metric} changes by {100 * point.gain:+.1f} points ({interval})"
+        return f"{at} {they} add nothing, and do harm: {loss}."
+    estimate = f"{100 * point.gain:+.1f}"
+    if finding == "unclear":
         return (
-            f"The crossover is beyond the largest budget: there, {rival} still leads supervised "
-            f"learning by {found.leads[-1].mean:.3f} {metric}."
+            f"{at} these data cannot tell what {they} add: {estimate} points of {metric} "
+            f"({interval})."
         )
-    doubt = "is lost in the noise"
-    if found.significant_up_to:
-        doubt = f"is real, but may not pass the margin of {found.margin:g}"
-    return f"The lead of {rival} over supervised learning {doubt}.{_advice(results)}"
+    labels = f" or {point.high:,} {_short_unit(results)}" if point.high else ""
+    return (
+        f"{at} {they} add nothing to {metric} that these data can show, and at most "
+        f"{100 * point.gain_high:.1f} points{labels} (estimate: {estimate}; {interval})."
+    )
 
 
-def _advice(results: Results) -> str:
-    if _seeds_are_the_noise(results):
-        return " Most of the doubt is in which rows were labelled: run more --seeds."
-    more = results.crossover.more_test_labels
-    return f" About {more:,} more labelled rows to score on should settle it." if more else ""
+def _range(low: float, high: float) -> str:
+    return f"{100 * low:+.1f} to {100 * high:+.1f}"
 
 
-def _seeds_are_the_noise(results: Results) -> bool:
-    """Whether they make up most of the interval of the largest lead."""
-    at, lead = max(enumerate(results.crossover.leads), key=lambda pair: pair[1].mean)
-    rival = max((results.curves[name][at] for name in ("weak", "cft")), key=lambda one: one.mean)
-    by_seed = np.subtract(rival.scores, results.curves["supervised"][at].scores)
-    if len(by_seed) < 2 or lead.low is None or lead.high is None:
+def _short_unit(results: Results) -> str:
+    return unit_of(results).split()[-1]
+
+
+def _in_labels(point: Gain, results: Results) -> str:
+    """At the largest budget there is no curve further on to read this from."""
+    unit, room = _short_unit(results), results.budgets[-1] - point.labels
+    if point.saved is not None:
+        bounds = f"{point.low:,} to {point.high:,}" if point.high else f"at least {point.low:,}"
+        return f", which saves about {point.saved:,} {unit} ({bounds})"
+    bound = f" (at least {point.low:,})" if point.low < room else ""
+    return f", which saves more than {room:,} {unit}{bound}" if room else ""
+
+
+def _rare_classes(results: Results, worth: Worth, point: Gain) -> str:
+    """What the main metric hides at this budget, or nothing."""
+    if not worth.macro_f1:
+        return ""
+    at = worth.points.index(point)
+    macro = worth.macro_f1[at]
+    assert macro.low is not None and macro.high is not None
+    is_shown = macro.low > 0
+    is_hidden = macro.mean - max(point.gain, 0) >= _HIDDEN or (
+        is_shown and point.gain_low <= 0 and macro.mean >= _LITTLE
+    )
+    ours, theirs = (results.curves[name][at].class_f1 for name in (worth.curve, worth.opponent))
+    average = np.mean([count for count in results.class_support.values() if count])
+    helped = {
+        name: gain
+        for (name, count), gain in zip(
+            results.class_support.items(), np.subtract(ours, theirs), strict=True
+        )
+        if 0 < count < average and gain > macro.mean
+    }
+    if not is_hidden or not helped:
+        return ""
+    names = sorted(helped, key=lambda name: -helped[name])[:_CLASSES_NAMED]
+    return (
+        f"They {'matter' if is_shown else 'may matter'} for rare classes, most for "
+        f"{_joined([repr(name) for name in names])}: at {point.labels:,} {_short_unit(results)} "
+        f"macro-F1 gains {100 * macro.mean:.1f} points ({_range(macro.low, macro.high)})."
+    )
+
+
+def _joined(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _cost(results: Results) -> str:
+    count, read = results.task.rules, results.development_labels
+    cost = f"Their cost is writing {count:,} rule{'s' * (count != 1)}"
+    if read:
+        cost += f" from {read:,} more {_short_unit(results)}, which both models also trained on"
+    return cost
+
+
+def _advice(results: Results, worth: Worth, keep_for_rare: bool) -> str:
+    *smaller, top = (_finding(point, results) for point in worth.points)
+    if top == "gain":
+        return "keep them"
+    if keep_for_rare:
+        return "keep them if the rare classes matter to you"
+    if top == "loss":
+        return "train without them, or use `analyze` to find the wrong ones"
+    if top == "unclear":
+        more = "run more --seeds" if _seeds_are_the_noise(results, worth) else "label more rows"
+        return f"{more} before you decide"
+    if "gain" in smaller:
+        return "they gave a head start, and now the time is better spent on labels"
+    if results.task.coverage < _POOR_COVERAGE:
+        return f"they cover {results.task.coverage:.0%} of the pool, so widen them or label instead"
+    return "spend the time on labels instead"
+
+
+def _seeds_are_the_noise(results: Results, worth: Worth) -> bool:
+    """Whether they make up most of the interval at the largest budget."""
+    by_seed = np.subtract(*(results.curves[n][-1].scores for n in (worth.curve, worth.opponent)))
+    if len(by_seed) < 2:
         return False
     width = 2 * stdtrit(len(by_seed) - 1, 0.975) * by_seed.std(ddof=1) / np.sqrt(len(by_seed))
-    return bool(2 * width**2 > (lead.high - lead.low) ** 2)
+    return bool(2 * width**2 > (worth.points[-1].gain_high - worth.points[-1].gain_low) ** 2)
+
+
+def crossover_line(
+    found: Crossover, results: Results, rivals: Sequence[str] = PAPER_CURVES[1:]
+) -> str:
+    names = _joined([CURVE_NAMES[name].replace("Weak", "weak") for name in rivals])
+    return (
+        f"The paper's crossover, of {names} with plain supervised learning: "
+        f"{crossover_in_words(found, results)}."
+    )
+
+
+def crossover_in_words(found: Crossover, results: Results) -> str:
+    first, last, unit = results.budgets[0], results.budgets[-1], unit_of(results)
+    if found.status == "crossed":
+        interval = interval_of(found, results.budgets)
+        return f"about {found.labels:,} {unit} (95% interval: {interval})"
+    if found.status == "beyond":
+        bound = "" if found.low in (last, None) else f" (95% bound: at least {found.low:,})"
+        return f"beyond {last:,} {unit}{bound}"
+    if found.status == "inconclusive":
+        return "inconclusive" + (f", and at most {found.high:,} {unit}" if found.high else "")
+    bound = "" if found.high in (first, None) else f" (95% bound: at most {found.high:,})"
+    return f"under {first:,} {unit}, the smallest budget{bound}"
 
 
 def interval_of(found: Crossover, budgets: list[int]) -> str:
     low = f"{found.low:,}" if found.low else f"under {budgets[0]:,}"
     high = f"{found.high:,}" if found.high else f"beyond {budgets[-1]:,}"
     return f"{low} to {high}"
-
-
-def _worth(found: Crossover, results: Results) -> str:
-    first, last, unit = results.budgets[0], results.budgets[-1], unit_of(results)
-    if found.status == "inconclusive":
-        if found.high:
-            return f"at most {found.high:,} {unit} (with 95% confidence), and perhaps none"
-        return f"a number of {unit} that these data cannot tell"
-    if found.status == "crossed":
-        return (
-            f"about {found.labels:,} {unit} (95% interval: {interval_of(found, results.budgets)})"
-        )
-    if found.status == "beyond":
-        bound = (
-            "" if found.low in (last, None) else f" (at least {found.low:,}, with 95% confidence)"
-        )
-        return f"more than {last:,} {unit}{bound}"
-    bound = "" if found.high in (first, None) else f" (at most {found.high:,}, with 95% confidence)"
-    return f"fewer than {first:,} {unit}{bound}"
-
-
-def curve_table(results: Results) -> list[list[str]]:
-    """A header, then a row for each budget: mean ± standard deviation over seeds."""
-    units = list(next(iter(results.budget_units.values()), {}))
-    names = [CURVE_NAMES.get(name, name) for name in results.curves]
-    first = unit_of(results).split()[-1].capitalize()
-    rows = [[first, *map(str.capitalize, units), *names, "Lead (95% interval)"]]
-    for index, lead in enumerate(results.crossover.leads):
-        points = [curve[index] for curve in results.curves.values()]
-        rows.append(
-            [
-                f"{lead.labels:,}",
-                *(f"{results.budget_units[lead.labels][unit]:,}" for unit in units),
-                *(f"{point.mean:.3f} ± {point.std:.3f}" for point in points),
-                _with_interval(lead),
-            ]
-        )
-    return rows
-
-
-def lead_rows(columns: Iterable[list[Lead]]) -> list[list[str]]:
-    """A row for each budget: its size, then each column's lead there."""
-    by_budget = zip(*columns, strict=True)
-    return [[f"{leads[0].labels:,}", *map(_with_interval, leads)] for leads in by_budget]
-
-
-def _with_interval(lead: Lead) -> str:
-    return f"{lead.mean:+.3f} ({lead.low:+.3f}, {lead.high:+.3f})"
-
-
-def label_model_table(results: Results) -> list[list[str]]:
-    """The paper's Table 2: CFT under each label model, and supervised only, at each budget."""
-    first = results.settings.label_models[0]
-    models = {first: (results.curves, results.references["label_model"], results.crossover)}
-    models |= {name: (v.curves, v.label_model, v.crossover) for name, v in results.variants.items()}
-    rows = [["CFT with", *(f"{b:,}" for b in results.budgets), "Label model alone", "Crossover"]]
-    for name, (curves, alone, found) in models.items():
-        scores = [f"{point.mean:.3f} ± {point.std:.3f}" for point in curves["cft"]]
-        crossover = f"{found.labels:,}" if found.labels else found.status.replace("_", " ")
-        rows.append([name, *scores, f"{alone.score:.3f}", crossover])
-    scores = [f"{point.mean:.3f} ± {point.std:.3f}" for point in results.curves["supervised"]]
-    return [*rows, ["supervised only", *scores, "", ""]]
-
-
-def reference_lines(results: Results) -> list[tuple[str, str, str]]:
-    """Each reference's name, its score with any interval, and its note."""
-    return [
-        (
-            REFERENCE_NAMES.get(name, name),
-            f"{line.score:.3f}"
-            + ("" if line.low is None else f" ({line.low:.3f}, {line.high:.3f})"),
-            line.note,
-        )
-        for name, line in results.references.items()
-    ]

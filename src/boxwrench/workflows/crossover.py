@@ -44,7 +44,7 @@ def crossover(
     seeds: int = 5,
     margin: float = DEFAULT_MARGIN,
     oracle: bool = False,
-    recipe: str = "paper",
+    recipe: str = "auto",
     label_model: Any = "majority",
     llm_baseline: str | None = None,
     llm_shots: int = 0,
@@ -54,7 +54,7 @@ def crossover(
     cluster: str | None = None,
     **options: Unpack[FitOptions],
 ) -> Results:
-    """Find how many clean labels supervised learning needs to catch up with the rules.
+    """Find what the rules add to the model that `train` saves, in score and in clean labels.
 
     Args:
         task: A catalog name, a WRENCH folder or zip, a table, or a frame. See `load_task`, also
@@ -67,8 +67,8 @@ def crossover(
         budgets_from: "valid"; "both", which goes on into gold training rows; or "train".
         margin: The lead that counts as caught up.
         oracle: Also train on all gold training labels.
-        recipe: "auto" adds the curves `auto`, which learns from rules, clean labels and unlabelled
-            text together, and `semi_supervised`, the same without the rules.
+        recipe: "auto" runs what `train` does, with the rules and without, beside the paper's
+            three curves. "paper" runs only those three, and so gives no `worth`.
         label_model: A name, class or instance. A list of them, or a mapping from your own names
             to them, compares them on the same budgets and seeds.
         llm_baseline: A chat model to score on `llm_rows` test rows, after it is shown `llm_shots`
@@ -105,7 +105,7 @@ def crossover(
         manifest, records = study.run(Path(shared or out or scratch), jobs, cluster)
     _add_background(manifest.context, loaded)
     manifest.context.references |= baseline
-    with progress.step("Estimating the crossover"):
+    with progress.step("Estimating what the rules add"):
         results = score_study(manifest, records)
     if out is not None:
         RecordFolder(Path(out)).finish(manifest, records if shared else ())

@@ -13,8 +13,10 @@ from boxwrench.benchmark.published import PublishedCurves, published_curves
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.cache import digest
 from boxwrench.study.experiment import Curve, Outcome
-from boxwrench.study.results import Point, Results
-from boxwrench.study.verdict import unit_of, verdict, worth_of_auto
+from boxwrench.study.records import RecordFolder
+from boxwrench.study.results import Crossover, Point, Results
+from boxwrench.study.scoring import crossover_of
+from boxwrench.study.verdict import crossover_line, unit_of, verdict
 from boxwrench.workflows.analysis import analyze
 from boxwrench.workflows.crossover import crossover
 from boxwrench.workflows.experiments.plan import FACTS, Options, Planned, transfer_of
@@ -84,9 +86,7 @@ class Bench:
         outcome.model = f"{_model(spec, encoder)}, label model {settings.label_models[0]}"
         outcome.budgets, outcome.unit = results.budgets, unit_of(results)
         outcome.metric = results.metric
-        outcome.crossover, outcome.verdict = results.crossover, verdict(results)[0]
-        if results.auto and "auto" in shown:
-            outcome.verdict += f" {worth_of_auto(results.auto, results)}"
+        outcome.crossover, outcome.verdict = _verdict(results, shown, folder)
         outcome.references = {
             name: line for name, line in results.references.items() if name != "largest_class"
         }
@@ -135,6 +135,19 @@ class Bench:
     def _folder(self, spec: StudySpec, arguments: dict[str, Any]) -> Path:
         name = re.sub(r"[^\w-]+", "-", Path(spec.task).stem)[:40]
         return self._out / STUDIES / f"{name}-{digest(spec.task, arguments)[:8]}"
+
+
+def _verdict(results: Results, shown: list[str], folder: Path) -> tuple[Crossover | None, str]:
+    """From the curves that the experiment shows, and no others."""
+    found, sentences = None, []
+    if (worth := results.worth) and {worth.curve, worth.opponent} <= set(shown):
+        sentences.append(verdict(results, worth)[0])
+    if "supervised" in shown and (rivals := [name for name in ("weak", "cft") if name in shown]):
+        found = results.crossover
+        if len(rivals) == 1:
+            found = crossover_of(*RecordFolder(folder).read_all(), rivals)
+        sentences.append(crossover_line(found, results, rivals))
+    return found, " ".join(sentences)
 
 
 def _columns(spec: StudySpec) -> dict[str, Any]:

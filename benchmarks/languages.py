@@ -42,7 +42,7 @@ def describe_votes(name: str, rules: Path | None) -> str:
 
 def describe_study(name: str, rules: Path | None, route: str, out: Path) -> str:
     study = boxwrench.crossover(
-        name, rules=rules, transfer=route, encoder=MULTILINGUAL_ENCODER, out=out
+        name, rules=rules, transfer=route, encoder=MULTILINGUAL_ENCODER, recipe="paper", out=out
     )
     ends = [
         f"{scenario} {points[0].mean:.3f} to {points[-1].mean:.3f}"

@@ -35,7 +35,9 @@ def test_wrenchs_tasks_have_the_figures_of_appendix_e(data, name):
 def test_a_report_draws_the_papers_curves_beside_its_own(data, tmp_path, monkeypatch):
     monkeypatch.setenv("BOXWRENCH_DATA", str(data))
     with pytest.warns(boxwrench.BoxwrenchWarning):
-        boxwrench.crossover("trec", encoder="none", seeds=1, budgets=[60], out=tmp_path)
+        boxwrench.crossover(
+            "trec", encoder="none", seeds=1, budgets=[60], recipe="paper", out=tmp_path
+        )
     section = (tmp_path / "report.html").read_text().partition("The paper's curves")[2]
     assert ">The paper</text>" in section and ">This study</text>" in section
     assert "0.911 ± 0.014" in section

@@ -12,7 +12,7 @@ from boxwrench.study.records import RecordFolder
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.errors.BoxwrenchWarning")
 
-SMALL = {"encoder": "none", "budgets": [10, 20], "seeds": 4}
+SMALL = {"encoder": "none", "budgets": [10, 20], "seeds": 4, "recipe": "paper"}
 
 
 def findings(results):

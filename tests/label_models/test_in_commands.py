@@ -50,7 +50,7 @@ def test_a_study_gives_each_model_the_scores_that_it_gets_alone(data):
     def study(label_model):
         task = data / "wrench" / "youtube"
         return boxwrench.crossover(
-            task, label_model=label_model, encoder="none", seeds=1, budgets=[40]
+            task, label_model=label_model, encoder="none", seeds=1, budgets=[40], recipe="paper"
         )
 
     together, alone = study(["majority", "snorkel-search", Contrary]), study("snorkel-search")

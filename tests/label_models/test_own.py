@@ -31,7 +31,7 @@ def test_a_study_never_reuses_the_records_of_a_researchers_model(tmp_path):
     options = {"out": tmp_path / "study", "budgets": [6], "seeds": 1, "encoder": "none"}
     scores = []
     for Mine.favourite in (0, 2):
-        results = crossover(task, label_model=Mine, **options)
+        results = crossover(task, label_model=Mine, recipe="paper", **options)
         scores.append(results.references["label_model"].score)
     assert scores[0] > 0.5 > 0.2 > scores[1]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import boxwrench
+from boxwrench.study.results import Gain, Worth
 
 RELEASE = Path(__file__).with_name("0.1.0")
 STORED = RELEASE / "study"
@@ -40,6 +41,8 @@ def test_a_study_opens_whole_and_redraws(cli, stored, tmp_path):
     done = cli("report", study)
     mean = f"{expected['curves']['cft'][0]['mean']:.3f}"
     assert done.status == 0 and mean in done.out and mean in (study / "report.html").read_text()
+    for shown in (done.out, (study / "report.html").read_text()):
+        assert "lacks the fair opponent" in shown
     assert (study / "curves.svg").exists() and (study / "curves.png").exists()
     assert (study / "results.json").read_bytes() == (stored / "results.json").read_bytes()
 
@@ -49,7 +52,7 @@ def test_a_study_is_scored_again_from_its_records_alone(stored, tmp_path):
     study, expected = shutil.copytree(stored, tmp_path / "study"), stored_results(stored)
     (study / "results.json").unlink()
     results = boxwrench.load_results(study).to_dict()
-    assert holds(results["curves"], expected["curves"])
+    assert holds(results["curves"], expected["curves"]) and results["worth"] is None
     assert results["crossover"]["status"] == expected["crossover"]["status"]
 
 
@@ -76,6 +79,7 @@ def test_the_manual_names_every_field():
     results = boxwrench.load_results(STORED).to_dict()
     parts = [results[name] for name in ("crossover", "auto", "task", "settings", "references")]
     fields = {key for part in (results, results["curves"]["cft"][0], *parts) for key in part}
+    fields |= {*Worth.__struct_fields__, *Gain.__struct_fields__}
     assert fields <= set(re.findall(r"`(\w+)`", MANUAL.read_text()))
 
 

@@ -77,7 +77,7 @@ def test_a_study_shows_the_baseline_and_sends_nothing_unasked(chat, cli, task, t
     truth = truth_of(task)
     chat.answer = lambda data: truth[data["text"]]
     study = ("crossover", "example", "--encoder", "none", "--seeds", 1, "--budgets", 20)
-    study += ("--out", tmp_path / "study")
+    study += ("--recipe", "paper", "--out", tmp_path / "study")
     asking = ("--llm-baseline", "oracle-9", "--llm-rows", 20)
     assert cli(*study, *asking, "--max-requests", 19).status == 2
     assert "add --llm-baseline" in cli(*study, "--llm-shots", 5).err

@@ -47,7 +47,7 @@ by = "Ada"
 curve = "weak"
 mean = [0.3, 0.2]
 """
-SMALL = {"encoder": "none", "budgets": [12, 48], "seeds": 2}
+SMALL = {"encoder": "none", "budgets": [12, 48], "seeds": 2, "recipe": "paper"}
 
 
 @pytest.fixture(autouse=True)
@@ -320,3 +320,21 @@ def test_published_curves_are_not_set_beside_other_budgets(ran):
     study = {"task": str(ran.toy), "compare_with": "banking77", "encoder": "none", "seeds": 1}
     with pytest.warns(boxwrench.BoxwrenchWarning, match="the paper's curves are left out"):
         assert not boxwrench.reproduce({"study": [study]})["published_mean"].count()
+
+
+@pytest.mark.parametrize("curves", [["supervised", "weak"], ["supervised", "cft"], ["weak", "cft"]])
+def test_a_verdict_reads_only_the_curves_that_are_shown(ran, tmp_path, curves):
+    grid = tmp_path / "grid.toml"
+    study = f"task = '{ran.toy}'\nencoder = 'none'\nbudgets = [12, 48]\nseeds = 1"
+    grid.write_text(f"title = 'Two'\n[[study]]\n{study}\ncurves = {curves}")
+    boxwrench.reproduce(grid, out=tmp_path)
+    [outcome] = json.loads((tmp_path / "grid" / "experiment.json").read_bytes())["outcomes"]
+    if "supervised" not in curves:
+        assert "crossover" not in outcome and "verdict" not in outcome
+        return
+    supervised, rival = (curve["mean"] for curve in outcome["curves"])
+    leads = [ours - theirs for ours, theirs in zip(rival, supervised, strict=True)]
+    assert [lead["mean"] for lead in outcome["crossover"]["leads"]] == pytest.approx(
+        leads, abs=1e-5
+    )
+    assert ("CFT" in outcome["verdict"]) == ("cft" in curves)

@@ -34,7 +34,8 @@ def test_development_labels_are_charged_to_the_rules(cli, tmp_path, monkeypatch)
     assert results["curves"]["supervised"][0]["mean"] < 0.8
     assert results["curves"]["supervised_equal_cost"][0]["mean"] > 0.9
     assert results["crossover_equal_cost"]["status"] != results["crossover"]["status"]
-    assert "took 45 labels" in " ".join(printed.out.split())
+    assert results["worth"]["development_labels"] == 45 and "from 45 more labels" in printed.out
+    assert results["curves"]["semi_supervised"][0]["mean"] > 0.9
 
 
 def test_cross_validation_never_scores_a_row_that_it_trained_on():

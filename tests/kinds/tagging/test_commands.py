@@ -27,6 +27,7 @@ def test_a_study_states_budgets_in_three_units_and_is_redrawn(cli, project):
     assert results["budget_units"]["40"] == {"tokens": len(valid.labels), "entities": 80}
     last = {name: curve[-1]["mean"] for name, curve in results["curves"].items()}
     assert 0.6 < last["weak"] <= last["cft"] == last["supervised"] == 1
+    assert (results["worth"]["curve"], results["worth"]["opponent"]) == ("cft", "supervised")
     (project / "study" / "report.html").unlink()
     assert cli("report", "study").status == 0
     page = (project / "study" / "report.html").read_text(encoding="utf-8")

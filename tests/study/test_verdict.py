@@ -41,7 +41,7 @@ def results_with(*gains, test_rows=500, coverage=0.9):
         (GAIN, NONE, "these data can show, and at most 2.2 points", "a head start"),
         (NONE, NONE, "add nothing to accuracy", "labels instead."),
         (GAIN, LOSS, "do harm", "train without them"),
-        (NONE, WIDE, "cannot tell", "label more rows"),
+        (NONE, WIDE, "cannot tell", "label about 2,600 more rows"),
     ],
 )
 def test_the_answer_and_the_advice_follow_the_interval(few, top, answer, advice):

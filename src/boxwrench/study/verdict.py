@@ -167,13 +167,21 @@ def _advice(results: Results, worth: Worth, keep_for_rare: bool) -> str:
     if top == "loss":
         return "train without them, or use `analyze` to find the wrong ones"
     if top == "unclear":
-        more = "run more --seeds" if _seeds_are_the_noise(results, worth) else "label more rows"
-        return f"{more} before you decide"
+        if _seeds_are_the_noise(results, worth):
+            return "run more --seeds before you decide"
+        more = _rows_to_tell(worth.points[-1], results.task.rows["test"])
+        return f"label about {more:,} more rows to score on before you decide"
     if "gain" in smaller:
         return "they gave a head start, and now the time is better spent on labels"
     if results.task.coverage < _POOR_COVERAGE:
         return f"they cover {results.task.coverage:.0%} of the pool, so widen them or label instead"
     return "spend the time on labels instead"
+
+
+def _rows_to_tell(point: Gain, scored: int) -> int:
+    """Intervals shrink with the root of the scored rows. Aim well inside what counts as wide."""
+    needed = scored * ((point.gain_high - point.gain_low) / (0.8 * _WIDE)) ** 2
+    return int(float(f"{max(needed, FEWEST_ROWS_TO_RULE_OUT) - scored:.2g}"))
 
 
 def _seeds_are_the_noise(results: Results, worth: Worth) -> bool:

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import hf_xet
 import pytest
 from encoder_folders import lookup_encoder, mean_of
-from huggingface_hub import constants, hf_hub_download
+from huggingface_hub import constants, file_download, hf_hub_download
 from huggingface_hub.hf_api import api
 
 import boxwrench
@@ -58,7 +58,8 @@ def hub(tmp_path, monkeypatch):
         url = f"http://127.0.0.1:{hub.server_port}"
         template = url + "/{repo_id}/resolve/{revision}/{filename}"
         monkeypatch.setattr(constants, "ENDPOINT", url)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        for module in (constants, file_download):  # before 1.0, the latter has a copy
+            monkeypatch.setattr(module, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "downloads"))
         monkeypatch.setattr("time.sleep", lambda seconds: None)  # between the client's retries
         monkeypatch.setenv("BOXWRENCH_CACHE", str(tmp_path / "cache"))

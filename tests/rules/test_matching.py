@@ -82,6 +82,7 @@ def test_one_pass_in_chunks_equals_a_loop_over_rules(rules, texts):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(matching, "_BYTES_A_CHUNK", 30)
         patch.setattr("boxwrench.rules.keywords._CHARACTERS_A_PASS", 5)
+        patch.setattr("boxwrench.rules.keywords._LARGE_DICTIONARY", 3)
         votes = load_rules([{"label": "a", **r} for r in rules]).apply(Rows.from_texts(texts), "a")
     expected = [[by_the_book(rule, text.lower()) for rule in rules] for text in texts]
     assert (votes.to_dense() == 0).tolist() == expected

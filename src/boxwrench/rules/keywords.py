@@ -12,6 +12,7 @@ from boxwrench.votes import Ints, Mask
 
 # The automaton that finds keywords takes about a hundred bytes for each of their characters.
 _CHARACTERS_A_PASS = 2_000_000
+_LARGE_DICTIONARY = 20_000
 
 
 class Hits(NamedTuple):
@@ -41,6 +42,9 @@ def _passes(keywords: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
 
 def find_words(texts: pl.Series, keywords: Sequence[str]) -> tuple[Hits, Ints]:
     """The occurrences that do not cut a word in two, and the character at which each starts."""
+    possible = _possible(texts, keywords)
+    if not (keywords := [keywords[index] for index in possible.tolist()]):
+        return Hits(possible, possible), possible
     rows, found = find_substrings(texts, keywords)
     if not len(rows):
         return Hits(rows, found), rows
@@ -57,7 +61,16 @@ def find_words(texts: pl.Series, keywords: Sequence[str]) -> tuple[Hits, Ints]:
     stops = starts + np.array([len(keyword) for keyword in keywords])[found]
     in_word = _in_word(points[np.stack([starts - 1, starts, stops - 1, stops])])
     whole = ~(in_word[0] & in_word[1]) & ~(in_word[2] & in_word[3])
-    return Hits(rows[whole], found[whole]), offsets[whole]
+    return Hits(rows[whole], possible[found[whole]]), offsets[whole]
+
+
+def _possible(texts: pl.Series, keywords: Sequence[str]) -> Ints:
+    """Of a large dictionary, only the phrases whose first word is in some text: for speed."""
+    if len(keywords) < _LARGE_DICTIONARY:
+        return np.arange(len(keywords))
+    words = texts.str.extract_all(f"{WORD_CHARACTER}+").explode(empty_as_null=False).unique()
+    first_words = pl.Series(keywords).str.extract(f"{WORD_CHARACTER}+", 0)
+    return np.flatnonzero(first_words.is_in(words.implode()).fill_null(True).to_numpy())
 
 
 def _in_word(points: Ints) -> Mask:

@@ -11,8 +11,8 @@ from boxwrench.errors import BoxwrenchError
 from boxwrench.kinds.tagging.tokens import (
     character_edges,
     flat_tokens,
+    in_pieces,
     nested,
-    tokenize,
     tokens_touched,
 )
 from boxwrench.rules.keywords import find_words
@@ -27,11 +27,6 @@ _INNERMOST_OTHER_GROUP = re.compile(r"\((?!\?P<span>)[^()]*\)")
 _ONCE_AT_TOP_LEVEL = re.compile(r"[^()|]*\(\?P<span>[^()]*\)(?![*+{])[^()|]*")
 _FLAGS_AND_LEAD = re.compile(r"((?:\(\?[a-zA-Z-]+\))*)(.*?)(?=\(\?P<span>)", re.DOTALL)
 _MARK = "\x01"
-
-
-def _in_pieces(texts: pl.Series) -> pl.Series:
-    """One space between words and signs alike, so "Crohn's" matches however it was tokenized."""
-    return tokenize(Rows(texts.alias("text").to_frame())).frame["tokens"].list.join(" ")
 
 
 def finders_for(rows: Rows, case_sensitive: bool) -> list["SpanFinder"]:
@@ -69,7 +64,7 @@ class SpanFinder:
 
     def _as_words(self, texts: pl.Series) -> pl.Series:
         # Split before, or Acme™ would be one word; and after, as canʼt has become three.
-        return _in_pieces(self._normalised(_in_pieces(texts)))
+        return in_pieces(self._normalised(in_pieces(texts)))
 
     def _rewritten(self, tokens: pl.Series, spaced: Ints) -> Rows:
         """The rows with these tokens, and a space before those that are `spaced`."""

@@ -32,6 +32,11 @@ def tokenize(rows: Rows, joiners: str = "") -> Rows:
     return Rows(frame, "tokens")
 
 
+def in_pieces(texts: pl.Series) -> pl.Series:
+    """One space between words and signs alike, so "Crohn's" matches however it was tokenized."""
+    return texts.str.extract_all(rf"{_WORD}|\S\p{{M}}*").list.join(" ")
+
+
 def joiners_of(task: Task) -> str:
     """The punctuation that a task keeps inside tokens, so that new text is split like its own."""
     tokens = pl.concat([flat_tokens(task.train.rows), flat_tokens(task.valid.rows)])

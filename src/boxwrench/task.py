@@ -160,6 +160,7 @@ class Task:
     metric: str = "accuracy"
     kind: KindName = "classification"
     descriptions: Mapping[str, str] = field(default_factory=dict)
+    label_type: type = str  # what the table's labels were, and predictions should be
 
     @classmethod
     def of_splits(

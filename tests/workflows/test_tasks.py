@@ -107,10 +107,10 @@ def test_development_rows_count_towards_nothing(hold_out):
 
 
 def test_classes_come_from_labels_and_rules_whatever_their_case():
-    labels = ["Spam", " spam", "Spam ", "NA", "007", None]
+    labels = ["Spam", " spam", "Spam ", "None", "007", None]
     frame = pl.DataFrame({"text": list("abcde1"), "label": labels})
     task = load_task(frame, rules=rules("SPAM", "ham"), hold_out=False)
-    assert task.classes == ("007", "ham", "NA", "Spam")
+    assert task.classes == ("007", "ham", "None", "Spam")
     assert task.valid.labels.tolist() == [3, 3, 3, 2, 0]
     assert task.train.votes.to_dense().tolist() == [[3, 1]]
 
@@ -122,7 +122,10 @@ def test_classes_come_from_labels_and_rules_whatever_their_case():
         (["card lost", "card_lost"], [], True),
         (["refund", "refunds"], [], True),
         (["delivery", "delivrey"], [], True),
-        (["1.0", "0.0"], ["1"], True),
+        (["1.0", "0.0"], ["1"], False),
+        (["time", "timer"], [], False),
+        (["time", "x"], ["timer"], False),
+        (["alarm_get", "alarm_set"] * 3, [], False),
         (["level 1", "level 2"], ["level 3"], False),
         (["spam", "ham"], ["scam"], False),
         (["positive", "negative"], [], False),
@@ -131,7 +134,7 @@ def test_classes_come_from_labels_and_rules_whatever_their_case():
     ],
 )
 def test_near_matches_warn(labels, ruled, warns):
-    frame = pl.DataFrame({"text": ["a", "b"], "label": labels})
+    frame = pl.DataFrame({"text": "a", "label": labels})
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         load_task(frame, rules=rules(*ruled) if ruled else None, hold_out=False)
@@ -183,11 +186,11 @@ def test_labels_under_another_header_are_not_passed_over_in_silence(header, vote
     ("labels", "message"),
     [
         ([0, 1], "no class in common"),
-        (["a", "-1"], "-1 is read as a class"),
+        (["0", "-1"], "may be a class"),
         (range(101), "Nearly every label"),
     ],
 )
-def test_labels_in_another_convention_than_the_rules_warn(labels, message):
+def test_labels_in_another_convention_than_the_rules_stop(labels, message):
     frame = table(len(labels)).with_columns(label=pl.Series(labels))
-    with pytest.warns(BoxwrenchWarning, match=message):
+    with pytest.raises(BoxwrenchError, match=message):
         load_task(frame, rules=rules("a", "b"), hold_out=False)

@@ -1,8 +1,10 @@
 """The `boxwrench` program: its commands, and how it ends."""
 
+import os
 import signal
 import sys
-from typing import Annotated
+from functools import cache
+from typing import Annotated, Any
 
 import typer
 
@@ -21,6 +23,7 @@ from boxwrench.cli.suggest import suggest
 from boxwrench.cli.tasks import tasks
 from boxwrench.cli.train import train
 from boxwrench.errors import BoxwrenchError
+from boxwrench.io.files import as_input
 
 app = typer.Typer(
     add_completion=False,
@@ -62,16 +65,41 @@ app.command()(export)
 app.command()(tasks)
 
 
+class _Stopped(BaseException):
+    """A signal as an exception, so that partial outputs are removed on the way out."""
+
+
+def _stop(number: int, frame: object) -> None:
+    raise _Stopped(number)
+
+
+def _watch_reads(event: str, details: tuple[Any, ...]) -> None:
+    if event == "open" and isinstance(details[0], str | os.PathLike):
+        as_input(details[0])
+
+
+@cache
+def _take_over_process() -> None:
+    """What a program may do to its process, and a library may not."""
+    for name in signal.Signals.__members__.keys() & {"SIGTERM", "SIGHUP"}:
+        if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
+            signal.signal(signal.Signals[name], _stop)
+    # So that the guard also knows the files that Python rules open themselves.
+    sys.addaudithook(_watch_reads)
+
+
 def main(arguments: list[str] | None = None) -> None:
     from boxwrench.cli.terminal import print_error, reporting
 
-    # As an exception, so that partial outputs are removed on the way out.
-    for name in signal.Signals.__members__.keys() & {"SIGTERM", "SIGHUP"}:
-        if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
-            signal.signal(signal.Signals[name], lambda number, frame: sys.exit(128 + number))
+    _take_over_process()
     try:
         with reporting():
             app(arguments, prog_name="boxwrench")
+    except _Stopped as stopped:
+        sys.exit(128 + stopped.args[0])
+    except MemoryError:
+        print_error("Memory ran out. Try a sample of the rows, or fewer classes or --jobs.")
+        sys.exit(2)
     except BoxwrenchError as error:
         print_error(str(error))
         sys.exit(2)

@@ -30,6 +30,9 @@ SplitColumn = Annotated[
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="A table's text encoding. [default: detected]")
 ]
+Sheet = Annotated[
+    str | None, Option(metavar="NAME", help="A workbook's sheet. [default: the one that fits]")
+]
 Classes = Annotated[
     str | None,
     Option(
@@ -83,12 +86,14 @@ def table(
     label_column: LabelColumn = None,
     split_column: SplitColumn = None,
     encoding: Encoding = None,
+    sheet: Sheet = None,
 ) -> dict[str, Any]:
     return {
         "text_column": text_column,
         "label_column": label_column,
         "split_column": split_column,
         "encoding": encoding,
+        "sheet": sheet,
     }
 
 

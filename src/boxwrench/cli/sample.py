@@ -42,7 +42,6 @@ def sample(
     if merge:
         if out is None:
             raise BoxwrenchError("Name the merged copy of the table with --out.")
-        shared.pop("classes", None)
         merged = sampling.merge(task, merge, out=out, verbatim=verbatim, **shared)
         say(f"Wrote {out}: the table's {len(merged):,} rows, with the new labels.")
         return

@@ -14,6 +14,7 @@ from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.registry import make_recipe, passed_over, resolve_recipe
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.io.tables import Columns
+from boxwrench.io.tables.label_cells import class_values
 from boxwrench.kinds import kind_named
 from boxwrench.metrics import Score, check_metric
 from boxwrench.model.saved import WITHOUT_RULES, ModelCard, SavedModel
@@ -66,12 +67,13 @@ def train_model(
         kind=task.kind,
         form=task.whole.rows.form,
         classes=list(task.classes),
-        columns=columns,
+        columns=Columns(columns.text, columns.label, columns.split),
         label_model=str(label_model),
         end_model=settings,
         seed=int(seed),
         facts=facts,
         scores=_scores(fitted, test, remark) if scored else [],
+        values=class_values(task.classes, task.label_type),
         joiners=kind.joiners(task),
     )
     return SavedModel(card, featurizer, fitted.classifier)

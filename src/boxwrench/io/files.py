@@ -31,8 +31,8 @@ def guarding(*outputs: PathLike | None) -> Iterator[None]:
 
 def as_input(source: PathLike) -> Path:
     path = Path(source)
-    for output in filter(Path.exists, _outputs.get() if path.exists() else ()):
-        if any(map(output.samefile, [path, *path.resolve().parents])):
+    for output in filter(Path.exists, _outputs.get()):
+        if path.exists() and any(map(output.samefile, [path, *path.resolve().parents])):
             raise BoxwrenchError(f"Writing {output} would replace the input {path}.")
     return path
 
@@ -136,11 +136,3 @@ def atomic_folder(path: PathLike) -> Iterator[Path]:
 def write_file(path: PathLike, content: str | bytes) -> None:
     with atomic_file(path) as temporary:
         temporary.write_bytes(content.encode() if isinstance(content, str) else content)
-
-
-def refuse_to_replace(output: PathLike, *inputs: object) -> None:
-    """Stop if `output` is, or holds, one of the inputs. Inputs that are not paths are skipped."""
-    with guarding(output):
-        for source in inputs:
-            if isinstance(source, str | os.PathLike):
-                as_input(source)

@@ -12,9 +12,7 @@ from boxwrench.io.files import PathLike, atomic_folder
 from boxwrench.io.tables.cells import to_json
 from boxwrench.task import UNKNOWN, Split, Task
 
-FILES = frozenset(
-    {"train.json", "valid.json", "test.json", "label.json", "meta.json", "rule_names.json"}
-)
+_FILES = ("train.json", "valid.json", "test.json", "label.json", "meta.json", "rule_names.json")
 _VOTES_AT_ONCE = 1_000_000
 
 
@@ -33,6 +31,18 @@ def write_wrench(task: Task, path: PathLike) -> None:
         else:
             _write_object(folder / "label.json", enumerate(task.classes))
             _write_object(folder / "rule_names.json", enumerate(names))
+
+
+def exported_files(folder: Path) -> list[str]:
+    """An export has one of two files that are only its own, and writes a member a line."""
+    heads = {}
+    for name in _FILES:
+        if (folder / name).is_file():
+            with (folder / name).open(errors="replace", encoding="ascii") as file:
+                heads[name] = file.read(20)
+    ours = [name for name, head in heads.items() if head.startswith(('{\n"', "{\n}"))]
+    is_export = "rule_names.json" in ours or heads.get("meta.json", "").startswith('{\n"entity_ty')
+    return ours if is_export else []
 
 
 def _write_object(path: Path, members: Iterator[tuple[Any, Any]]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from boxwrench.io.tables.labels import MAX_CLASSES
+from boxwrench.io.tables.limits import MAX_CLASSES
 from boxwrench.votes import Ints, Votes
 
 
@@ -22,7 +22,8 @@ class LabelSummary:
     by_class: Counter[str] = field(default_factory=Counter)
     counts_spans: bool = False  # in tagging, `by_class` and `tied` count spans
     by_rule: Counter[str] = field(default_factory=Counter, repr=False)  # where each fires
-    clean_classes: set[str] = field(default_factory=set, repr=False)
+    clean_classes: Counter[str] = field(default_factory=Counter, repr=False)
+    marks: Counter[str] = field(default_factory=Counter, repr=False)  # for no label
     voted_classes: set[str] = field(default_factory=set, repr=False)
 
     def add(self, other: "LabelSummary") -> None:
@@ -33,9 +34,10 @@ class LabelSummary:
         self.counts_spans |= other.counts_spans
         self.by_class.update(other.by_class)
         self.by_rule.update(other.by_rule)
+        self.marks.update(other.marks)
         self.voted_classes |= other.voted_classes
         if len(self.clean_classes) < MAX_CLASSES:
-            self.clean_classes |= other.clean_classes
+            self.clean_classes.update(other.clean_classes)
 
 
 def fires_by_rule(votes: Votes) -> Counter[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from boxwrench.io.tables import Columns, TableSource
 from boxwrench.loading.classes import ClassesSource
@@ -21,12 +21,14 @@ class TableOptions(TypedDict, total=False):
         label_column: Its column of class names. By default `label`, if there is one.
         split_column: Its column of splits. By default `split`, if there is one.
         encoding: Its text encoding. By default it is detected.
+        sheet: A workbook's sheet. By default the one that has the text column.
     """
 
     text_column: str | Sequence[str] | None
     label_column: str | None
     split_column: str | None
     encoding: str | None
+    sheet: str | None
 
 
 class TaskOptions(TableOptions, total=False):
@@ -62,16 +64,11 @@ class Source:
         label_column: str | None = None,
         split_column: str | None = None,
         encoding: str | None = None,
+        sheet: str | None = None,
         classes: ClassesSource | None = None,
         transfer: Transfer | str | None = None,
     ) -> "Source":
         """From the `ReadingOptions` of a public function."""
-        columns = Columns.named(text_column, label_column, split_column)
+        columns = Columns.named(text_column, label_column, split_column, sheet)
         route = Transfer(transfer) if isinstance(transfer, str) else transfer
         return cls(data, rules, columns, encoding, classes, route)
-
-    @property
-    def inputs(self) -> list[Any]:
-        """All that loading reads, and so must not be written over."""
-        foreign = [self.transfer.translator, *self.transfer.others] if self.transfer else []
-        return [self.data, self.rules, self.classes, *foreign]

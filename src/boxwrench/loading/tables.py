@@ -1,9 +1,12 @@
 """A table as a task: each row gets the role that its label and its split give it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.tables import Columns, Table
+from boxwrench.io.tables.label_cells import label_type
 from boxwrench.kinds.detection import kind_of_table
 from boxwrench.rules import RuleSet
 from boxwrench.rules.development import set_development_aside
@@ -32,6 +35,7 @@ def task_from_table(name: str, table: Table, columns: Columns, rules: RuleSet | 
         .granting(Role.VALID, labelled & ~in_test)
         .granting(Role.TEST, labelled & in_test)
     )
+    task = replace(task, label_type=label_type(table, columns))
     if rules is not None and rules.development and labelled.any():
         task = set_development_aside(task, rules.development)
         if not task.development and set(rules.development).isdisjoint(whole.rows.fingerprints()):

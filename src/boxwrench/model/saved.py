@@ -10,10 +10,11 @@ import polars as pl
 
 from boxwrench import __version__
 from boxwrench.end_models.base import Classifier, EndModelSettings, Featurizer
-from boxwrench.errors import BoxwrenchError, listed
-from boxwrench.io.files import PathLike, atomic_folder
+from boxwrench.errors import BoxwrenchError
+from boxwrench.io.files import PathLike, as_input, atomic_folder, check_own_folder
 from boxwrench.io.stored import read_stored
 from boxwrench.io.tables import Columns, Table, read_table
+from boxwrench.io.tables.label_cells import in_type
 from boxwrench.kinds import Predictor, predictor_named
 from boxwrench.metrics import Score
 from boxwrench.task import Form, KindName, Rows
@@ -60,7 +61,9 @@ class SavedModel:
     def annotate(self, table: Table, columns: Columns) -> pl.DataFrame:
         """The columns that `predict` adds."""
         rows = self.rows_of(table, columns)
-        return self.predictor.annotate(rows, self.probabilities, self.card.classes)
+        added = self.predictor.annotate(rows, self.probabilities, self.card.classes)
+        kind = next(map(type, self.card.values.values()), str)
+        return added.with_columns(in_type(added["prediction"], self.card.classes, kind))
 
     def save(self, folder: PathLike) -> None:
         check_model_folder(folder)
@@ -76,6 +79,8 @@ class SavedModel:
         if not (path / CARD).is_file():
             raise BoxwrenchError(f"{path} is not a model from `boxwrench train`: it has no {CARD}.")
         card = read_stored(path / CARD, ModelCard, FORMAT)
+        for name in (CARD, *card.files):
+            as_input(path / name)
         predictor = predictor_named(card.kind)
         learner = predictor.make_learner(card.end_model, len(card.classes), card.form)
         try:
@@ -95,17 +100,9 @@ class SavedModel:
 
 
 def check_model_folder(folder: PathLike) -> None:
-    """Saving replaces the whole folder, so it must hold nothing but an earlier model."""
-    path = Path(folder)
-    if not path.exists():
-        return
-    if not path.is_dir():
-        raise BoxwrenchError(f"{path} is a file. A model is saved as a folder.")
-    ours = {".DS_Store"}
-    if (path / CARD).is_file():
-        ours |= {CARD, *read_stored(path / CARD, ModelCard, FORMAT).files}
-    if others := sorted({entry.name for entry in path.iterdir()} - ours):
-        raise BoxwrenchError(
-            f"{path} holds {listed(others, 3)}, which saving a model there would remove. "
-            "Choose a new folder."
-        )
+    check_own_folder(folder, _files_of_model)
+
+
+def _files_of_model(folder: Path) -> list[str]:
+    card = folder / CARD
+    return [CARD, *read_stored(card, ModelCard, FORMAT).files] if card.is_file() else []

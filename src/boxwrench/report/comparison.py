@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from boxwrench.errors import BoxwrenchError, listed
-from boxwrench.io.files import write_file
+from boxwrench.io.files import check_own_files, write_file
 from boxwrench.report.figures import draw_overlay
 from boxwrench.report.pages import render
 from boxwrench.report.study_tables import lead_rows
@@ -46,6 +46,7 @@ def write_comparison(studies: Mapping[Path, Results], out: Path) -> Comparison:
             ["Labels", *(CURVE_NAMES[name] for name in curves)],
             *lead_rows(by_curve.values()),
         ]
+    check_own_files(out, "comparison.html", "comparison.svg", "comparison.png")
     drawing = draw_overlay({names[folder]: studies[folder] for folder in studies}, curves)
     page = render("comparison.html.j2", figure=drawing.inline, **vars(comparison))
     write_file(comparison.page, page)

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from boxwrench.io.files import write_file
+from boxwrench.io.files import check_own_files, write_file
 from boxwrench.metrics import METRIC_NAMES
 from boxwrench.report import study_tables as tables
 from boxwrench.report.analysis import sections_of
@@ -30,6 +30,7 @@ Rows = list[list[str]]
 
 
 def write_report(results: Results, folder: Path) -> None:
+    check_own_files(folder, "results.json", *REPORT_FILES)
     worth = results.worth
     drawings = {"curves": draw_study(results)}
     if worth:

@@ -38,6 +38,8 @@ class ClassIndex:
     def _name(self, vote: Vote) -> str:
         if isinstance(vote, str):
             return vote
+        if vote < 0 and (self._declared is None or str(vote) in self._declared_keys):
+            return str(vote)
         if self._declared is not None:
             by_index = [class_key(name) for name in self._declared[vote : vote + 1]]
             if str(vote) in self._declared_keys and by_index != [str(vote)]:
@@ -49,7 +51,7 @@ class ClassIndex:
                 last = len(self._declared) - 1
                 raise BoxwrenchError(f"it votes {vote}, but class indices run from 0 to {last}.")
             return self._declared[vote]
-        if all(name.strip().isdecimal() for name in self.names):
+        if all(name.strip().removeprefix("-").isdecimal() for name in self.names):
             return str(vote)
         # Files written for Snorkel name their classes in constants, such as SPAM = 1.
         named = [

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from boxwrench.errors import BoxwrenchError, listed, warn
+from boxwrench.io.tables.cells import is_missing
 from boxwrench.rules.patterns import Vote
 from boxwrench.rules.ruleset import rows_place
 from boxwrench.task import Rows
@@ -137,8 +138,10 @@ def describe_failure(error: BaseException, filename: str) -> str:
 
 def _with_numbers(frame: pl.DataFrame) -> pl.DataFrame:
     """Functions expect a CSV's numeric columns as numbers, as pandas would give them."""
+    fields = frame.drop("text", "entity1", "entity2", strict=False)
+    given = (column.set(is_missing(column), None) for column in fields if column.dtype == pl.String)
     return frame.with_columns(
         column.cast(pl.Float64 if column.str.contains(".", literal=True).any() else pl.Int64)
-        for column in frame.drop("text", "entity1", "entity2", strict=False)
-        if column.dtype == pl.String and column.count() and column.str.contains(_NUMBER).all()
+        for column in given
+        if column.count() and column.str.contains(_NUMBER).all()
     )

@@ -89,7 +89,7 @@ class RuleSet:
         index = self._class_index(self.declared_classes or ())
         for place, label in self._known_labels():
             with blaming(place):
-                if self.declared_classes is not None or not isinstance(label, int):
+                if self.declared_classes is not None or not isinstance(label, int) or label < 0:
                     index.resolve(label, may_add=True)
         return tuple(index.names)
 

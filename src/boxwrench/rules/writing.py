@@ -1,7 +1,6 @@
 """Rules as TOML that a person would want to read and edit."""
 
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import msgspec
 
 from boxwrench.errors import BoxwrenchError
-from boxwrench.io.files import atomic_file
+from boxwrench.io.files import write_file
 from boxwrench.rules.loading import load_rules
 from boxwrench.rules.patterns import Pattern
 from boxwrench.rules.ruleset import Rule, RuleSet
@@ -51,12 +50,12 @@ def _development_table(fingerprints: Sequence[str]) -> str:
     return f"{comment(_DEVELOPMENT_NOTE)}[[development]]\n{entry('rows', fingerprints)}"
 
 
-def recorded_rows(path: Path) -> tuple[str, ...]:
-    """The development rows of a file that can record more. It may have no rules yet, or be new."""
+def recording_rules(path: Path) -> RuleSet:
+    """A file that can record development rows. It may have no rules yet, or be new."""
     if path.suffix.lower() == ".toml":
-        return read_toml_rules(path).development if path.exists() else ()
+        return read_toml_rules(path) if path.exists() else RuleSet(())
     if path.suffix.lower() == ".py":
-        return load_rules(path).development
+        return load_rules(path)
     raise BoxwrenchError(
         f"{path} has no place to record development rows; only .toml and .py rules do. "
         "`boxwrench init TABLE --rules FILE` turns a keyword table into TOML."
@@ -65,7 +64,7 @@ def recorded_rows(path: Path) -> tuple[str, ...]:
 
 def record_rows(path: Path, fingerprints: Sequence[str]) -> None:
     """Add development rows at the end of a rules file. All that it holds stays as it is."""
-    known = set(recorded_rows(path))
+    known = set(recording_rules(path).development)
     if not (new := [mark for mark in fingerprints if mark not in known]):
         return
     text = read_text(path, keep_line_ends=True) if path.exists() else ""
@@ -76,10 +75,7 @@ def record_rows(path: Path, fingerprints: Sequence[str]) -> None:
     if text:
         addition = ("\n" if text.endswith("\n") else "\n\n") + addition
     text += addition.replace("\n", "\r\n" if "\r\n" in text else "\n")
-    with atomic_file(path.resolve()) as temporary:
-        temporary.write_bytes(text.encode())
-        if path.exists():
-            shutil.copymode(path, temporary)
+    write_file(path, text)
 
 
 def comment(text: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Unpack
 
 from boxwrench.errors import BoxwrenchError
-from boxwrench.io.files import PathLike, refuse_to_replace
+from boxwrench.io.files import PathLike, check_page, guarding
 from boxwrench.kinds import kind_named
 from boxwrench.kinds.tagging.analysis import EntityAnalysis
 from boxwrench.loading.source import ReadingOptions, Source, TaskSource
@@ -38,13 +38,14 @@ def analyze(
     """
     source = Source.of(task, rules, **reading)
     if html is not None:
-        refuse_to_replace(html, *source.inputs)
+        check_page(html)
     patterns = {}
-    if rules is not None and source.transfer is None:  # else they match some other text
-        written = load_rules(rules)
-        patterns = {each.name: each for each in written.rules if isinstance(each, Pattern)}
-        source = replace(source, rules=written)
-    loaded = load_for_design(source)
+    with guarding(html):
+        if rules is not None and source.transfer is None:  # else they match some other text
+            written = load_rules(rules)
+            patterns = {each.name: each for each in written.rules if isinstance(each, Pattern)}
+            source = replace(source, rules=written)
+        loaded = load_for_design(source)
     if not loaded.train.votes.n_rules:
         raise BoxwrenchError(f"{loaded.name} has no rules to analyse. Give some with --rules.")
     analysis = kind_named(loaded.kind).analyze(

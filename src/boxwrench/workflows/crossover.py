@@ -12,7 +12,7 @@ from boxwrench import progress
 from boxwrench.benchmark.published import published_curves
 from boxwrench.end_models.base import make_settings
 from boxwrench.errors import BoxwrenchError
-from boxwrench.io.files import PathLike, refuse_to_replace
+from boxwrench.io.files import PathLike, check_own_files
 from boxwrench.io.parallel import check_placement
 from boxwrench.kinds import kind_named
 from boxwrench.loading.source import TaskSource
@@ -96,7 +96,7 @@ def crossover(
         recipe=recipe,
     )
     if out is not None:
-        _check_folder(Path(out), *source.inputs)
+        check_own_files(out, RESULTS_FILE, *REPORT_FILES)
     loaded = load(source, for_study=True)
     model = model.for_task(loaded)
     study = Study(loaded, msgspec.structs.replace(settings, end_model=model), label_models)
@@ -141,13 +141,6 @@ def _counts(given: BudgetsSource) -> tuple[int, ...]:
     if any(isinstance(count, float) for count in parsed):
         raise BoxwrenchError("--per-class takes whole numbers of labels, as in 5,50.")
     return tuple(map(int, parsed))
-
-
-def _check_folder(out: Path, *inputs: object) -> None:
-    if out.exists() and not out.is_dir():
-        raise BoxwrenchError(f"{out} is a file. A study is written to a folder.")
-    for name in (RESULTS_FILE, *REPORT_FILES):
-        refuse_to_replace(out / name, *inputs)
 
 
 def _add_background(context: Context, task: Task) -> None:

@@ -1,10 +1,10 @@
 """The whole way from rules to a classifier, as a scikit-learn estimator."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+import pickle
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from dataclasses import replace
+from enum import Enum
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,15 @@ from boxwrench.end_models.registry import end_model_settings
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike
 from boxwrench.io.tables import Columns, Table, is_frame, read_table
-from boxwrench.io.tables.cells import as_names, column_of
+from boxwrench.io.tables.cells import as_names, column_from_python
+from boxwrench.io.tables.label_cells import (
+    Known,
+    class_values,
+    label_type,
+    read_labels,
+    warn_of_marks,
+)
+from boxwrench.io.tables.table import numbered
 from boxwrench.kinds import supports
 from boxwrench.kinds.tagging.io.spans import holds_tags
 from boxwrench.kinds.tagging.scoring import entity_f1
@@ -28,9 +36,17 @@ from boxwrench.votes import ABSTAIN, Floats
 
 if TYPE_CHECKING:
     from boxwrench.loading.classes import ClassesSource
-    from boxwrench.rules import RulesSource
+    from boxwrench.rules import RuleSet, RulesSource
 
 _LABELS = "labels given to fit"
+_NUMBERS_AND_NAMES = (
+    "y has numbers, but the rules vote for names. Give y as names, or declare the classes in order "
+    "at the top of the rules: classes = [...]"
+)
+
+
+class _Rules(Enum):
+    NOT_SAVED = "not saved"
 
 
 class WeakClassifier(ClassifierMixin, BaseEstimator):
@@ -38,7 +54,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
 
     `X` is a list of texts, or a pandas or Polars frame. `y` has class names, or indices into the
     classes that `classes` or the rules declare, with None, NaN, "" or -1 where a row has no label.
-    `boxwrench.train` explains the settings.
+    Its cells mean what a table's do. `boxwrench.train` explains the settings.
 
     Attributes:
         classes_: The classes, sorted, in the order of `predict_proba`'s columns.
@@ -79,6 +95,11 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         from boxwrench.loading.tables import task_from_table
         from boxwrench.rules import load_rules
 
+        if self.rules is _Rules.NOT_SAVED:
+            raise BoxwrenchError(
+                "This model learned from rules, which a saved model does not hold. To fit it "
+                "again, give them with set_params(rules=...), or rules=None to do without."
+            )
         settings = end_model_settings(
             self.end_model, self.encoder, self.metric, self.max_steps, self.end_model_options
         )
@@ -87,11 +108,17 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         classes = None if self.classes is None else read_classes(self.classes)
         if classes is not None:
             rules = declaring(rules, classes)
-        declared = (rules is not None and rules.declared_classes) or ()
-        names, values = (_spans if _holds_spans(y) else _names)(y, len(table), declared)
+        values: dict[str, Any] = {}
+        if _holds_spans(y):
+            names = _spans(y, len(table))
+        else:
+            names, values = _classes(y, len(table), Known() if rules is None else rules)
         fields = table.rows(columns).frame.with_columns(names.alias(_LABELS))
         task = task_from_table("X", read_table(fields), Columns(label=_LABELS), rules)
-        values = _values_of_classes(task.classes, values)
+        if values and not isinstance(first := next(iter(values.values())), str):
+            values = class_values(task.classes, type(first)) | values
+            if len(values) < len(task.classes):
+                raise BoxwrenchError(_NUMBERS_AND_NAMES)
         model = train_model(
             task if classes is None else described(task, classes),
             settings,
@@ -129,9 +156,9 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or, from a tagger, strict entity F1, on the rows that have a label."""
         if not self._is_tagger():
-            return _accuracy(y, self.predict(X), sample_weight)
+            return _accuracy(y, self.predict(X), self.classes_, sample_weight)
         table, columns = _as_table(X, Columns(self.model_.card.columns.text))
-        rows, spans = self.model_.rows_of(table, columns), _spans(y, len(table), ())[0]
+        rows, spans = self.model_.rows_of(table, columns), _spans(y, len(table))
         probabilities = self.model_.probabilities(rows)
         return entity_f1(rows, spans, probabilities, self.model_.card.classes, sample_weight)
 
@@ -148,6 +175,17 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         self.model_.save(folder)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """pickle finds a function by its name, which a lambda lacks and `@rule` has taken over."""
+        import cloudpickle
+
+        return super().__getstate__() | {"rules": cloudpickle.dumps(self.rules)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(state["rules"], bytes):
+            self.rules = pickle.loads(state["rules"])
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
@@ -159,7 +197,9 @@ def load_model(folder: PathLike) -> WeakClassifier:
     """The model that `train` or `save` wrote."""
     model = SavedModel.load(folder)
     card, settings = model.card, model.card.end_model
+    rules: Any = _Rules.NOT_SAVED if card.facts.get("rules") else None
     estimator = WeakClassifier(
+        rules,
         recipe=card.facts["recipe"],
         label_model=card.label_model,
         end_model=settings.name,
@@ -173,45 +213,32 @@ def load_model(folder: PathLike) -> WeakClassifier:
     return estimator._adopt(model)
 
 
-def _values_of_classes(classes: Sequence[str], values: dict[str, Any]) -> dict[str, Any]:
-    """What `y` calls each class, also those that only a rule names."""
-    if (types := set(map(type, values.values()))) in ({int}, {float}):
-        [number] = types
-        whole = filter(re.compile(r"0|-?[1-9][0-9]*").fullmatch, map(class_key, classes))
-        values = {key: number(key) for key in whole} | values
-    if len({type(values.get(class_key(name), name)) for name in classes}) > 1:
-        raise BoxwrenchError(
-            "y has numbers, but the rules vote for names. Give y as names, or declare the "
-            "classes in order at the top of the rules: classes = [...]"
-        )
-    return values
-
-
 def _as_table(X: Any, columns: Columns) -> tuple[Table, Columns]:
     if is_frame(X):
         return read_table(X), columns
-    if isinstance(X, str | bytes | Path) or not hasattr(X, "__len__"):
-        raise BoxwrenchError(f"X must be a list of texts or a frame, not one {type(X).__name__}.")
-    texts = np.asarray(X, dtype=object)
-    if texts.ndim != 1 and texts.shape[1:] != (1,):
-        raise BoxwrenchError(f"X must have one text a row, but its shape is {texts.shape}.")
-    return read_table(pl.DataFrame(column_of("text", _with_gaps(texts.ravel())))), Columns()
+    texts = _cells(X, "X must be a list of texts or a frame")
+    if getattr(X, "ndim", 1) != 1 and X.shape[1:] != (1,):
+        raise BoxwrenchError(f"X must have one text a row, but its shape is {X.shape}.")
+    if all(isinstance(cell, list | tuple) and len(cell) == 1 for cell in texts):
+        texts = [text for [text] in texts]
+    table = read_table(column_from_python("text", texts).to_frame())
+    return replace(table, name="X"), Columns()
 
 
-def _with_gaps(values: NDArray[Any]) -> list[Any]:
-    """Python values, with None for each library's mark of a missing one."""
-    plain = [value.item() if isinstance(value, np.generic) else value for value in values]
-    return [v if isinstance(v, str | int | float) and v == v else None for v in plain]
+def _cells(given: Any, must: str) -> list[Any]:
+    if is_frame(given):
+        given = np.asarray(given, dtype=object)
+    if isinstance(given, str | bytes | Mapping | set) or not isinstance(given, Sized):
+        raise BoxwrenchError(f"{must}, not one {type(given).__name__}.")
+    as_list = getattr(given, "to_list", None) or getattr(given, "tolist", None)
+    return as_list() if as_list else list(cast("Iterable[Any]", given))
 
 
-def _accuracy(y: Any, predicted: NDArray[Any], weights: Any) -> float:
-    truth, guesses = (
-        np.array([class_key(name or "") for name in _names(labels, len(predicted), ())[0]])
-        for labels in (y, predicted)
-    )
-    if not (known := truth != "").any():
-        raise BoxwrenchError("y has no label to score on.")
-    return float(np.average(truth == guesses, weights=known * (1 if weights is None else weights)))
+def _y_column(y: Any, n_rows: int) -> pl.Series:
+    cells = [None] * n_rows if y is None else _cells(y, "y must be a list of labels")
+    if len(cells) != n_rows:
+        raise BoxwrenchError(f"X has {n_rows:,} rows, but y has {len(cells):,}.")
+    return column_from_python("label", cells)
 
 
 def _holds_spans(y: Any) -> bool:
@@ -219,23 +246,35 @@ def _holds_spans(y: Any) -> bool:
     return any(cell and not holds_tags(cell) for cell in lists)
 
 
-def _spans(y: Any, n_rows: int, declared: Sequence[str]) -> tuple[pl.Series, dict[str, Any]]:
-    if len(y) != n_rows:
-        raise BoxwrenchError(f"X has {n_rows:,} rows, but y has {len(y):,}.")
-    return column_of("y", [cell if isinstance(cell, list | str) else None for cell in y]), {}
+def _spans(y: Any, n_rows: int) -> pl.Series:
+    return _y_column([None if cell == ABSTAIN else cell for cell in y], n_rows)
 
 
-def _names(y: Any, n_rows: int, declared: Sequence[str]) -> tuple[pl.Series, dict[str, Any]]:
-    """Each row's class name, and the value by which `y` calls each class."""
-    values = _with_gaps(np.asarray([None] * n_rows if y is None else y, dtype=object).ravel())
-    if len(values) != n_rows:
-        raise BoxwrenchError(f"X has {n_rows:,} rows, but y has {len(values):,}.")
-    values = [None if value in (ABSTAIN, "") else value for value in values]
-    names = as_names(column_of("y", values))
-    spellings = Counter(zip(names, values, strict=True)).most_common()
-    given = {class_key(n): v for (n, v), _ in reversed(spellings) if v is not None and n.strip()}
-    are_indices = all(value in range(len(declared)) for value in given.values())
-    if given and are_indices and not given.keys() <= set(map(class_key, declared)):
-        names = pl.Series([None if v is None else declared[int(v)] for v in values])
-        given = {class_key(name): index for index, name in enumerate(declared)}
-    return names, given
+def _classes(y: Any, n_rows: int, known: "RuleSet | Known") -> tuple[pl.Series, dict[str, Any]]:
+    """Each row's class name, and by class key the value that `y` calls it."""
+    table = numbered("y", _y_column(y, n_rows).to_frame())
+    cells = read_labels(table, Columns(), known, from_fit=True)
+    warn_of_marks("y", cells.marks)
+    kind = label_type(table, Columns())
+    values = class_values(cells.counts, kind)
+    declared = known.declared_classes or ()
+    are_indices = values and all(value in range(len(declared)) for value in values.values())
+    if are_indices and not values.keys() <= set(map(class_key, declared)):
+        of_index = {name: declared[int(values[class_key(name)])] for name in cells.counts}
+        indices = {class_key(name): index for index, name in enumerate(declared)}
+        return cells.names.replace(of_index), indices
+    if values and known.class_names and not class_values(known.class_names, kind):
+        raise BoxwrenchError(_NUMBERS_AND_NAMES)
+    return cells.names, values or {class_key(name): name for name in cells.counts}
+
+
+def _accuracy(y: Any, predicted: NDArray[Any], classes: NDArray[Any], weights: Any) -> float:
+    known = Known(as_names(column_from_python("", classes)).to_list())
+    tables = (
+        numbered("y", _y_column(cells, len(predicted)).to_frame()) for cells in (y, predicted)
+    )
+    names = (read_labels(table, Columns(), known, from_fit=True).names for table in tables)
+    truth, guesses = (np.array([class_key(name or "") for name in each]) for each in names)
+    if not (scored := truth != "").any():
+        raise BoxwrenchError("y has no label to score on.")
+    return float(np.average(truth == guesses, weights=scored * (1 if weights is None else weights)))

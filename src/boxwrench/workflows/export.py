@@ -1,14 +1,13 @@
 """Exporting a task for WRENCH."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError, listed, warn
-from boxwrench.io.files import PathLike, refuse_to_replace
-from boxwrench.io.wrench_export import FILES, write_wrench
+from boxwrench.io.files import PathLike, check_own_folder, guarding
+from boxwrench.io.wrench_export import exported_files, write_wrench
 from boxwrench.loading.source import ReadingOptions, Source, TaskSource
 from boxwrench.progress import note
 from boxwrench.rules import RulesSource
@@ -29,9 +28,9 @@ def export(
     The folder must be new, empty, or hold only an earlier export.
     """
     source = Source.of(task, rules, **reading)
-    refuse_to_replace(out, *source.inputs)
-    _require_replaceable(Path(out))
-    loaded = load(source, for_study=True)
+    check_own_folder(out, exported_files)
+    with guarding(out):
+        loaded = load(source, for_study=True)
     if len(loaded.classes) < 2:
         raise BoxwrenchError(
             f"{loaded.name} needs two classes or more from its labels and rules; it has "
@@ -41,16 +40,6 @@ def export(
     write_wrench(exported, out)
     _warn_of_gaps(exported)
     return exported
-
-
-def _require_replaceable(folder: Path) -> None:
-    if folder.is_file():
-        raise BoxwrenchError(f"Cannot write the folder {folder}: it is a file.")
-    if others := sorted({path.name for path in folder.glob("*")} - FILES - {".DS_Store"}):
-        raise BoxwrenchError(
-            f"{folder} holds files that are not from an export ({listed(others, 3)}). "
-            "Choose a new or empty folder."
-        )
 
 
 def _in_three_splits(task: Task) -> Task:

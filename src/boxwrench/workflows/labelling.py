@@ -6,9 +6,10 @@ from typing import Any, Unpack
 import polars as pl
 
 from boxwrench.errors import warn
-from boxwrench.io.files import PathLike
-from boxwrench.io.tables import TableSource, read_batches
-from boxwrench.io.tables.streaming import add_columns, check_output
+from boxwrench.io.files import PathLike, guarding
+from boxwrench.io.tables import TableSource, check_writable, read_batches, with_columns
+from boxwrench.io.tables.label_cells import in_type, label_type
+from boxwrench.io.tables.streaming import add_columns
 from boxwrench.kinds.detection import kind_of_table
 from boxwrench.kinds.label_summary import LabelSummary
 from boxwrench.kinds.tagging.io.conll import table_source
@@ -41,41 +42,47 @@ def label(
     of the Dask scheduler at that address.
     """
     source = Source.of(table, rules, **reading)
-    check_output(out, *source.inputs)
+    check_writable(out)
     columns, encoding = source.columns, source.encoding
-    rule_set = transferred_rules(source, load) if source.transfer else load_rules(rules)
-    if source.classes is not None:
-        rule_set = declaring(rule_set, read_classes(source.classes))
-    table = table_source(table, encoding)
-    batches = read_batches(table, encoding, columns)
-    first = next(batches)
-    kind = kind_of_table(first, columns, rule_set)
-    labeller = kind.make_labeller(chain([first], batches), rule_set, label_model, columns, seed)
-    batches.close()
-    summary = LabelSummary()
+    with guarding(out):
+        rule_set = transferred_rules(source, load) if source.transfer else load_rules(rules)
+        if source.classes is not None:
+            rule_set = declaring(rule_set, read_classes(source.classes))
+        table = table_source(table, encoding)
+        batches = read_batches(table, encoding, columns)
+        first = next(batches)
+        kind = kind_of_table(first, columns, rule_set)
+        labeller = kind.make_labeller(chain([first], batches), rule_set, label_model, columns, seed)
+        batches.close()
+        summary, own_type, weak = LabelSummary(), label_type(first, columns), []
 
-    def collect(labelled: tuple[pl.DataFrame, LabelSummary]) -> pl.DataFrame:
-        added, counts = labelled
-        summary.add(counts)
-        return added
+        def collect(labelled: tuple[pl.DataFrame, LabelSummary]) -> pl.DataFrame:
+            added, counts = labelled
+            summary.add(counts)
+            if out is None and own_type is not str:
+                weak.append(added.to_series())
+            return added
 
-    result = add_columns(
-        table,
-        labeller,
-        columns=columns,
-        out=out,
-        prefix=prefix,
-        encoding=encoding,
-        verbatim=verbatim,
-        collect=collect,
-        jobs=jobs,
-        cluster=cluster,
-    )
+        result = add_columns(
+            table,
+            labeller,
+            columns=columns,
+            out=out,
+            prefix=prefix,
+            encoding=encoding,
+            verbatim=verbatim,
+            collect=collect,
+            jobs=jobs,
+            cluster=cluster,
+        )
     if not summary.covered:
         warn("No rule fires on any row.")
     for notice in idle_rule_notices(rule_set, summary.by_rule, summary.rows, summary.counts_spans):
         warn(notice)
     kind.warn_of_gaps(summary, rule_set)
+    if weak:
+        typed = in_type(pl.concat(weak), summary.by_class, own_type)
+        return with_columns(result, typed.alias(prefix + typed.name).to_frame())
     if out is None:
         return result
     summary.guarded = result.guarded

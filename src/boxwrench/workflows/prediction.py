@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from boxwrench.io.files import PathLike
-from boxwrench.io.tables import Columns, TableSource
-from boxwrench.io.tables.streaming import add_columns, check_output
+from boxwrench.io.files import PathLike, guarding
+from boxwrench.io.tables import Columns, TableSource, check_writable
+from boxwrench.io.tables.streaming import add_columns
 from boxwrench.kinds.tagging.io.conll import table_source
 from boxwrench.model.saved import SavedModel
 
@@ -22,6 +22,7 @@ def predict(
     out: PathLike | None = None,
     text_column: str | Sequence[str] | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
     prefix: str = "",
     verbatim: bool = False,
     jobs: int = 1,
@@ -33,22 +34,19 @@ def predict(
     Polars frame for a file). With `out`, streams the table to that file and returns counts.
     The text columns are those that the model was trained on, unless `text_column` names others.
     """
-    if isinstance(model, str | os.PathLike):
-        saved = SavedModel.load(model)
-        check_output(out, *(f"{model}/{name}" for name in ("model.json", *saved.card.files)))
-    else:
-        saved = model.model_
-    columns = Columns.named(text_column or saved.card.columns.text)
-    check_output(out, table)
-    return add_columns(
-        table_source(table, encoding),
-        partial(saved.annotate, columns=columns),
-        columns=columns,
-        out=out,
-        prefix=prefix,
-        encoding=encoding,
-        verbatim=verbatim,
-        description="Predicting",
-        jobs=jobs,
-        cluster=cluster,
-    )
+    check_writable(out)
+    with guarding(out):
+        saved = SavedModel.load(model) if isinstance(model, str | os.PathLike) else model.model_
+        columns = Columns.named(text_column or saved.card.columns.text, sheet=sheet)
+        return add_columns(
+            table_source(table, encoding),
+            partial(saved.annotate, columns=columns),
+            columns=columns,
+            out=out,
+            prefix=prefix,
+            encoding=encoding,
+            verbatim=verbatim,
+            description="Predicting",
+            jobs=jobs,
+            cluster=cluster,
+        )

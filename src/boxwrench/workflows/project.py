@@ -159,6 +159,7 @@ def _steps(source: Source, folder: Path, task: Task) -> str:
     options += [("--classes", source.classes if isinstance(source.classes, str) else "")]
     chosen = [part for option, value in options if value for part in (option, value)]
     read_as = ["--encoding", encoding] if encoding else []
+    read_as += ["--sheet", columns.sheet] if columns.sheet else []
     fields = {key: shlex.quote(str(folder / name)) for key, name in _FILES.items()}
     fields["source"] = shlex.join([str(table), *chosen, *read_as])
     fields["table"] = shlex.join([str(table), *read_as]) if is_table(table) else "TABLE"

@@ -2,14 +2,14 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
 
-from boxwrench.errors import BoxwrenchError, warn
-from boxwrench.io.files import PathLike, refuse_to_replace
+from boxwrench.errors import BoxwrenchError, blaming, warn
+from boxwrench.io.files import PathLike, guarding
 from boxwrench.io.tables import (
     Columns,
     Table,
@@ -21,15 +21,18 @@ from boxwrench.io.tables import (
     with_columns,
     write_table,
 )
-from boxwrench.io.tables.labels import label_names, warn_of_near_matches
+from boxwrench.io.tables.cells import without_mixed
+from boxwrench.io.tables.label_cells import Known, in_type, label_type, read_labels, warn_of_marks
+from boxwrench.io.tables.labels import warn_of_near_matches
 from boxwrench.io.tables.writing import guard_notice
 from boxwrench.kinds import supports
 from boxwrench.kinds.detection import kind_of_table
-from boxwrench.loading.source import Source, TableOptions, TaskOptions, TaskSource
+from boxwrench.loading.classes import read_classes
+from boxwrench.loading.source import Source, TaskOptions, TaskSource
 from boxwrench.progress import note
 from boxwrench.rules import RuleSet
 from boxwrench.rules.views import shown_texts
-from boxwrench.rules.writing import record_rows, recorded_rows
+from boxwrench.rules.writing import record_rows, recording_rules
 from boxwrench.task import UNKNOWN, Role, Split, Task, class_key
 from boxwrench.text import has_content
 from boxwrench.workflows.analysis import load_for_design
@@ -65,7 +68,7 @@ def sample(
         check_writable(out)
         if Path(out).exists():
             raise BoxwrenchError(f"{out} exists and may hold labels. Name a new sheet with --out.")
-    recorded = () if rules is None else recorded_rows(Path(rules))
+    recorded = () if rules is None else recording_rules(Path(rules)).development
     loaded = load_for_design(Source.of(task, None if rules is None else RuleSet(()), **reading))
     drawn = draw_rows(loaded, recorded, size, seed)
     marks = drawn.rows.fingerprints()
@@ -126,55 +129,59 @@ def merge(
     out: PathLike | None = None,
     rules: PathLike | None = None,
     verbatim: bool = False,
-    **reading: Unpack[TableOptions],
+    **reading: Unpack[TaskOptions],
 ) -> Any:
     """A copy of the table with the labels of one or more sheets that `sample` drew.
 
     Returns a frame of the kind that was given, or a Polars frame for a file.
 
     Args:
-        out: Also write the copy to this file, which cannot be one of the inputs.
+        out: Also write the copy to this file, which cannot be an input or hold other labels.
         rules: A rules file that records the labelled rows as its development rows.
         verbatim: In CSV, do not guard cells that would run as formulas.
     """
     sources = list(sheets) if isinstance(sheets, list | tuple) else [sheets]
     if not is_table(table):
         raise BoxwrenchError(f"Labels merge into a table, and {table} is not one.")
-    if out is not None:
-        check_writable(out)
-        refuse_to_replace(out, table, rules, *sources)
-    if rules is not None:
-        recorded_rows(Path(rules))
-    answers = _read_sheets(sources)
+    check_writable(out)
     source = Source.of(table, **reading)
     columns = source.columns
-    read = read_table(table, source.encoding, columns)
+    with guarding(out):
+        known: RuleSet | Known = Known() if rules is None else recording_rules(Path(rules))
+        if source.classes is not None:
+            known = Known(listed := list(read_classes(source.classes)), listed)
+        answers = _read_sheets(sources, known)
+        read = read_table(table, source.encoding, columns)
     if not supports(kind_of_table(read, columns, None).name, "sheets"):
         raise BoxwrenchError(
             f"The labels of {read.name} are spans, and a sheet merges only classes. Write the "
             "drawn rows' spans into the table itself."
         )
     header = read.find(columns.label or "label")
-    labels = _merged_labels(read, columns if header else Columns(columns.text), answers)
-    warn_of_near_matches(label_names(read, labels.alias("label"), None), ())
-    added = labels.alias(header or columns.label or "label").to_frame()
+    name = header or columns.label or "label"
+    columns = Columns(columns.text, name, columns.split)
+    labels = _merged_labels(read if header else _unlabelled(read, name), columns, answers, known)
+    added = labels.alias(name).to_frame()
     if out is not None:
-        written = write_table(read.frame.with_columns(added), out, verbatim=verbatim)
+        merged = replace(read, frame=read.frame.with_columns(added))
+        _refuse_to_drop_labels(Path(out), merged, columns, answers, known)
+        written = write_table(merged.frame, out, verbatim=verbatim)
         if written.guarded:
             note(guard_notice(written.guarded))
     if rules is not None:
         record_rows(Path(rules), list(answers))
-    return with_columns(table if is_frame(table) else read.frame, added)
+    return with_columns(table if is_frame(table) else without_mixed(read.frame), added)
 
 
-def _read_sheets(sources: Sequence[TableSource]) -> dict[str, _Answer]:
+def _read_sheets(sources: Sequence[TableSource], known: RuleSet | Known) -> dict[str, _Answer]:
     answers: dict[str, _Answer] = {}
     for source in sources:
         sheet = read_table(source)
         if not (sheet.find("id") and sheet.find("label")):
             raise BoxwrenchError(f"{sheet.name} needs the columns id and label that it came with.")
         ids = sheet.strings(sheet.require("id", "")).fill_null("").str.strip_chars()
-        labels = sheet.labels(Columns())
+        labels, _, marks = read_labels(sheet, Columns(), known)
+        warn_of_marks(sheet.name, marks)
         if not labels.count():
             raise BoxwrenchError(f"{sheet.name} has no labels yet. Fill in its label column.")
         for row in labels.is_not_null().arg_true():
@@ -192,19 +199,58 @@ def _check_agreement(new: _Answer, old: _Answer) -> None:
         )
 
 
-def _merged_labels(table: Table, columns: Columns, answers: dict[str, _Answer]) -> pl.Series:
+def _unlabelled(table: Table, name: str) -> Table:
+    return replace(table, frame=table.frame.with_columns(pl.lit(None, pl.String).alias(name)))
+
+
+def _merged_labels(
+    table: Table, columns: Columns, answers: dict[str, _Answer], known: RuleSet | Known
+) -> pl.Series:
     """The label column, in which each answer goes to the first row with its text."""
     marks = table.rows(columns).fingerprints()
-    known = table.labels(columns)
-    waiting, labels = dict(answers), known.to_list()
+    names, counts, _ = read_labels(table, columns, known)
+    waiting, labels = dict(answers), table.strings(str(columns.label), lists=True).to_list()
     for row in table.splits(columns).ne_missing("test").arg_true():
         if answer := waiting.pop(marks[row], None):
-            _check_agreement(answer, _Answer(labels[row] or answer.label, table.place(row)))
-            labels[row] = labels[row] or answer.label
+            _check_agreement(answer, _Answer(names[row] or answer.label, table.place(row)))
+            if names[row] is None:
+                labels[row] = answer.label
+                counts[answer.label] += 1
     if waiting:
         answer = next(iter(waiting.values()))
         raise BoxwrenchError(
             f"{answer.place} matches no row of {table.name} ({len(waiting):,} in all). Merge into "
             "the table that the sheet was drawn from, with the same --text-column."
         )
-    return pl.Series(labels, dtype=pl.String)
+    warn_of_near_matches(counts, ())
+    cells = pl.Series(labels, dtype=pl.String)
+    return in_type(cells, cells.drop_nulls().unique(), label_type(table, columns))
+
+
+def _refuse_to_drop_labels(
+    out: Path, merged: Table, columns: Columns, answers: dict[str, _Answer], known: RuleSet | Known
+) -> None:
+    """An earlier copy may hold the only copy of a label. A sheet may still correct its own."""
+    if not out.is_file() or not out.stat().st_size:
+        return
+    with blaming("The file that --out names may hold labels"):
+        earlier = read_table(out, columns=columns)
+    if not earlier.find(str(columns.label)):
+        return
+    before, after = (
+        {
+            (mark, class_key(name))
+            for mark, name in zip(
+                table.rows(columns).fingerprints(),
+                read_labels(table, columns, known).names,
+                strict=True,
+            )
+            if name and mark not in answers
+        }
+        for table in (earlier, merged)
+    )
+    if lost := before - after:
+        raise BoxwrenchError(
+            f"{out} holds {len(lost):,} labels that this merge would drop. Give every sheet, each "
+            f"with its own --merge, or merge into {out} as the table, with a new --out."
+        )

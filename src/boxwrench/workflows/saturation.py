@@ -8,7 +8,7 @@ import msgspec
 
 from boxwrench.end_models.base import make_settings
 from boxwrench.errors import BoxwrenchError, listed
-from boxwrench.io.files import PathLike, refuse_to_replace, write_file
+from boxwrench.io.files import PathLike, check_own_files, write_file
 from boxwrench.io.parallel import check_placement
 from boxwrench.loading.source import TaskSource
 from boxwrench.study.runner import Study
@@ -47,7 +47,7 @@ def saturation(
         raise BoxwrenchError("Saturation compares the spread over seeds, so it needs two or more.")
     source, model = read_options(task, None, options)
     if out is not None:
-        refuse_to_replace(Path(out, SATURATION_FILE), *source.inputs)
+        check_own_files(out, SATURATION_FILE)
     loaded = load(source, for_study=True)
     model = model.for_task(loaded)
     settings = make_settings(

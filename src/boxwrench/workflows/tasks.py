@@ -38,6 +38,7 @@ def load_task(
         label_column: A table's column of class names. By default `label`, if there is one.
         split_column: A table's column of splits. By default `split`, if there is one.
         encoding: A table's text encoding. By default it is detected.
+        sheet: A workbook's sheet. By default the one that has the text column.
         classes: The classes: a list of names, a mapping of names to descriptions, or a table with
             the columns `name` and `description`.
         transfer: How the rules reach another language: a `Transfer`, or the name of its route.
@@ -88,7 +89,9 @@ def _read_benchmark(source: Source) -> Task:
 
 def _refuse_columns(name: object, columns: Columns) -> None:
     if columns != Columns():
-        raise BoxwrenchError(f"{name} is not a table, so it has no columns to choose from.")
+        raise BoxwrenchError(
+            f"{name} is not a table, so it has no columns or sheets to choose from."
+        )
 
 
 def _read_folder_or_zip(source: object) -> Task:

@@ -3,7 +3,7 @@
 from typing import Any, Unpack
 
 from boxwrench.fitting.training import train_model
-from boxwrench.io.files import PathLike, refuse_to_replace
+from boxwrench.io.files import PathLike
 from boxwrench.loading.source import TaskSource
 from boxwrench.model.saved import check_model_folder
 from boxwrench.rules import RulesSource
@@ -41,7 +41,6 @@ def train(
     """
     source, settings = read_options(task, rules, options)
     if out is not None:
-        refuse_to_replace(out, *source.inputs, settings.encoder)
         check_model_folder(out)
     saved = train_model(
         load(source),

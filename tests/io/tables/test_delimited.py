@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from boxwrench import BoxwrenchError, BoxwrenchWarning
 from boxwrench.io.tables import Columns, limits, read_batches, read_table
+from boxwrench.io.tables.label_cells import read_labels
 
 COLUMNS = Columns()
 
@@ -22,34 +23,34 @@ def read(tmp_path):
 
 
 def pairs(table):
-    return list(zip(table.rows(COLUMNS).texts, table.labels(COLUMNS), strict=True))
+    return list(zip(table.rows(COLUMNS).texts, read_labels(table, COLUMNS).names, strict=True))
 
 
 @pytest.mark.filterwarnings("ignore:.*fewer cells")
 @pytest.mark.parametrize(
     "content",
     [
-        'text,label\n"a, b",NA\nc,\nd,007',
-        '\ufefftext,label\r\n"a, b",NA\r\nc,\r\nd,007\r\n',
-        'text,label\r"a, b",NA\rc,\rd,007\r',
-        "text;label\na, b;NA\nc;\nd;007\n",
-        "text\tlabel\na, b\tNA\nc\t\nd\t007\n",
-        "sep=~\ntext~label\na, b~NA\nc~\nd~007\n",
-        ' Text ,LABEL\n"a, b", NA \nc, \nd,007\n',
-        'label, text\nNA, "a, b"\n, c\n007, d\n',
-        'Tickets of March,\n,\ntext,label\n"a, b",NA\nc,\nd,007\n',
-        'Exported by,Anna,today\ntext,label\n"a, b",NA\nc,\nd,007\n',
-        '"Open" tickets\ntext,label\n"a, b",NA\nc,\nd,007\n',
-        '\n\ntext,label\n\n"a, b",NA\n,\nc,\n , \nd,007\n\n',
-        'text,label\n"a, b",NA,,\nc\nd,007,\n',
-        'text,label,,\n"a, b",NA,,\nc,,,\nd,007,,\n',
-        'text,label\n"a, b" ,NA\nc,\nd,007\n',
-        'text,label\n"a, b",NA\n\ufefftext,label\nc,\nd,007\n',
-        ',text,label\n0,"a, b",NA\n1,c,\n2,d,007\n',
+        'text,label\n"a, b",None\nc,\nd,007',
+        '\ufefftext,label\r\n"a, b",None\r\nc,\r\nd,007\r\n',
+        'text,label\r"a, b",None\rc,\rd,007\r',
+        "text;label\na, b;None\nc;\nd;007\n",
+        "text\tlabel\na, b\tNone\nc\t\nd\t007\n",
+        "sep=~\ntext~label\na, b~None\nc~\nd~007\n",
+        ' Text ,LABEL\n"a, b", None \nc, \nd,007\n',
+        'label, text\nNone, "a, b"\n, c\n007, d\n',
+        'Tickets of March,\n,\ntext,label\n"a, b",None\nc,\nd,007\n',
+        'Exported by,Anna,today\ntext,label\n"a, b",None\nc,\nd,007\n',
+        '"Open" tickets\ntext,label\n"a, b",None\nc,\nd,007\n',
+        '\n\ntext,label\n\n"a, b",None\n,\nc,\n , \nd,007\n\n',
+        'text,label\n"a, b",None,,\nc\nd,007,\n',
+        'text,label,,\n"a, b",None,,\nc,,,\nd,007,,\n',
+        'text,label\n"a, b" ,None\nc,\nd,007\n',
+        'text,label\n"a, b",None\n\ufefftext,label\nc,\nd,007\n',
+        ',text,label\n0,"a, b",None\n1,c,\n2,d,007\n',
     ],
 )
 def test_files_as_people_save_them(read, content):
-    assert pairs(read(content)) == [("a, b", "NA"), ("c", None), ("d", "007")]
+    assert pairs(read(content)) == [("a, b", "None"), ("c", None), ("d", "007")]
 
 
 @given(

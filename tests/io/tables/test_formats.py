@@ -11,6 +11,7 @@ import xlsxwriter
 
 from boxwrench import BoxwrenchError, BoxwrenchWarning
 from boxwrench.io.tables import Columns, limits, read_batches, read_table, write_table
+from boxwrench.io.tables.label_cells import read_labels
 
 COLUMNS = Columns()
 ENDINGS = ["csv", "tsv", "jsonl", "json", "parquet", "xlsx"]
@@ -164,7 +165,7 @@ def test_a_folder_of_parquet_files_is_one_table(tmp_path):
 )
 def test_either_json_form_under_either_name(tmp_path, name, content):
     (tmp_path / name).write_bytes(content.encode())
-    assert read_table(tmp_path / name).labels(COLUMNS).to_list() == ["1", None]
+    assert read_labels(read_table(tmp_path / name), COLUMNS).names.to_list() == ["1", None]
 
 
 @pytest.mark.parametrize(
@@ -252,7 +253,7 @@ def test_a_code_shown_with_leading_zeros_keeps_them(tmp_path):
     book.active.append(["a", 7])
     book.active["B2"].number_format = "000"
     book.save(tmp_path / "t.xlsx")
-    assert read_table(tmp_path / "t.xlsx").labels(COLUMNS).to_list() == ["007"]
+    assert read_labels(read_table(tmp_path / "t.xlsx"), COLUMNS).names.to_list() == ["007"]
 
 
 def test_xlsx_limits_are_errors_and_cut_nothing(tmp_path, monkeypatch):

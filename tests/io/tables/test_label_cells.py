@@ -6,7 +6,7 @@ import pytest
 
 from boxwrench import BoxwrenchError
 from boxwrench.io.tables import Columns, read_table
-from boxwrench.io.tables.label_cells import class_values, read_labels
+from boxwrench.io.tables.label_cells import class_values, label_type, read_labels
 from boxwrench.rules import Pattern, RuleSet
 
 
@@ -113,6 +113,7 @@ def test_the_end_of_an_unquoted_text_is_no_class(tmp_path, content, row):
 @pytest.mark.parametrize("labels", [[1, 0], [1.0, 0.5], [True, False], [1, 0, ""]])
 def test_classes_can_go_back_to_the_labels_own_type(labels):
     cells = read(labels)
-    values = class_values(list(cells.counts), cells.type)
+    kind = label_type(read_table(pd.DataFrame({"label": labels})), Columns())
+    values = class_values(cells.counts, kind)
     assert repr([values[name] for name in cells.names.drop_nulls()]) == repr(labels[:2])
-    assert class_values([*cells.counts, "other"], cells.type) == {}
+    assert class_values([*cells.counts, "other"], kind) == {}

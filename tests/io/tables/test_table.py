@@ -6,6 +6,7 @@ import pytest
 from boxwrench import BoxwrenchError, BoxwrenchWarning
 from boxwrench.io.tables import Columns, read_table
 from boxwrench.io.tables.cells import as_numbers
+from boxwrench.io.tables.label_cells import read_labels
 
 COLUMNS = Columns()
 
@@ -27,9 +28,9 @@ def test_the_label_cannot_be_the_text():
 
 
 def test_a_column_that_is_asked_for_must_exist():
-    assert table(text=["a"]).labels(COLUMNS).to_list() == [None]
+    assert read_labels(table(text=["a"]), COLUMNS).names.to_list() == [None]
     with pytest.raises(BoxwrenchError, match=r"no column 'intent'.*--label-column"):
-        table(text=["a"]).labels(Columns(label="intent"))
+        read_labels(table(text=["a"]), Columns(label="intent"))
 
 
 def test_split_names():
@@ -44,7 +45,7 @@ def test_split_names():
     [
         ([1, np.nan], ["1", None]),
         (pd.array([1, None], dtype="Int64"), ["1", None]),
-        (pd.Categorical(["NA", None]), ["NA", None]),
+        (pd.Categorical(["None", None]), ["None", None]),
         ([np.int64(3), "no"], ["3", "no"]),
         (pd.Series([2.0, "x"], dtype=object), ["2", "x"]),
         ([True, pd.NA], ["true", None]),
@@ -53,7 +54,7 @@ def test_split_names():
 def test_pandas_labels_of_any_type(labels, names):
     frame = pd.DataFrame({"text": ["a", "b"], "label": labels, 5: [object(), {1}]})
     frame["when"] = pd.to_datetime(["2024-05-01", None], utc=True)
-    assert read_table(frame).labels(COLUMNS).to_list() == names
+    assert read_labels(read_table(frame), COLUMNS).names.to_list() == names
 
 
 def test_entities_are_found_as_whole_words_apart_from_each_other():

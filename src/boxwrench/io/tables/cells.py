@@ -130,7 +130,7 @@ def as_text(column: pl.Series) -> pl.Series:
     """Each cell as it would be typed. Lists and objects become JSON."""
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         return pl.Series(column.name, map(_text_of, values_of(column)), dtype=pl.String)
-    return column.cast(pl.String)
+    return column if column.dtype == pl.String else column.cast(pl.String)
 
 
 def without_mixed(frame: pl.DataFrame) -> pl.DataFrame:

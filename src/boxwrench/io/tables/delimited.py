@@ -277,5 +277,7 @@ def _without_repeated_header(table: Table, titles: Sequence[str]) -> Table:
         return table
     same = table.frame.to_series().str.strip_prefix("\ufeff").eq_missing(titles[0] or None)
     for column, title in zip(table.frame.get_columns()[1:], titles[1:], strict=True):
+        if not same.any():
+            return table
         same &= column.eq_missing(title or None)
-    return table.filter(~same) if same.any() else table
+    return table.filter(~same)

@@ -6,8 +6,8 @@ A cell is a class, a mark for no label, or an error that names its row.
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
@@ -17,6 +17,9 @@ from boxwrench.io.tables.cells import MISSING_MARKS, MIXED, SPREADSHEET_ERRORS
 from boxwrench.io.tables.table import Columns, Table
 from boxwrench.task import class_key
 
+if TYPE_CHECKING:
+    from boxwrench.rules import RuleSet
+
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?")
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]*)(?:\.0+|,0)?")
 _ITEM = r"""'([^'\\]*)'|"([^"\\]*)"|(-?[0-9]+(?:\.[0-9]+)?)"""
@@ -25,63 +28,64 @@ _JOINERS = re.compile(r"[#;,\n]")
 _AS_ONE_CLASS = "If it is the name of one class, list it in --classes."
 
 
-class Rules(Protocol):
-    """The classes that are known before any label is read."""
+class Known(NamedTuple):
+    """The classes that are known before any label is read. A `RuleSet` serves as well."""
 
-    @property
-    def class_names(self) -> Sequence[str]: ...
-
-    @property
-    def declared_classes(self) -> Sequence[str] | None: ...
+    class_names: Sequence[str] = ()
+    declared_classes: Sequence[str] | None = None
 
 
 class LabelCells(NamedTuple):
     names: pl.Series  # each row's class, or null
     counts: Counter[str]  # each class in its commonest spelling, in alphabetical order
     marks: Counter[str]  # the cells that say "no label"
-    type: type  # int, float or bool where the cells have such a type, and otherwise str
 
 
 def read_labels(
-    table: Table, columns: Columns, rules: Rules | None = None, *, from_fit: bool = False
+    table: Table,
+    columns: Columns,
+    rules: "RuleSet | Known | None" = None,
+    *,
+    from_fit: bool = False,
 ) -> LabelCells:
     """A name that the rules or a class list hold is always that class, whatever it looks like.
 
-    `from_fit` says that -1 is scikit-learn's mark for no label, even among other numbers.
+    `from_fit` says that -1 is scikit-learn's mark for no label even among other numbers, and that
+    numbers may be indices into the class list.
     """
     header = table.header(columns.label, "label")
     if header is None:
         nothing = pl.repeat(None, len(table), dtype=pl.String, eager=True)
-        return LabelCells(nothing.alias("label"), Counter(), Counter(), str)
+        return LabelCells(nothing.alias("label"), Counter(), Counter())
     cells = table.strings(header, lists=True).alias("label")
     found = cells.drop_nulls().value_counts()
     if found.height > 10 * limits.MAX_CLASSES:
         raise _too_many(table)
     times = dict(found.sort("count", "label", descending=[True, False]).iter_rows())
-    reading = _Reading(table, cells, times, rules)
+    reading = _Reading(table, cells, times, Known() if rules is None else rules)
     reading.read_minus_one(from_fit)
     reading.read_whole_numbers()
     reading.refuse_several_classes()
     if table.follows_text(header, columns):
         reading.refuse_ends_of_texts()
-    reading.refuse_undeclared()
+    if not from_fit:
+        reading.refuse_undeclared()
     counts = reading.counts()
     if len(counts) > limits.MAX_CLASSES:
         raise _too_many(table)
     names = cells.replace_strict(reading.names, default=None, return_dtype=pl.String)
-    return LabelCells(names.cast(pl.String), counts, reading.marks, _type_of(table.frame[header]))
+    return LabelCells(names.cast(pl.String), counts, reading.marks)
 
 
 class _Reading:
     """`names` gives the class of each distinct cell that has one. `times` counts the cells."""
 
     def __init__(
-        self, table: Table, cells: pl.Series, times: dict[str, int], rules: Rules | None
+        self, table: Table, cells: pl.Series, times: dict[str, int], known: "RuleSet | Known"
     ) -> None:
         self._table, self._cells, self._times = table, cells, times
-        self._declared = rules.declared_classes if rules is not None else None
-        known = self._declared or (rules.class_names if rules is not None else ())
-        self._named = {class_key(name): name for name in known}
+        self._declared = known.declared_classes
+        self._named = {class_key(name): name for name in known.class_names}
         self.names: dict[str, str] = {}
         self.marks: Counter[str] = Counter()
         for cell in times:
@@ -189,7 +193,7 @@ class _Reading:
             cell, name = unknown[0]
             raise self._error(
                 cell,
-                f"is not one of the declared classes.{did_you_mean(name, self._declared)} "
+                f"is not one of the classes that are declared.{did_you_mean(name, self._declared)} "
                 f"They are {listed(self._declared)}.",
             )
 
@@ -213,7 +217,11 @@ def _too_many(table: Table) -> BoxwrenchError:
     )
 
 
-def _type_of(column: pl.Series) -> type:
+def label_type(table: Table, columns: Columns) -> type:
+    """int, float or bool where the label cells have such a type, and otherwise str."""
+    if (header := table.header(columns.label, "label")) is None:
+        return str
+    column = table.frame[header]
     dtype: Any = column.dtype.inner if isinstance(column.dtype, pl.List) else column.dtype
     if dtype == MIXED:  # numbers, with such marks as "" among them
         kinds = set(column.struct[1].drop_nulls())
@@ -222,15 +230,23 @@ def _type_of(column: pl.Series) -> type:
     return bool if dtype == pl.Boolean else numbers
 
 
-def class_values(classes: Sequence[str], label_type: type) -> dict[str, Any]:
+def class_values(classes: Iterable[str], kind: type) -> dict[str, Any]:
     """By class key, each class in the labels' own type. Empty, unless that type holds them all."""
     keys = [class_key(name) for name in classes]
-    if label_type is bool and set(keys) <= {"true", "false"}:
+    if kind is bool and set(keys) <= {"true", "false"}:
         return {key: key == "true" for key in keys}
-    if label_type in (int, float) and all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", k) for k in keys):
-        number = float if "." in "".join(keys) else label_type
+    if kind in (int, float) and all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", k) for k in keys):
+        number = float if "." in "".join(keys) else kind
         return {key: number(key) for key in keys}
     return {}
+
+
+def in_type(names: pl.Series, classes: Iterable[str], kind: type) -> pl.Series:
+    """Class names in the labels' own type, so that `prediction == label` can be true."""
+    spelled = list(classes)
+    if not (values := class_values(spelled, int if kind is float else kind)):
+        return names
+    return names.replace_strict({name: values[class_key(name)] for name in spelled}, default=None)
 
 
 def warn_of_marks(name: str, marks: Counter[str]) -> None:

@@ -1,23 +1,20 @@
 """Adding columns to a table, a batch at a time."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from boxwrench import progress
 from boxwrench.errors import BoxwrenchError
-from boxwrench.io.files import PathLike, refuse_to_replace
+from boxwrench.io.files import PathLike
 from boxwrench.io.parallel import parallel_map
 from boxwrench.io.tables import (
     Columns,
     Table,
     TableSource,
-    check_writable,
     is_frame,
     read_batches,
     stack,
@@ -25,16 +22,6 @@ from boxwrench.io.tables import (
     write_table,
 )
 from boxwrench.io.tables.cells import without_mixed
-from boxwrench.io.tables.parquet import shards
-
-
-def check_output(out: PathLike | None, *inputs: object) -> None:
-    if out is not None:
-        check_writable(out)
-        refuse_to_replace(out, *inputs)
-        for folder in inputs:
-            if isinstance(folder, str | os.PathLike) and Path(folder).is_dir():
-                refuse_to_replace(out, *shards(Path(folder)))
 
 
 def add_columns(
@@ -59,7 +46,6 @@ def add_columns(
     `annotate` may run in another process. `collect` runs here, and takes the columns from each of
     its results.
     """
-    check_output(out, source)
     sent: deque[Table] = deque()
 
     def sending() -> Iterator[Table]:

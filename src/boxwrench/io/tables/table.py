@@ -36,10 +36,15 @@ class Columns(msgspec.Struct, frozen=True):
 
     @classmethod
     def named(
-        cls, text: str | Sequence[str] | None, label: str | None = None, split: str | None = None
+        cls,
+        text: str | Sequence[str] | None,
+        label: str | None = None,
+        split: str | None = None,
+        sheet: str | None = None,
     ) -> "Columns":
-        """Columns from the `text_column`, `label_column` and `split_column` arguments."""
-        return cls((text,) if isinstance(text, str) else tuple(text or ["text"]), label, split)
+        """Columns from the `text_column`, `label_column`, `split_column` and `sheet` arguments."""
+        texts = (text,) if isinstance(text, str) else tuple(text or ["text"])
+        return cls(texts, label, split, sheet)
 
 
 def column_key(name: str) -> str:
@@ -84,7 +89,8 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """The header that `name` refers to, if there is one."""
-        alike = [found for found in self.frame.columns if column_key(found) == column_key(name)]
+        key = column_key(name)
+        alike = [found for found in self.frame.columns if column_key(found) == key]
         matches = [name] if name in alike else alike
         if len(matches) > 1 or self.repeated.intersection(matches):
             raise BoxwrenchError(f"{self.name} has more than one column {name!r}. Rename one.")
@@ -137,13 +143,12 @@ class Table:
         entities = entity_columns(self, text)
         return Rows(frame.with_columns(entities), "relation") if entities else Rows(frame)
 
-    def labels(self, columns: Columns) -> pl.Series:
-        """Each row's class name without outer spaces, or null."""
-        return self._names(self.header(columns.label, "label")).alias("label")
-
     def splits(self, columns: Columns) -> pl.Series:
         """Each row's split: "train", "valid", "test" or null."""
-        typed = self._names(self.header(columns.split, "split"))
+        header = self.header(columns.split, "split")
+        if header is None:
+            return pl.repeat(None, len(self), dtype=pl.String, eager=True).alias("split")
+        typed = self.strings(header).str.strip_chars()
         splits = typed.str.to_lowercase().replace_strict(_SPLITS, default=None)
         if (unknown := (~is_missing(typed) & splits.is_null()).arg_true()).len():
             name = typed[unknown[0]]
@@ -160,11 +165,6 @@ class Table:
 
     def header(self, chosen: str | None, role: str) -> str | None:
         return self.find(role) if chosen is None else self.require(chosen, f"--{role}-column")
-
-    def _names(self, header: str | None) -> pl.Series:
-        if header is None:
-            return pl.repeat(None, len(self), dtype=pl.String, eager=True)
-        return self.strings(header).str.strip_chars().replace("", None)
 
 
 def numbered(name: str, frame: pl.DataFrame, first: int = 1) -> Table:

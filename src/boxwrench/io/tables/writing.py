@@ -64,24 +64,30 @@ _WRITERS = {
 def _write_delimited(frames: Iterator[pl.DataFrame], path: Path, verbatim: bool) -> int:
     first = next(frames)
     header = pl.DataFrame([first.columns], orient="row")
-    guarded = 0
+    guarded, separator = 0, _SEPARATORS[path.suffix.lower()]
     with path.open("wb") as file:
         for frame in chain([header, first], frames):
-            columns = [as_text(column) for column in frame]
-            for index, texts in enumerate([] if verbatim else columns):
-                if frame.dtypes[index].is_numeric() or not (risky := runs_as_formula(texts)).any():
-                    continue
-                columns[index] = ("'" + texts).zip_with(risky, texts).alias(texts.name)
+            texts = pl.DataFrame([as_text(column) for column in frame])
+            typed = [column.name for column in frame if not column.dtype.is_numeric()]
+            # All cells in one pass, since a call for each of thousands of columns is slow.
+            if typed and not verbatim:
+                cells = pl.concat([texts[name].alias("") for name in typed])
+                risky = runs_as_formula(cells)
+                for at in (risky.arg_true() // len(frame)).unique():
+                    own = risky.slice(at * len(frame), len(frame))
+                    column = texts[typed[at]]
+                    texts = texts.with_columns(
+                        ("'" + column).zip_with(own, column).alias(typed[at])
+                    )
                 guarded += int(risky.sum())
-            separator = _SEPARATORS[path.suffix.lower()]
-            pl.DataFrame(columns).write_csv(file, include_header=False, separator=separator)
+            texts.write_csv(file, include_header=False, separator=separator)
     return guarded
 
 
-def check_writable(path: PathLike) -> None:
+def check_writable(path: PathLike | None) -> None:
     """Refuse a name that gives no format, before any work is done."""
     endings = [*_SEPARATORS, *_WRITERS]
-    if Path(path).suffix.lower() not in endings:
+    if path is not None and Path(path).suffix.lower() not in endings:
         raise BoxwrenchError(f"Cannot write {path}: its name must end in {', '.join(endings)}.")
 
 

@@ -11,12 +11,8 @@ import polars as pl
 from boxwrench import progress
 from boxwrench.errors import BoxwrenchError, ignoring, listed, warn
 from boxwrench.io.tables import Columns, Table
-from boxwrench.io.tables.labels import (
-    label_indices,
-    label_names,
-    merged,
-    warn_of_near_matches,
-)
+from boxwrench.io.tables.label_cells import LabelCells, read_labels, warn_of_marks
+from boxwrench.io.tables.labels import label_indices, merged, warn_of_near_matches
 from boxwrench.kinds.label_summary import LabelSummary, fires_by_rule, joined
 from boxwrench.label_models import ClassWithoutRuleWarning, LabelModel, make_label_model
 from boxwrench.metrics import top_classes
@@ -38,7 +34,7 @@ class Labeller:
     columns: Columns
 
     def __call__(self, table: Table) -> tuple[pl.DataFrame, LabelSummary]:
-        clean = label_names(table, table.labels(self.columns), self.rules.declared_classes)
+        clean = read_labels(table, self.columns, self.rules)
         votes, classes = self.rules.apply_open(table.rows(self.columns), self.classes)
         added = _decide(self._model_for(classes), votes, classes)
         added = added.with_columns(
@@ -50,7 +46,8 @@ class Labeller:
             tied=added["tied"].count(),
             by_class=Counter(dict(added["weak_label"].drop_nulls().value_counts().iter_rows())),
             by_rule=fires_by_rule(votes),
-            clean_classes=set(clean),
+            clean_classes=clean.counts,
+            marks=clean.marks,
             voted_classes={classes[index] for index in np.flatnonzero(np.bincount(votes.labels))},
         )
 
@@ -105,14 +102,14 @@ class _Sample:
         self.votes = Votes.from_entries([], [], [], 0, [])
         self.labels: Ints = np.empty(0, dtype=np.int64)
 
-    def add_classes(self, table: Table) -> None:
-        names = label_names(table, table.labels(self._columns), self._rules.declared_classes)
+    def add_classes(self, table: Table) -> LabelCells:
+        cells = read_labels(table, self._columns, self._rules)
         known = set(map(class_key, self.classes))
-        self.classes += tuple(name for name in names if class_key(name) not in known)
+        self.classes += tuple(name for name in cells.counts if class_key(name) not in known)
+        return cells
 
     def add(self, table: Table) -> None:
-        self.add_classes(table)
-        labels = label_indices(table.labels(self._columns), self.classes)
+        labels = label_indices(self.add_classes(table).names, self.classes)
         labels[table.splits(self._columns).eq_missing("test").to_numpy()] = UNKNOWN
         labels = np.concatenate([self.labels, labels])
         draws = np.concatenate([self._draws, self._random.random(len(table))])
@@ -154,8 +151,9 @@ def _decide(model: LabelModel, votes: Votes, classes: Sequence[str]) -> pl.DataF
 def warn_of_gaps(summary: LabelSummary, rules: RuleSet) -> None:
     ruled = merged(sorted(summary.voted_classes), replace(rules, declared_classes=None).class_names)
     clean = merged(sorted(summary.clean_classes))
+    warn_of_marks("The table", summary.marks)
     if rules.declared_classes is None:
-        warn_of_near_matches(clean, ruled)
+        warn_of_near_matches(summary.clean_classes, ruled)
     with_rule = set(map(class_key, ruled))
     advice = "Add a rule, or a class for uncovered rows at the top of the rules: default = ..."
     known = merged(rules.declared_classes or (), clean)

@@ -2,11 +2,11 @@
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.tables import Columns, Table
+from boxwrench.io.tables.label_cells import read_labels, warn_of_marks
 from boxwrench.io.tables.labels import (
+    check_against_rules,
     label_indices,
-    label_names,
     merged,
-    warn_of_mismatches,
     warn_of_unread_labels,
 )
 from boxwrench.rules import RuleSet
@@ -17,20 +17,20 @@ from boxwrench.votes import Votes
 def classified_rows(
     table: Table, columns: Columns, rules: RuleSet | None
 ) -> tuple[Split, tuple[str, ...]]:
-    rows, labels = table.rows(columns), table.labels(columns)
+    rows, labels = table.rows(columns), read_labels(table, columns, rules)
     if not rows.frame["text"].str.contains(r"\S").any():
         raise BoxwrenchError(f"{table.name} has no text in any row. See --text-column.")
     declared = None if rules is None else rules.declared_classes
-    of_labels = label_names(table, labels, declared)
+    warn_of_marks(table.name, labels.marks)
     of_rules = () if rules is None else rules.class_names
-    classes = declared or tuple(merged(of_labels, of_rules))
+    classes = declared or tuple(merged(labels.counts, of_rules))
     if columns.label is None and table.find("label") is None:
         warn_of_unread_labels(table, of_rules)
     if declared is None:
-        warn_of_mismatches(of_labels, of_rules)
+        check_against_rules(table.name, labels.counts, of_rules)
     if rules is None:
         votes = Votes.from_entries([], [], [], len(rows), [])
     else:
         votes, classes = rules.apply_open(rows, classes)
     ids = list(map(str, table.row_numbers.tolist()))
-    return Split(rows, label_indices(labels, classes), votes, ids), classes
+    return Split(rows, label_indices(labels.names, classes), votes, ids), classes

@@ -16,7 +16,7 @@ from boxwrench.benchmark.experiment_file import (
     read_experiment,
 )
 from boxwrench.errors import BoxwrenchError, warn
-from boxwrench.io.files import PathLike, refuse_to_replace, write_file
+from boxwrench.io.files import PathLike, check_own_files, write_file
 from boxwrench.io.stored import read_stored
 from boxwrench.report.experiment import FILES, INDEX, write_experiment, write_index
 from boxwrench.report.experiment_tables import long_table
@@ -134,13 +134,9 @@ class Suite:
             yield results
 
     def _check_folder(self, out: Path) -> None:
-        if out.exists() and not out.is_dir():
-            raise BoxwrenchError(f"{out} is a file. Experiments are written to a folder.")
-        studies = [study for experiment in self.experiments for study in experiment.studies]
-        inputs = {self._options.translator, *(p for s in studies for p in (s.task, s.rules))}
+        check_own_files(out, INDEX)
         for experiment in self.experiments:
-            for name in (EXPERIMENT_FILE, *FILES):
-                refuse_to_replace(out / experiment.name / name, *inputs)
+            check_own_files(out / experiment.name, EXPERIMENT_FILE, *FILES)
 
 
 def _title(planned: Planned) -> str:

@@ -12,7 +12,7 @@ import polars as pl
 
 from boxwrench.errors import BoxwrenchError, blaming, warn
 from boxwrench.io.tables import Columns, Table
-from boxwrench.io.tables.cells import as_text, values_of
+from boxwrench.io.tables.cells import MISSING_MARKS, as_text, is_missing, values_of
 from boxwrench.kinds.tagging.io.offsets import check_own_texts, in_characters
 from boxwrench.kinds.tagging.io.spans import (
     Span,
@@ -25,7 +25,7 @@ from boxwrench.kinds.tagging.io.spans import (
 )
 from boxwrench.kinds.tagging.tags import Entities
 from boxwrench.kinds.tagging.tokens import character_edges, rows_of_tokens, tokenize, tokens_touched
-from boxwrench.task import UNKNOWN, Rows
+from boxwrench.task import UNKNOWN, Rows, class_key
 from boxwrench.votes import Ints
 
 _SPAN_HEADERS = ("spans", "entities", "label", "labels")
@@ -42,7 +42,7 @@ def _filled(table: Table, header: str) -> list[str]:
     if column.dtype == pl.List:
         column = column.filter(column.list.len() > 0).head(_CELLS_TO_JUDGE)
     cells = as_text(column).str.strip_chars()
-    return cells.filter(~cells.is_in(["", "[]"])).head(_CELLS_TO_JUDGE).to_list()
+    return cells.filter(~is_missing(cells) & (cells != "[]")).head(_CELLS_TO_JUDGE).to_list()
 
 
 def _tokens_header(table: Table) -> str | None:
@@ -97,7 +97,7 @@ def _lists(table: Table, header: str) -> list[Any]:
     for row, cell in enumerate(cells):
         try:
             if isinstance(cell, str):
-                cells[row] = json.loads(cell) if cell.strip() else None
+                cells[row] = None if class_key(cell) in {"", *MISSING_MARKS} else json.loads(cell)
             elif hasattr(cell, "tolist"):
                 cells[row] = cell.tolist()
         except (ValueError, RecursionError) as error:

@@ -37,8 +37,6 @@ def analyze(
         html: Also write the analysis as a page to this file.
     """
     source = Source.of(task, rules, **reading)
-    if html is not None:
-        check_page(html)
     patterns = {}
     with guarding(html):
         if rules is not None and source.transfer is None:  # else they match some other text
@@ -54,6 +52,7 @@ def analyze(
     if html is not None:
         from boxwrench.report.analysis import write_analysis_page
 
+        check_page(html)
         write_analysis_page(analysis, loaded.name, html)
     return analysis
 

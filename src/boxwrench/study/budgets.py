@@ -1,14 +1,15 @@
 """Which clean labels each run may spend."""
 
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError
+from boxwrench.study.results import TaskFacts
 from boxwrench.study.settings import StudySettings
-from boxwrench.votes import Ints
+from boxwrench.votes import Floats, Ints
 
 DEFAULT_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
 
@@ -74,6 +75,17 @@ def draw_order(valid: Ints, gold: Ints, source: str, seed: int) -> Ints:
     generator = np.random.default_rng(seed)
     groups = {"valid": [valid], "both": [valid, gold], "train": [gold]}[source]
     return np.concatenate([group[generator.permutation(len(group))] for group in groups])
+
+
+def seed_overlaps(sizes: Sequence[int], task: TaskFacts, source: str) -> Floats:
+    """The part of each budget's rows that two seeds of `draw_order` share, on average."""
+    valid = task.rows["valid"] * (1 - 1 / task.folds if task.folds else 1)
+    groups = {"valid": [valid], "both": [valid, task.rows["train"]], "train": [task.rows["train"]]}
+    left, shared = np.array(sizes, dtype=float), np.zeros(len(sizes))
+    for available in groups[source]:
+        taken = np.minimum(left, available)
+        left, shared = left - taken, shared + taken**2 / available
+    return shared / (sizes - left)
 
 
 def first_of_each_class(order: Ints, labels: Ints, count: int) -> Ints:

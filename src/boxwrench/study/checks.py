@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from boxwrench.bootstrap import SAME_ROWS
 from boxwrench.errors import BoxwrenchError, listed
 from boxwrench.folds import text_groups
 from boxwrench.kinds import kind_named
 from boxwrench.study.settings import StudySettings
 from boxwrench.task import Task
+from boxwrench.votes import Floats
 
 _FEW_TEST_ROWS = 100
 _MUCH_CUT = 0.1
@@ -38,13 +40,20 @@ def require_study(task: Task, with_rules: bool = True) -> None:
         )
 
 
-def weaknesses(task: Task, settings: StudySettings, features: dict[str, Any]) -> Iterator[str]:
+def weaknesses(
+    task: Task, settings: StudySettings, features: dict[str, Any], overlaps: Floats
+) -> Iterator[str]:
     yield from _overlaps(task)
     yield from kind_named(task.kind).weaknesses(task, settings.metric)
     if len(task.test) < _FEW_TEST_ROWS:
         yield f"Only {len(task.test)} rows are scored, so every score is rough."
     if settings.seeds == 1:
         yield "With one seed, the intervals leave out the luck of which rows were labelled."
+    elif overlaps.min() >= SAME_ROWS:
+        yield (
+            "All seeds get much the same rows, so the intervals leave out the luck of which rows "
+            "were labelled. Add smaller budgets, as in --budgets 1/4,1/2,all."
+        )
     if features.get("share_cut", 0) > _MUCH_CUT:
         yield (
             f"The encoder reads only the first {features['token_limit']} tokens, which cuts "

@@ -27,6 +27,7 @@ def paired_differences(base: Path, other: Path, curves: list[str]) -> dict[str, 
             [board.outcomes(key[name], budget)[:n_seeds] for budget in budgets]
             for board, key in zip(boards, keys, strict=True)
         ]
-        lead = lead_over(*resample(outcomes, boards[0].context.settings.metric))
+        samplings = [board.sampling(name, budgets) for board in boards]
+        lead = lead_over(*resample(outcomes, samplings, boards[0].context.settings.metric))
         differences[name] = paired_leads(budgets, *lead)
     return differences

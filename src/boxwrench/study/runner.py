@@ -20,6 +20,7 @@ from boxwrench.io.parallel import parallel_map
 from boxwrench.kinds import kind_named
 from boxwrench.metrics import check_metric
 from boxwrench.study import checks
+from boxwrench.study.budgets import seed_overlaps
 from boxwrench.study.draws import Draws
 from boxwrench.study.jobs import Shared, run_job
 from boxwrench.study.plan import WITH_DEVELOPMENT, Job, plan_jobs
@@ -54,7 +55,10 @@ class Study:
         self, folder: Path, jobs: int = 1, cluster: str | None = None
     ) -> tuple[Manifest, list[Record]]:
         task, (_, features) = self.task, self._shared
-        warnings = list(checks.weaknesses(task, self.settings, features))
+        overlaps = seed_overlaps(
+            self.draws.outline.sizes, self._facts(), self.settings.budgets_from
+        )
+        warnings = list(checks.weaknesses(task, self.settings, features, overlaps))
         for message in warnings:
             warn(message)
         records = self.run_jobs(self.jobs, folder, jobs, cluster)

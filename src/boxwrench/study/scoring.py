@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from boxwrench.bootstrap import Resampled, lead_over, resample
+from boxwrench.bootstrap import Resampled, Sampling, lead_over, resample
 from boxwrench.fitting.registry import resolve_recipe
 from boxwrench.kinds import predictor_named
 from boxwrench.metrics import Outcomes, Predictions, f1_by_class
+from boxwrench.study.budgets import seed_overlaps
 from boxwrench.study.crossover import estimate_crossover, paired_leads
 from boxwrench.study.records import Manifest, Record, Run
 from boxwrench.study.results import (
@@ -60,6 +61,12 @@ class Scoreboard:
     def budgets(self, key: CurveKey) -> list[int]:
         return list(self._runs[key])
 
+    def sampling(self, curve: str, budgets: Sequence[int]) -> Sampling:
+        context = self.context
+        overlaps = seed_overlaps(budgets, context.task, context.settings.budgets_from)
+        besides = context.development_labels if curve in context.development_curves else 0
+        return Sampling(budgets, overlaps, besides)
+
     def points(self, key: CurveKey) -> list[Point]:
         return [self._point(budget, self.outcomes(key, budget)) for budget in self._runs[key]]
 
@@ -109,7 +116,8 @@ class _Comparisons:
         curves = [
             [self._board.outcomes(self.keys[name], b) for b in self._budgets] for name in names
         ]
-        return dict(zip(names, resample(curves, metric), strict=True))
+        samplings = [self._board.sampling(name, self._budgets) for name in names]
+        return dict(zip(names, resample(curves, samplings, metric), strict=True))
 
     def worth(self) -> Worth | None:
         context = self._board.context

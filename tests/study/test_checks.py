@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from toy_task import toy_files, write_files
 
@@ -11,9 +12,10 @@ from boxwrench.study.settings import StudySettings
 
 @pytest.fixture
 def warnings_on(tmp_path):
-    def find(files, metric="accuracy", seeds=5, **features):
+    def find(files, metric="accuracy", seeds=5, overlaps=(0.5, 1), **features):
         settings = StudySettings(end_model=EndModelSettings(metric=metric), seeds=seeds)
-        return list(weaknesses(read_wrench(write_files(tmp_path, files)), settings, features))
+        task = read_wrench(write_files(tmp_path, files))
+        return list(weaknesses(task, settings, features, np.array(overlaps)))
 
     return find
 
@@ -51,6 +53,11 @@ def test_accuracy_on_a_skewed_task(warnings_on):
 def test_few_test_rows_one_seed_and_cut_texts(warnings_on):
     rough, luck, cut = warnings_on(toy_files(test=30), seeds=1, token_limit=256, share_cut=0.4)
     assert "Only 30 rows" in rough and "one seed" in luck and "256 tokens, which cuts 40%" in cut
+
+
+def test_budgets_that_every_seed_shares(warnings_on):
+    [warning] = warnings_on(toy_files(), overlaps=[0.95, 1])
+    assert "leave out the luck" in warning and "--budgets" in warning
 
 
 @pytest.mark.parametrize(

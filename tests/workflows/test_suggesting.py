@@ -131,7 +131,7 @@ def test_new_rules_add_to_the_given_ones_and_their_comments_are_true():
         '[[development]]\nrows = ["0123456789ab"]\n[[rule]]\nlabel = "music"\n'
         'words = ["music", "jazz", "song"]'
     )
-    found = suggest(frame, rules=given)
+    found = suggest(frame, rules=given, labels=30)
     written = parse_rules(found.toml)
     assert written.rules[0] == given.rules[0] and written.development[0] == "0123456789ab"
     assert "music" not in {rule.label for rule in written.rules[1:]}
@@ -164,11 +164,46 @@ def test_a_tables_labels_are_recorded_and_its_test_rows_and_order_have_no_say():
     frame = table(labelled=60).with_columns(
         split=pl.when(pl.int_range(pl.len()) < 20).then(pl.lit("test"))
     )
-    found = suggest(frame)
     read = frame.filter(pl.col("label").is_not_null(), pl.col("split").is_null())
-    assert set(found.rules.development) == set(Rows(read).fingerprints())
-    assert suggest(frame[20:].reverse()).toml == found.toml
+    assert set(suggest(frame, labels=999).rules.development) == set(Rows(read).fingerprints())
+    assert suggest(frame[20:].reverse()).toml == suggest(frame).toml
     assert len(suggest(frame, labels=7).rules.development) == 7
+
+
+@pytest.mark.parametrize(
+    ("labelled", "unread"), [(9, 0), (10, 10), (15, 10), (61, 30), (2_200, 1_000)]
+)
+@pytest.mark.filterwarnings("ignore:No new rule")
+def test_labels_are_left_unread_and_copies_count_once(labelled, unread):
+    names = [list(TOPICS)[n % 3] for n in range(labelled)]
+    frame = pl.DataFrame({"text": [f"{name} {n}" for n, name in enumerate(names)], "label": names})
+    found = suggest(pl.concat([frame, frame[:5].with_columns(pl.col("text").str.to_uppercase())]))
+    assert (found.labels_read, found.labels_unread) == (labelled - unread, unread)
+
+
+def test_unread_labels_have_no_say_and_train_scores_on_them():
+    frame = table(labelled=60)
+    found = suggest(frame)
+    is_read = pl.Series(np.isin(Rows(frame).fingerprints(), found.rules.development))
+    wrong = pl.col("label").replace({"weather": "music", "music": "alarm", "alarm": "weather"})
+    changed = frame.with_columns(label=pl.when(is_read).then("label").otherwise(wrong))
+    assert suggest(changed).toml == found.toml
+    score = boxwrench.train(frame, rules=found.rules, encoder="none").scores_[0]
+    assert score.rows == found.labels_unread == frame["label"].count() // 2
+
+
+def test_the_seed_draws_the_unread_labels_and_adding_rules_spends_no_more():
+    frame = table(labelled=60)
+    found = suggest(frame, max_rules=2)
+    assert set(suggest(frame, seed=1).rules.development) != set(found.rules.development)
+    assert suggest(frame, rules=found.rules, seed=1).rules.development == found.rules.development
+
+
+def test_descriptions_stand_in_for_names_that_say_nothing():
+    classes = {f"c{n}": " ".join(words) for n, words in enumerate(TOPICS.values())}
+    found = keywords(suggest(table(labelled=0), classes=classes).rules.rules)
+    assert {label for label, _ in found} == set(classes)
+    assert all(keyword in classes[label] for label, keyword in found)
 
 
 def test_only_the_rows_that_sample_draws_are_read(data):
@@ -204,7 +239,8 @@ def test_a_tiny_table_gives_a_file_that_loads(texts):
 def test_the_command_writes_a_file_once(cli, tmp_path):
     table().write_csv(tmp_path / "t.csv")
     command = ("suggest", tmp_path / "t.csv", "--encoder", "none", "--out", tmp_path / "r.toml")
-    assert "Wrote 4 new rules" in cli(*command, "--max-rules", 4).out
+    said = " ".join(cli(*command, "--max-rules", 4).out.split())
+    assert "Wrote 4 new rules" in said and "15 labels were left unread" in said
     written = (tmp_path / "r.toml").read_text()
     again = cli(*command)
     assert again.status == 2 and "exists" in again.err

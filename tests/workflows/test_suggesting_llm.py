@@ -124,3 +124,10 @@ def test_a_keyword_is_not_written_twice(chat):
     chat.answer = lambda data: '{"label": "music", "words": ["play", "song", "song "]}'
     found = suggest(rules=[{"label": "music", "words": "play"}], rounds=1)
     assert sorted(found.rules.names) == ["music: play", "music: song"]
+
+
+def test_a_class_comes_with_its_description(chat):
+    chat.answer = writer
+    suggest(classes={"Weather": "forecasts", "music": ""}, rounds=2)
+    said = {(data["class"].lower(), data.get("description")) for data in chat.data}
+    assert said == {("weather", "forecasts"), ("music", None)}

@@ -21,7 +21,11 @@ def suggest(
     rules: Annotated[Path | None, Option(metavar="FILE", help="Rules to add to.")] = None,
     labels: Annotated[
         int | None,
-        Option(metavar="N", min=0, help="Read at most N labels; 0 uses class names alone."),
+        Option(
+            metavar="N",
+            min=0,
+            help="Read at most N labels. By default, half of a table's; 0 uses class names alone.",
+        ),
     ] = None,
     min_precision: Annotated[
         float, Option(metavar="SHARE", help="Raise it for fewer, more precise rules.")
@@ -67,6 +71,7 @@ def suggest(
 
 def _print_summary(suggestion: "Suggestion", out: Path) -> None:
     from boxwrench.cli.terminal import print_table, say
+    from boxwrench.fitting.base import FEWEST_TO_SCORE
 
     if suggestion.evidence:
         print_table(
@@ -95,5 +100,15 @@ def _print_summary(suggestion: "Suggestion", out: Path) -> None:
     if suggestion.labels_read:
         say(
             f"The {suggestion.labels_read:,} labels that were read are now development rows, "
-            "which studies of these rules leave out of validation and test."
+            "which train a model but never score it."
+        )
+    if suggestion.labels_unread >= FEWEST_TO_SCORE:
+        say(
+            f"{suggestion.labels_unread:,} labels were left unread, for `train` and `crossover` to "
+            "score on. --labels N sets how many are read."
+        )
+    elif suggestion.labels_read:
+        say(
+            f"Fewer than {FEWEST_TO_SCORE} labels are left unread, so `train` can score only on "
+            "rows marked test. Label more rows, or read fewer with --labels N."
         )

@@ -29,14 +29,14 @@ class Graph:
     def of(cls, pool: Features) -> Self:
         components = None if pool.dense.shape[1] else _leading_components(pool)
         points = _points(pool, components)
-        edges = _nearest(points, points, skip_self=True)
+        edges = nearest_neighbours(points, points, skip_self=True)
         edges = edges + edges.T
         scale = sparse.diags_array(1 / np.sqrt(edges.sum(axis=1) + 1e-9))
         return cls(components, points, (scale @ edges @ scale).astype(np.float32).tocsr())
 
     def links(self, rows: Features) -> sparse.csr_array:
         """Other rows × the pool: each one's neighbours, with weights that sum to 1."""
-        edges = _nearest(_points(rows, self.components), self.points, skip_self=False)
+        edges = nearest_neighbours(_points(rows, self.components), self.points)
         scale = sparse.diags_array(1 / (edges.sum(axis=1) + 1e-9))
         return (scale @ edges).astype(np.float32).tocsr()
 
@@ -64,17 +64,20 @@ def _leading_components(pool: Features) -> Floats:
     return basis @ (rotation[:, real] / np.sqrt(squares[real])).astype(np.float32)
 
 
-def _nearest(rows: Floats, pool: Floats, skip_self: bool) -> sparse.csr_array:
-    columns = np.empty((len(rows), NEIGHBOURS), dtype=np.int64)
+def nearest_neighbours(
+    rows: Floats, pool: Floats, count: int = NEIGHBOURS, skip_self: bool = False
+) -> sparse.csr_array:
+    """Rows × the pool, both of unit vectors: a weight for each of a row's nearest."""
+    columns = np.empty((len(rows), count), dtype=np.int64)
     cosines = np.empty(columns.shape, dtype=np.float32)
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         some = slice(start, start + _ROWS_AT_ONCE)
         similar = rows[some] @ pool.T
         if skip_self:
             np.fill_diagonal(similar[:, start:], -1)
-        columns[some] = np.argpartition(similar, -NEIGHBOURS, axis=1)[:, -NEIGHBOURS:]
+        columns[some] = np.argpartition(similar, -count, axis=1)[:, -count:]
         cosines[some] = np.take_along_axis(similar, columns[some], axis=1)
     # Cubing lets the closest neighbours outweigh those that only make up the number.
     weights = np.maximum(cosines.ravel(), 0) ** 3
-    starts = np.arange(len(rows) + 1) * NEIGHBOURS
+    starts = np.arange(len(rows) + 1) * count
     return sparse.csr_array((weights, columns.ravel(), starts), shape=(len(rows), len(pool)))

@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boxwrench.folds import text_groups
 from boxwrench.rules.analysis.statistics import count_right
+from boxwrench.rules.development import set_development_aside
 from boxwrench.rules.functions import FunctionRule
 from boxwrench.rules.patterns import Pattern
 from boxwrench.rules.ruleset import RuleSet
 from boxwrench.rules.writing import write_rules
-from boxwrench.task import UNKNOWN, Split, class_key
+from boxwrench.task import UNKNOWN, Split, Task, class_key
 from boxwrench.votes import Floats, Ints, Mask
 
-_LABEL_WEIGHT = 3  # a label counts as this many guesses
+_LABEL_WEIGHT = 3  # a label counts as this many pseudo-labels
 _LEAST_DEFAULT_SHARE = 0.8
 
 
@@ -42,7 +44,8 @@ class Suggestion:
     """`rules` are the given rules, then the new ones that `evidence` describes, best first.
 
     `toml` is the rules file. It holds only the new rules if the given ones are Python code.
-    Coverages are shares of the `rows` distinct rows that were searched.
+    Coverages are shares of the `rows` distinct rows that were searched. `labels_unread`
+    counts the distinct texts whose labels can still score a model that uses these rules.
     """
 
     rules: RuleSet
@@ -53,6 +56,7 @@ class Suggestion:
     coverage_before: float
     coverage: float
     classes_without_rule: tuple[str, ...]
+    labels_unread: int
 
 
 def evidence_weights(labels: Ints) -> Floats:
@@ -70,17 +74,18 @@ def present(
     given: RuleSet,
     new: Sequence[Pattern],
     split: Split,
-    classes: Sequence[str],
-    beliefs: Floats | None,
+    task: Task,
+    probabilities: Floats | None,
     author: str,
 ) -> Suggestion:
     """Add `new` to `given`, whose votes `split` has. Its labelled rows become development rows."""
-    read = split.rows.take(split.labelled_rows).fingerprints()
+    classes, read = task.classes, split.rows.take(split.labelled_rows).fingerprints()
+    unread = set_development_aside(task, read).valid
     old, votes = split.votes.without_default(), RuleSet(tuple(new)).apply(split.rows, classes)
     covered = old.covered | votes.covered
     declared, default = given.declared_classes, None
-    if given.default is None and beliefs is not None and not covered.all():
-        shares = beliefs[~covered].mean(axis=0)
+    if given.default is None and probabilities is not None and not covered.all():
+        shares = probabilities[~covered].mean(axis=0)
         default = classes[shares.argmax()] if shares.max() >= _LEAST_DEFAULT_SHARE else None
     rules = replace(
         given,
@@ -91,7 +96,7 @@ def present(
     )
     added = replace(rules, rules=rules.rules[len(given) :])
     votes = replace(votes, rule_names=added.names)
-    evidence = _evidence(replace(split, votes=votes), old.covered, beliefs)
+    evidence = _evidence(replace(split, votes=votes), old.covered, probabilities)
     is_code = any(isinstance(rule, FunctionRule) for rule in given.rules)
     heading = [
         f"{len(new):,} rules suggested by {author}, from {len(split):,} rows, "
@@ -99,7 +104,7 @@ def present(
         "Check and edit them: a rule fits the labels that it came from better than new ones.",
         'A row is "new" if no rule above covers it.',
     ]
-    if beliefs is not None:
+    if probabilities is not None:
         heading.append("The most useful come first. Estimates rest on guesses at unlabelled rows.")
     if rules.development:
         heading.append("Whichever rules you delete, keep the [[development]] table at the end.")
@@ -121,6 +126,7 @@ def present(
         classes_without_rule=tuple(
             name for i, name in enumerate(classes) if i not in voted and name != rules.default
         ),
+        labels_unread=len(np.unique(text_groups(unread.rows))),
     )
 
 
@@ -129,7 +135,7 @@ def _extended(declared: Sequence[str], classes: Sequence[str]) -> tuple[str, ...
     return (*declared, *(name for name in classes if class_key(name) not in keys))
 
 
-def _evidence(split: Split, covered: Mask, beliefs: Floats | None) -> tuple[Evidence, ...]:
+def _evidence(split: Split, covered: Mask, probabilities: Floats | None) -> tuple[Evidence, ...]:
     votes = split.votes
 
     def by_rule(weights: Floats | Mask | None = None) -> Floats:
@@ -139,8 +145,8 @@ def _evidence(split: Split, covered: Mask, beliefs: Floats | None) -> tuple[Evid
     counts = [by_rule(chosen).astype(int).tolist() for chosen in (None, is_first)]
     counts += count_right(votes, split.labels)
     estimates = [None] * votes.n_rules
-    if beliefs is not None:
+    if probabilities is not None:
         weights = evidence_weights(split.labels)[votes.rows]
-        right = by_rule(weights * beliefs[votes.rows, votes.labels])
+        right = by_rule(weights * probabilities[votes.rows, votes.labels])
         estimates = estimated_precision(right, by_rule(weights)).tolist()
     return tuple(map(Evidence, votes.rule_names, *counts, estimates))

@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -64,6 +64,7 @@ class Writer:
     classes: Sequence[str]
     min_precision: float | None
     domain: str = "texts"
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # by `class_key`
     kept: list[Pattern] = field(default_factory=list, init=False)
     _dropped: dict[Pattern, str] = field(default_factory=dict, init=False)
 
@@ -105,9 +106,12 @@ class Writer:
 
         for label, name in enumerate(self.classes):
             own, voted = known.labels == label, votes.rows[votes.labels == label]
+            about = {"class": name}
+            if description := self.descriptions.get(class_key(name)):
+                about["description"] = description
             if is_first:
                 uncovered_first = np.flatnonzero(own)[np.argsort(covered[own], kind="stable")]
-                yield {"class": name, "examples": shown(uncovered_first)}
+                yield about | {"examples": shown(uncovered_first)}
                 continue
             faults = {
                 "dropped": [
@@ -120,7 +124,7 @@ class Writer:
             }
             if any(faults.values()):
                 rules = [_conditions(rule) for rule in self.kept if rule.label == name]
-                yield {"class": name, "rules": rules} | faults
+                yield about | {"rules": rules} | faults
 
     def _ask(self, requests: list[dict[str, Any]]) -> tuple[list[Pattern], Counter[str]]:
         rows = self.split.rows

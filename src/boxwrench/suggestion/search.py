@@ -1,4 +1,4 @@
-"""Choosing the keywords and conjunctions that best repeat the beliefs about the rows' classes."""
+"""Choosing the keywords and conjunctions that best repeat the rows' pseudo-labels."""
 
 import heapq
 from collections import defaultdict
@@ -29,20 +29,24 @@ class _Candidate(NamedTuple):
 
 
 def search_rules(
-    split: Split, classes: Sequence[str], beliefs: Floats, min_precision: float, max_rules: int
+    split: Split,
+    classes: Sequence[str],
+    probabilities: Floats,
+    min_precision: float,
+    max_rules: int,
 ) -> list[Pattern]:
     """Rules for the rows that the split's votes leave uncovered, the most useful first."""
     fewest_rows = int(np.clip(len(split) // 2_500, 2, 5))
     cues, holds = find_cues(split.rows, fewest_rows)
     weights = evidence_weights(split.labels)
     candidates = []
-    for label, belief in enumerate(beliefs.T):
-        found = _candidates(label, cues, holds, belief, weights, min_precision)
+    for label, of_class in enumerate(probabilities.T):
+        found = _candidates(label, cues, holds, of_class, weights, min_precision)
         frequent = [candidate for candidate in found if len(candidate.rows) >= fewest_rows]
-        candidates += _beating_chance(frequent, belief, len(cues))
-    worth = (beliefs - min_precision) * weights[:, None]
+        candidates += _beating_chance(frequent, of_class, len(cues))
+    worth = (probabilities - min_precision) * weights[:, None]
     # Without this, a common class's hundredth rule would come before a rare class's first.
-    urgency = (beliefs.sum(axis=0) + 1) ** -0.5
+    urgency = (probabilities.sum(axis=0) + 1) ** -0.5
     scales = [urgency[c.label] * _plainness([cues[i] for i in c.cues]) for c in candidates]
     uncovered = ~split.votes.without_default().covered
     least_gain = fewest_rows * (1 - min_precision) * 0.75
@@ -54,7 +58,7 @@ def _candidates(
     label: int,
     cues: Sequence[Cue],
     holds: sparse.csc_array,
-    belief: Floats,
+    of_class: Floats,
     weights: Floats,
     min_precision: float,
 ) -> Iterator[_Candidate]:
@@ -63,9 +67,9 @@ def _candidates(
     def rows_of(cue: int) -> Ints:
         return holds.indices[holds.indptr[cue] : holds.indptr[cue + 1]]
 
-    right = (belief * weights) @ holds
+    right = (of_class * weights) @ holds
     precision = estimated_precision(right, weights @ holds)
-    share = np.average(belief, weights=weights)
+    share = np.average(of_class, weights=weights)
     # Where one class has most rows, any word is "precise" for it, and still says nothing.
     telling = precision >= min(_LEAST_LIFT * share, share + (1 - share) / 4)
     for cue in np.flatnonzero(telling & (precision >= min_precision)).tolist():
@@ -73,20 +77,20 @@ def _candidates(
     leaning = np.flatnonzero(telling & (precision < (1 + min_precision) / 2))
     paired = leaning[np.argsort(-right[leaning], kind="stable")[:_CUES_PAIRED]]
     some = holds[:, paired]
-    sums = [(some.T @ (some * w[:, None])).toarray() for w in (belief * weights, weights)]
+    sums = [(some.T @ (some * w[:, None])).toarray() for w in (of_class * weights, weights)]
     for a, b in paired[np.argwhere(np.triu(estimated_precision(*sums) >= min_precision, k=1))]:
         if not _overlap(cues[a].text, cues[b].text):
             both = np.intersect1d(rows_of(a), rows_of(b), assume_unique=True)
             yield _Candidate(label, (int(a), int(b)), both)
 
 
-def _beating_chance(found: list[_Candidate], belief: Floats, n_cues: int) -> list[_Candidate]:
+def _beating_chance(found: list[_Candidate], of_class: Floats, n_cues: int) -> list[_Candidate]:
     """Of thousands of cues, some fit a class by luck. Keep as many as outnumber those.
 
     This is the step-up rule of Benjamini and Hochberg, on Chernoff's bound for each one's chance.
     """
-    share = belief.mean()
-    precision = np.array([belief[candidate.rows].mean() for candidate in found])
+    share = of_class.mean()
+    precision = np.array([of_class[candidate.rows].mean() for candidate in found])
     divergence = rel_entr(precision, share) + rel_entr(1 - precision, 1 - share)
     tries = [n_cues * _CUES_PAIRED ** (len(candidate.cues) - 1) for candidate in found]
     by_luck = tries * np.exp(-divergence * [len(candidate.rows) for candidate in found])

@@ -1,32 +1,34 @@
 """The route without a translator: a multilingual encoder carries the weak labels over.
 
 A row takes the weak labels of its nearest rows in the rules' language. A classifier on its own
-language's words then learns from those guesses, which is much like having rules in that language.
+language's words then learns from those pseudo-labels, much as it would from rules in that language.
 The two err in different places, so their mean is better than either.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from boxwrench.end_models.base import EndModelSettings, Examples
 from boxwrench.end_models.encoders import MULTILINGUAL_ENCODER, load_encoder
-from boxwrench.end_models.features import NO_ENCODER, Features, TextFeaturizer
-from boxwrench.end_models.softmax import fit_softmax, softmax
+from boxwrench.end_models.features import NO_ENCODER
+from boxwrench.end_models.softmax import softmax
 from boxwrench.errors import BoxwrenchError
+from boxwrench.fitting import Labels, Workspace
+from boxwrench.fitting.graph import nearest_neighbours
+from boxwrench.folds import assign_folds, text_groups
 from boxwrench.metrics import ratio
 from boxwrench.rules.patterns import Vote
 from boxwrench.rules.ruleset import RuleSet
-from boxwrench.task import Rows, Task
+from boxwrench.task import UNKNOWN, Role, Rows, Split, Task
+from boxwrench.text import has_content
 from boxwrench.votes import Floats, Ints, Votes
 
 MOST_ROWS = 20_000  # of each language, to learn from
 _FEWEST_ROWS = 20
-_ROWS_A_BATCH = 1_000
-_SHARPNESS = 7.0  # a neighbour's weight is exp(this × its cosine)
-_PENALTY = 0.3
-_STEPS = 40
-_FOLDS = 5
+_FOLDS, _STEPS = 4, 10
+_TEMPERATURE = 1 / 3  # of the classifier; chosen on rows set aside from training data
 _DEFAULT_GROUP = "(the default classes)"
 
 
@@ -55,18 +57,11 @@ class EncoderRule:
         weights = self._neighbour_weights(pool)
         # As if one close neighbour abstained: a row far from every voted row gets low scores.
         self._abstention = np.median(weights.sum(axis=1)) / np.sqrt(self._n_neighbours) / 2
-        guesses = self._normalised(weights)
-
-        self._featurizer = TextFeaturizer.fit(pool, NO_ENCODER)
-        words = self._featurizer.transform(pool)
-        # Squaring favours the leading class, and the rows whose neighbours agree. No row is scored
-        # by a classifier that saw it, so that pool rows get votes no more easily than others.
-        folds = _folds(pool)
-        others = [np.flatnonzero(folds != fold) for fold in range(_FOLDS)]
-        self._weights = [_fit_words(words.take(rows), guesses[rows] ** 2) for rows in others]
+        # Squaring favours the leading class, and the rows whose neighbours agree.
+        self._fit_words(pool, self._normalised(weights) ** 2)
 
         # Hard classes get a lower bar, or some would get no vote at all.
-        scores = self._scores(pool)
+        scores = self._scores(pool, weights)
         leads = scores * (scores == scores.max(axis=1, keepdims=True))
         self._ease = np.sqrt((leads.sum(axis=0) + leads.max()) / ((leads > 0).sum(axis=0) + 1))
         confidence = self._ranked(scores)[1]
@@ -75,24 +70,42 @@ class EncoderRule:
 
     def guess(self, rows: Rows) -> tuple[Ints, Floats]:
         """Each row's class, and a confidence to rank by. Both depend on that row alone."""
-        return self._ranked(self._scores(rows))
+        return self._ranked(self._scores(rows, self._neighbour_weights(rows)))
 
     def vote(self, rows: Rows, classes: Sequence[str]) -> Mapping[Vote, Sequence[int]]:
         if not len(rows):
             return {}
         best, confidence = self.guess(rows)
-        sure = (confidence >= self._threshold) & rows.frame["text"].str.contains(r"\S").to_numpy()
+        sure = (confidence >= self._threshold) & has_content(rows.frame["text"]).to_numpy()
         return {
             self.labels[index]: np.flatnonzero(sure & (best == index)).tolist()
             for index in np.unique(best[sure])
         }
 
-    def _scores(self, rows: Rows) -> Floats:
-        scores = self._normalised(self._neighbour_weights(rows))
-        words, folds = self._featurizer.transform(rows), _folds(rows)
-        for fold, weights in enumerate(self._weights):
+    def _fit_words(self, pool: Rows, pseudo_labels: Floats) -> None:
+        """Cross-fitting: no row is scored by a classifier that saw it, and so gets an easy vote."""
+        size = len(pool)
+        no_votes = Votes.from_entries([], [], [], size, [])
+        whole = Split(pool, np.full(size, UNKNOWN), no_votes, [""] * size)
+        task = Task(self.name, self.labels, whole, np.full(size, Role.POOL))
+        workspace = Workspace.of(task, EndModelSettings(encoder=NO_ENCODER, max_steps=_STEPS))
+        encoded, no_labels = workspace.encoded, workspace.examples(Labels.of_classes([], []))
+        folds = assign_folds(encoded.groups, _FOLDS)
+        self._featurizer: Any = workspace.featurizer
+        self._fold_of = dict(zip(encoded.groups.tolist(), folds.tolist(), strict=True))
+        self._classifiers: list[Any] = []
+        for fold in range(_FOLDS):
+            rows = np.flatnonzero(folds != fold)
+            examples = Examples(encoded.take(rows), pseudo_labels[rows].astype(np.float32))
+            self._classifiers += workspace.learner.fit_weak(examples, [no_labels], seed=0)
+
+    def _scores(self, rows: Rows, neighbour_weights: Floats) -> Floats:
+        scores, words = self._normalised(neighbour_weights), self._featurizer.transform(rows)
+        # Any of the classifiers will do for a text from outside the pool.
+        folds = np.array([self._fold_of.get(group, 0) for group in text_groups(rows).tolist()])
+        for fold, classifier in enumerate(self._classifiers):
             own = np.flatnonzero(folds == fold)
-            scores[own] += softmax(words.take(own).times(weights))
+            scores[own] += softmax(classifier.logits(words.take(own)) / _TEMPERATURE)
         return scores / 2
 
     def _ranked(self, scores: Floats) -> tuple[Ints, Floats]:
@@ -107,17 +120,11 @@ class EncoderRule:
         return self._sentences.encode(rows.texts).vectors
 
     def _neighbour_weights(self, rows: Rows) -> Floats:
-        vectors, count = _centred(self._encode(rows), self._centre), self._n_neighbours
-        weights = []
-        for start in range(0, len(vectors), _ROWS_A_BATCH):
-            cosines = vectors[start : start + _ROWS_A_BATCH] @ self._anchors.T
-            nearest = np.argpartition(cosines, -count, axis=1)[:, -count:]
-            closeness = np.exp(_SHARPNESS * np.take_along_axis(cosines, nearest, axis=1))
-            weights.append(np.einsum("rn,rnc->rc", closeness, self._anchor_labels[nearest]))
-        return np.concatenate(weights)
+        vectors = _centred(self._encode(rows), self._centre)
+        return nearest_neighbours(vectors, self._anchors, self._n_neighbours) @ self._anchor_labels
 
     def _normalised(self, weights: Floats) -> Floats:
-        return weights / (weights.sum(axis=1, keepdims=True) + self._abstention)
+        return ratio(weights, weights.sum(axis=1, keepdims=True) + self._abstention)
 
 
 def carry_over(
@@ -139,18 +146,6 @@ def carry_over(
     if not by_default:
         return RuleSet((rule,))
     return RuleSet((rule,), default=_DEFAULT_GROUP, groups={_DEFAULT_GROUP: by_default})
-
-
-def _fit_words(words: Features, targets: Floats) -> Floats:
-    def kernel(values: Floats) -> Floats:
-        return words.times(words.transposed_times(values))
-
-    coefficients = fit_softmax(kernel, targets, _PENALTY, np.zeros_like(targets), _STEPS)
-    return words.transposed_times(coefficients)
-
-
-def _folds(rows: Rows) -> Ints:
-    return np.array([int(mark, 16) % _FOLDS for mark in rows.fingerprints()])
 
 
 def _sample(rows: Rows) -> Ints:

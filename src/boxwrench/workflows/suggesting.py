@@ -8,9 +8,10 @@ import numpy as np
 
 from boxwrench import progress
 from boxwrench.benchmark.catalog import is_catalog_name
-from boxwrench.end_models.encoders import load_encoder
-from boxwrench.end_models.features import NO_ENCODER
 from boxwrench.errors import BoxwrenchError, warn
+from boxwrench.fitting.base import FEWEST_TO_SCORE
+from boxwrench.folds import text_groups
+from boxwrench.hashing import scramble
 from boxwrench.io.files import PathLike, write_file
 from boxwrench.io.tables import is_table
 from boxwrench.kinds import supports
@@ -18,9 +19,9 @@ from boxwrench.loading.classes import declaring, read_classes
 from boxwrench.loading.source import Source, TaskOptions, TaskSource
 from boxwrench.rules import RuleSet, RulesSource, load_rules
 from boxwrench.services.chat import ChatModel
-from boxwrench.suggestion.beliefs import class_beliefs
 from boxwrench.suggestion.evidence import Suggestion, present
 from boxwrench.suggestion.llm import Writer
+from boxwrench.suggestion.pseudo_labels import pseudo_labels
 from boxwrench.suggestion.search import search_rules
 from boxwrench.task import Role, Split, Task
 from boxwrench.text import has_content
@@ -30,6 +31,7 @@ from boxwrench.workflows.tasks import load
 
 DRAWN_LABELS = 250
 MOST_LABELS = 10_000
+ENOUGH_UNREAD = 1_000  # they give an accuracy to within three points
 MOST_ROWS = 20_000
 MOST_CLASSES = 1_000
 
@@ -58,10 +60,10 @@ def suggest(
     Args:
         rules: Rules to add to. Without them, a benchmark task's own rules are ignored.
         out: Also write the rules to this new TOML file.
-        classes: The names of a table's classes, where labels and rules do not give them all.
-        labels: Read at most this many labels; 0 works from the class names alone. By default: a
-            table's labels outside `test`, or another task's development rows, or else 250 of its
-            training rows, drawn as `sample` draws them.
+        classes: The classes' names, where labels and rules do not give them all, or descriptions.
+        labels: Read at most this many labels; 0 works from the class names alone. By default:
+            about half of a table's labels outside `test`, so that the rest can score a model; or
+            another task's development rows, or else 250 training rows, as `sample` draws them.
         min_precision: The least estimated precision of a rule, also on the rows that it adds.
         max_rules: The most rules to add.
         llm: A chat model that proposes the rules instead, as an expert in `domain`.
@@ -86,15 +88,14 @@ def suggest(
             replace(split, votes=Votes.from_entries([], [], [], len(split), [])),
         )
     if model is None:
-        sentences = None if encoder == NO_ENCODER else load_encoder(encoder)
         with progress.step("Searching for rules"):
-            beliefs = class_beliefs(split, loaded.classes, sentences, seed)
-            new = search_rules(split, loaded.classes, beliefs, min_precision, max_rules)
+            probabilities = pseudo_labels(loaded, split, encoder, seed)
+            new = search_rules(split, loaded.classes, probabilities, min_precision, max_rules)
     else:
         least = min_precision if drop_bad_rules else None
-        writer = Writer(model, split, loaded.classes, least, domain)
-        beliefs, new = None, writer.write(rounds, max_rules)
-    suggestion = present(given, new, split, loaded.classes, beliefs, llm or "boxwrench")
+        writer = Writer(model, split, loaded.classes, least, domain, loaded.descriptions)
+        probabilities, new = None, writer.write(rounds, max_rules)
+    suggestion = present(given, new, split, loaded, probabilities, llm or "boxwrench")
     if not new:
         warn("No new rule was good enough. More labels or a lower --min-precision may help.")
     if out is not None:
@@ -132,10 +133,7 @@ def _labelled_rows(task: Task, from_table: bool, most: int | None, seed: int) ->
     if most == 0:
         return task.train.take([])
     if from_table:
-        # Development rows first: reading those again costs no validation label.
-        parts = [part for part in (task.development, task.valid) if part is not None]
-        known = Split.concat([_shuffled(part, seed) for part in parts])
-        return known.take(np.arange(min(len(known), most or MOST_LABELS)))
+        return _table_labels(task, most, seed)
     if task.development and most is None:
         return task.development
     if not task.train.labelled_rows.size:
@@ -145,6 +143,23 @@ def _labelled_rows(task: Task, from_table: bool, most: int | None, seed: int) ->
     return drawn.take(drawn.labelled_rows)
 
 
+def _table_labels(task: Task, most: int | None, seed: int) -> Split:
+    """The development rows, as reading those again costs nothing, then a draw of the others."""
+    seen, fresh = (
+        _distinct(_shuffled(part, seed))
+        for part in (task.development or task.valid.take([]), task.valid)
+    )
+    if most is None:
+        # Rows that share a text, as relations may, are read or left together.
+        starts = np.sort(np.unique(text_groups(fresh.rows), return_index=True)[1])
+        half = (len(np.unique(text_groups(seen.rows))) + len(starts)) // 2
+        n_unread = np.clip(half, FEWEST_TO_SCORE, ENOUGH_UNREAD)
+        if len(starts) >= FEWEST_TO_SCORE:
+            fresh = fresh.take(np.arange(starts[max(len(starts) - n_unread, 0)]))
+    known = Split.concat([seen, fresh])
+    return known.take(np.arange(min(len(known), most or MOST_LABELS)))
+
+
 def _searched_rows(task: Task, labelled: Split, seed: int) -> Split:
     """The labelled rows, then the pool without its labels. Each distinct row counts once."""
     # A table with a label in most rows has hardly a pool.
@@ -152,15 +167,20 @@ def _searched_rows(task: Task, labelled: Split, seed: int) -> Split:
     pool = Split.concat(parts).without_labels()
     generator = np.random.default_rng(seed)
     pool = pool.take(generator.permutation(len(pool))[: 3 * MOST_ROWS])
-    whole = Split.concat([_shuffled(labelled, seed), _shuffled(pool, seed)])
-    first = np.unique(whole.rows.fingerprints(), return_index=True)[1]
-    kept = np.intersect1d(first, has_content(whole.rows.frame["text"]).arg_true())
-    if not kept.size:
+    whole = _distinct(Split.concat([_shuffled(labelled, seed), _shuffled(pool, seed)]))
+    if not len(whole):
         raise BoxwrenchError(f"{task.name} has no text outside its test rows.")
-    return whole.take(kept[: max(MOST_ROWS, len(labelled))])
+    return whole.take(np.arange(min(len(whole), max(MOST_ROWS, len(labelled)))))
 
 
 def _shuffled(split: Split, seed: int) -> Split:
-    """In an order that depends on the seed and the rows' content, not on their given order."""
-    by_content = np.lexsort((split.labels, np.array(split.rows.fingerprints(), dtype=str)))
-    return split.take(np.random.default_rng(seed).permutation(by_content))
+    """In an order that only the seed and the rows' content decide. Equal texts stay together."""
+    shuffle = scramble(text_groups(split.rows) + seed)
+    marks, texts = split.rows.fingerprints(), split.rows.frame["text"].rank("dense")
+    return split.take(np.lexsort((split.labels, texts, np.array(marks, dtype=str), shuffle)))
+
+
+def _distinct(split: Split) -> Split:
+    """The first of each row that is not blank."""
+    first = np.unique(split.rows.fingerprints(), return_index=True)[1]
+    return split.take(np.intersect1d(first, has_content(split.rows.frame["text"]).arg_true()))

@@ -1,0 +1,41 @@
+"""Each row's class probabilities, which are the evidence that suggested rules rest on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from boxwrench.end_models.base import EndModelSettings
+from boxwrench.fitting import Labels, Workspace
+from boxwrench.fitting.auto import Auto
+from boxwrench.rules.views import View, read_view
+from boxwrench.task import UNKNOWN, Role, Rows, Split, Task
+from boxwrench.votes import Floats
+
+# Chosen on rows set aside from training data. With no label to calibrate it, a model is too unsure.
+_TEMPERATURE, _TEMPERATURE_WITHOUT_LABELS = 0.9, 0.75
+_AROUND_ENTITIES = r"(?s)(?:\S+\s+){0,3}\S*<[12]>.*<[12]>\S*(?:\s+\S+){0,3}"
+
+
+def pseudo_labels(task: Task, split: Split, encoder: str | None, seed: int) -> Floats:
+    """Rows × classes, by the `auto` recipe on the split's labels and votes and the task's classes.
+
+    A labelled row keeps its label.
+    """
+    whole = replace(split, rows=_as_texts(split.rows), votes=split.votes.without_default())
+    roles = np.where(split.labels == UNKNOWN, Role.POOL, Role.VALID)
+    searched = Task(task.name, task.classes, whole, roles, descriptions=task.descriptions)
+    labels = Labels.of(searched, split.labelled_rows)
+    fitted = Auto().fit(Workspace.of(searched, EndModelSettings(encoder=encoder)), labels, seed)
+    temperature = _TEMPERATURE if len(labels) else _TEMPERATURE_WITHOUT_LABELS
+    sharpened = fitted.predict_proba(np.arange(len(split))) ** (1 / temperature)
+    probabilities = sharpened / sharpened.sum(axis=1, keepdims=True)
+    probabilities[labels.rows] = np.eye(len(task.classes))[labels.values]
+    return probabilities
+
+
+def _as_texts(rows: Rows) -> Rows:
+    """A relation as the words around its entities, which can be likened to a class's name."""
+    if rows.form != "relation":
+        return rows
+    around = read_view(rows, View("masked")).str.extract(_AROUND_ENTITIES, 0)
+    return Rows.from_texts(around.to_list())

@@ -128,6 +128,6 @@ def test_a_keyword_is_not_written_twice(chat):
 
 def test_a_class_comes_with_its_description(chat):
     chat.answer = writer
-    suggest(classes={"Weather": "forecasts", "music": ""}, rounds=2)
-    said = {(data["class"].lower(), data.get("description")) for data in chat.data}
+    suggest(classes={"weather": "forecasts", "music": ""}, rounds=2)
+    said = {(data["class"], data.get("description")) for data in chat.data}
     assert said == {("weather", "forecasts"), ("music", None)}

@@ -105,7 +105,7 @@ def present(
         'A row is "new" if no rule above covers it.',
     ]
     if probabilities is not None:
-        heading.append("The most useful come first. Estimates rest on guesses at unlabelled rows.")
+        heading.append("The most useful come first. Estimates rest on a model's pseudo-labels.")
     if rules.development:
         heading.append("Whichever rules you delete, keep the [[development]] table at the end.")
     if len(given):

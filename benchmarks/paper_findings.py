@@ -80,7 +80,17 @@ def _ahead(name: str, labels: int, *panels: str, route: str | None = None) -> li
 
 def _cft_lead(outcome: Outcome, at: int, metric: str | None = None, where: str = "") -> Gap:
     lead = scores(outcome, "cft", metric) - scores(outcome, "supervised", metric)
-    return paired(f"{where or outcome.panel} at {outcome.budgets[at]:,}", lead[at])
+    own = lead_at(outcome, outcome.budgets[at], where or outcome.panel)
+    # Where this is the study's own lead, it keeps the study's interval.
+    is_own = metric in (None, outcome.metric) and abs(own.mean - lead[at].mean()) < 1e-5
+    return own if is_own else paired(own.where, lead[at])
+
+
+def _on_two(experiment: str) -> str:
+    """A finding is judged only on what ran."""
+    if studies(experiment, "amazon31"):
+        return "On Banking77 and Amazon31"
+    return "On Banking77 (Amazon31 was not run)"
 
 
 def _weakest(gaps: Iterator[Gap]) -> Gap:
@@ -119,7 +129,7 @@ def findings() -> list[Finding]:
         ),
         Finding(
             "Figure 4",
-            "On Banking77 and Amazon31, the rules still lead at 1,000 labels",
+            f"{_on_two('figure-4')}, the rules still lead at 1,000 labels",
             lead,
             _ahead("figure-4", 1000, "banking77", "amazon31")
             + [lead_at(o, 1000, "on the published votes") for o in votes],
@@ -193,7 +203,7 @@ def findings() -> list[Finding]:
         ),
         Finding(
             "Table 4",
-            "On Banking77 and Amazon31, CFT is ahead at every budget",
+            f"{_on_two('table-4')}, CFT is ahead at every budget",
             f"the least of {cft}",
             [
                 _weakest(_cft_lead(o, at) for at in range(len(o.budgets)))

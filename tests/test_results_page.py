@@ -50,3 +50,10 @@ def test_verdicts(script, differences, verdict):
     module = script("paper_findings")
     gaps = [module.paired("", np.array(by_seed)) for by_seed in differences]
     assert module.Finding("", "", "", gaps).verdict == verdict
+
+
+def test_a_lead_has_one_interval_wherever_it_is_evidence(script):
+    findings = script("paper_findings").findings()
+    leads = [f for f in findings if "supervised" in f.measure or f.measure == "the rules' lead"]
+    gaps = {gap for finding in leads for gap in finding.gaps}
+    assert len({(gap.where, round(gap.mean, 4)) for gap in gaps}) == len(gaps)

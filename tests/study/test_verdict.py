@@ -51,7 +51,7 @@ def test_the_answer_and_the_advice_follow_the_interval(few, top, answer, advice)
 
 def test_the_advice_names_what_is_lacking():
     assert "cannot tell" in str(results_with(NONE, NONE, test_rows=20))
-    assert "cover 30% of the pool" in str(results_with(NONE, NONE, coverage=0.3))
+    assert "cover only 30% of the pool" in str(results_with(NONE, NONE, coverage=0.3))
     results = results_with(NONE, WIDE)
     results.curves["auto"][-1].scores = [0.5, 0.54]
     assert "more --seeds" in str(results)

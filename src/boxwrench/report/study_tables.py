@@ -22,8 +22,9 @@ def _saved(point: Gain, largest: int) -> str:
         return "off the curve"
     if point.saved is None:
         return f"over {room:,}" + f" (at least {point.low:,})" * (point.low < room)
-    high = "off the curve" if point.high is None else f"{point.high:,}"
-    return f"{point.saved:,} ({point.low:,} to {high})"
+    if point.high is None:
+        return f"{point.saved:,} (at least {point.low:,})"
+    return f"{point.saved:,} ({point.low:,} to {point.high:,})"
 
 
 def paper_curves(results: Results) -> list[str]:

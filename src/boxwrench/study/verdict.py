@@ -84,7 +84,8 @@ def _at_budget(point: Gain, results: Results, leads: bool) -> str:
         return f"{at} {they} add {gain}{_in_labels(point, results)}."
     if finding == "loss":
         loss = f"{metric} changes by {100 * point.gain:+.1f} points ({interval})"
-        return f"{at} {they} add nothing, and do harm: {loss}."
+        harm = "a little harm" if point.gain > -_LITTLE else "harm"
+        return f"{at} {they} add nothing, and do {harm}: {loss}."
     estimate = f"{100 * point.gain:+.1f}"
     if finding == "unclear":
         return (
@@ -174,7 +175,8 @@ def _advice(results: Results, worth: Worth, keep_for_rare: bool) -> str:
     if "gain" in smaller:
         return "they gave a head start, and now the time is better spent on labels"
     if results.task.coverage < _POOR_COVERAGE:
-        return f"they cover {results.task.coverage:.0%} of the pool, so widen them or label instead"
+        covered = f"they cover only {results.task.coverage:.0%} of the pool"
+        return f"spend the time on labels instead, unless you can widen them: {covered}"
     return "spend the time on labels instead"
 
 
@@ -197,8 +199,10 @@ def crossover_line(
     found: Crossover, results: Results, rivals: Sequence[str] = PAPER_CURVES[1:]
 ) -> str:
     names = _joined([CURVE_NAMES[name].replace("Weak", "weak") for name in rivals])
+    is_weaker = results.worth and results.worth.opponent != "supervised"
+    note = " (a weaker opponent)" if is_weaker else ""
     return (
-        f"The paper's crossover, of {names} with plain supervised learning: "
+        f"The paper's crossover, of {names} with plain supervised learning{note}: "
         f"{crossover_in_words(found, results)}."
     )
 

@@ -110,6 +110,8 @@ def crossover(
     if out is not None:
         RecordFolder(Path(out)).finish(manifest, records if shared else ())
         write_results(results, Path(out))
+        for name in REPORT_FILES:  # an earlier study here may have drawn more figures
+            (Path(out) / name).unlink(missing_ok=True)
         write_report(results, Path(out))
     return results
 

@@ -111,3 +111,13 @@ def test_a_sheet_is_chosen_and_its_mixed_cells_come_back_as_values(cli, tmp_path
     predict = ["predict", tmp_path / "m", path, "--out", tmp_path / "o.csv"]
     assert "46 rows" in cli(*predict, "--sheet", "Data").out
     assert boxwrench.label(path, rules=RULES, sheet="Data")["text"].to_list() == [*X, "42"]
+
+
+@pytest.mark.parametrize(
+    ("classes", "copies", "message"),
+    [(9_000, 1, "Nearly every"), (1_001, 2, "limit for training"), (10_001, 2, "over 10,000")],
+)
+def test_too_many_classes_are_refused_before_any_training(classes, copies, message):
+    rows = pl.DataFrame({"text": "a", "label": [f"c{n}" for n in range(classes)] * copies})
+    with pytest.raises(BoxwrenchError, match=message):
+        boxwrench.train(rows, encoder="none")

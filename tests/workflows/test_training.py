@@ -176,7 +176,7 @@ def test_only_an_earlier_model_is_replaced(folder):
     train(messages(30, labelled=0), RULES[:2], out=folder)
     assert len(boxwrench.load_model(folder).classes_) == 2
     (folder / "notes.txt").write_text("mine")
-    for out, message in [(folder, "holds 'notes.txt'"), ("new.csv", "input"), (".", "input")]:
+    for out, message in [(folder, "holds 'notes.txt'"), ("new.csv", "a file"), (".", "holds")]:
         with pytest.raises(BoxwrenchError, match=message):
             train("new.csv", out=out)
     assert (folder / "notes.txt").exists()

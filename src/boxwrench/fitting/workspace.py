@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxwrench.end_models.base import Classifier, EndModelSettings, Examples, Featurizer, Learner
-from boxwrench.errors import collecting_warnings
+from boxwrench.errors import BoxwrenchError, collecting_warnings
 from boxwrench.fitting.encoded import EncodedRows
 from boxwrench.fitting.labels import Labels
 from boxwrench.hashing import scramble, sum_hashes
+from boxwrench.io.tables.limits import MAX_TRAINED_CLASSES
 from boxwrench.kinds import Kind, kind_named
 from boxwrench.label_models import ClassWithoutRuleWarning
 from boxwrench.metrics import Predictions
@@ -49,6 +50,11 @@ class Workspace:
     def of(
         cls, task: Task, settings: EndModelSettings, label_model: Any = "majority"
     ) -> "Workspace":
+        if len(task.classes) > MAX_TRAINED_CLASSES:
+            raise BoxwrenchError(
+                f"{task.name} has {len(task.classes):,} classes, and the limit for training is "
+                f"{MAX_TRAINED_CLASSES:,}. Merge the rare ones, or check --label-column."
+            )
         kind, rows = kind_named(task.kind), task.whole.rows
         learner = kind.make_learner(settings, len(task.classes), rows.form)
         encoded, featurizer = EncodedRows.of(task, learner)

@@ -73,13 +73,14 @@ def without_signs(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
 @cache
 def _signs() -> str:
     def is_spelled_out(character: str) -> bool:
-        form = unicodedata.decomposition(character)
-        if not ((form and unicodedata.category(character)[0] in "SP") or "<super>" in form):
+        is_raised = "<super>" in unicodedata.decomposition(character)
+        if not (is_raised or unicodedata.category(character)[0] in "SP"):
             return False
         parts = unicodedata.normalize("NFKC", character)
         return any(unicodedata.category(part)[0] in "LNM" for part in parts)
 
-    signs = "".join(filter(is_spelled_out, map(chr, range(_LAST_COMPATIBILITY_SIGN + 1))))
+    composite = filter(unicodedata.decomposition, map(chr, range(_LAST_COMPATIBILITY_SIGN + 1)))
+    signs = "".join(filter(is_spelled_out, composite))
     # Numbers such as ½ and ❶ are signs too, but the ₂ of CO₂ is part of its word.
     return rf"[{signs}®©ℹ\p{{Me}}\u200b[\p{{No}}--[₀-₉]]]"
 

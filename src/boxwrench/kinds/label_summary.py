@@ -53,6 +53,7 @@ def joined(rows: Ints, indices: Ints, names: Sequence[str], n_rows: int) -> pl.S
     named = pl.DataFrame(
         {"row": rows[new], "name": pl.Series(names, dtype=pl.String).gather(indices[new])}
     )
-    lists = named.set_sorted("row").group_by("row", maintain_order=True).agg("name")
-    empty = pl.repeat(None, n_rows, dtype=pl.String, eager=True)
-    return empty.scatter(lists["row"], lists["name"].list.join("; "))
+    if not np.diff(rows[new]).all():  # grouping is slow, and often each row has one name
+        lists = named.set_sorted("row").group_by("row", maintain_order=True).agg("name")
+        named = lists.with_columns(pl.col("name").list.join("; "))
+    return pl.repeat(None, n_rows, dtype=pl.String, eager=True).scatter(named["row"], named["name"])

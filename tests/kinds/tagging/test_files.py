@@ -289,3 +289,9 @@ def test_one_careless_span_does_not_hide_the_unit(tmp_path):
     rows[0]["spans"][0]["end"] += 1
     with pytest.warns(BoxwrenchWarning, match="read as UTF-16"):
         assert entities(read(tmp_path / "a.jsonl", lines(*rows))) == ["Oslo"] * 4
+
+
+def test_offsets_that_are_all_shifted_are_refused(tmp_path):
+    rows = [{"text": f"In Oslo city at {hour}", "spans": [[5, 9, "LOC"]]} for hour in range(6)]
+    with pytest.raises(BoxwrenchError, match=r"row 1: .*'lo c'.* 6 of 6 spans"):
+        read(tmp_path / "a.jsonl", lines(*rows))

@@ -34,6 +34,7 @@ _OPENS_SPANS = re.compile(
     r"""\s*\[\s*(?:[\[(]\s*["']?\d|\{.*["'](?:start|start_offset|begin)["'])""", re.DOTALL
 )
 _CELLS_TO_JUDGE = 100
+_FEW_SPANS = 5
 
 
 def _filled(table: Table, header: str) -> list[str]:
@@ -190,6 +191,13 @@ def _on_tokens(
             "tag. Mend the spans, or give the table a column of `tokens`."
         )
     starts, stops = character_edges(rows)
+    late = np.flatnonzero(starts[first] < spans.starts)
+    if len(late) > max(len(owners) / 2, _FEW_SPANS):
+        raise BoxwrenchError(
+            f"{described(late[0])} begins inside a word, as {len(late):,} of {len(owners):,} spans "
+            "do, so the offsets seem shifted. They count Unicode characters from 0. To mark parts "
+            "of words, give the table a column of `tokens`."
+        )
     if (
         cut := np.flatnonzero((starts[first] < spans.starts) | (stops[last - 1] > spans.stops))
     ).size:

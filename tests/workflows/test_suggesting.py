@@ -103,9 +103,10 @@ def test_labels_without_a_pattern_give_no_rules():
 
 
 def test_the_class_of_nearly_all_other_rows_becomes_the_default():
-    texts = [f"note{n}" for n in range(200)] + [f"refund {n}" for n in range(12)]
+    texts = [f"the note{n}" for n in range(200)] + [f"refund {n}" for n in range(12)]
     found = suggest(pl.DataFrame({"text": texts, "label": ["other"] * 200 + ["money"] * 12}))
     assert parse_rules(found.toml).default == "other"
+    assert {rule.label for rule in found.rules.rules} == {"money"}
     votes = found.rules.apply(Rows.from_texts(["refund me", "hello"]), ["money", "other"])
     assert votes.tally(2).toarray().argmax(axis=1).tolist() == [0, 1]
 

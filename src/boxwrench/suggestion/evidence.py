@@ -17,7 +17,7 @@ from boxwrench.task import UNKNOWN, Split, Task, class_key
 from boxwrench.votes import Floats, Ints, Mask
 
 _LABEL_WEIGHT = 3  # a label counts as this many pseudo-labels
-_LEAST_DEFAULT_SHARE = 0.8
+LEAST_DEFAULT_SHARE = 0.8
 
 
 class Evidence(NamedTuple):
@@ -86,7 +86,7 @@ def present(
     declared, default = given.declared_classes, None
     if given.default is None and probabilities is not None and not covered.all():
         shares = probabilities[~covered].mean(axis=0)
-        default = classes[shares.argmax()] if shares.max() >= _LEAST_DEFAULT_SHARE else None
+        default = classes[shares.argmax()] if shares.max() >= LEAST_DEFAULT_SHARE else None
     rules = replace(
         given,
         rules=(*given.rules, *new),

@@ -11,7 +11,7 @@ from scipy.special import rel_entr
 
 from boxwrench.rules.patterns import Pattern
 from boxwrench.suggestion.cues import Cue, as_pattern, find_cues
-from boxwrench.suggestion.evidence import estimated_precision, evidence_weights
+from boxwrench.suggestion.evidence import LEAST_DEFAULT_SHARE, estimated_precision, evidence_weights
 from boxwrench.task import Split
 from boxwrench.votes import Floats, Ints, Mask
 
@@ -41,6 +41,8 @@ def search_rules(
     weights = evidence_weights(split.labels)
     candidates = []
     for label, of_class in enumerate(probabilities.T):
+        if of_class.mean() >= LEAST_DEFAULT_SHARE:
+            continue  # even "the" is precise for such a class, and the default covers it
         found = _candidates(label, cues, holds, of_class, weights, min_precision)
         frequent = [candidate for candidate in found if len(candidate.rows) >= fewest_rows]
         candidates += _beating_chance(frequent, of_class, len(cues))

@@ -41,6 +41,7 @@ def results_with(*gains, test_rows=500, coverage=0.9):
         (GAIN, NONE, "these data can show, and at most 2.2 points", "a head start"),
         (NONE, NONE, "add nothing to accuracy", "labels instead."),
         (GAIN, LOSS, "do harm", "train without them"),
+        (LOSS, NONE, "add nothing to accuracy", "train without them"),
         (NONE, WIDE, "cannot tell", "label about 2,600 more rows"),
     ],
 )

@@ -165,7 +165,7 @@ def _advice(results: Results, worth: Worth, keep_for_rare: bool) -> str:
         return "keep them"
     if keep_for_rare:
         return "keep them if the rare classes matter to you"
-    if top == "loss":
+    if top == "loss" or (smaller[:1] == ["loss"] and "gain" not in smaller):
         return "train without them, or use `analyze` to find the wrong ones"
     if top == "unclear":
         if _seeds_are_the_noise(results, worth):

@@ -60,7 +60,8 @@ def verdict(results: Results, worth: Worth) -> list[str]:
     few = [point for point in smaller if point.gain_low > 0][:1] or smaller[:1]
     sentences = [_at_budget(point, results, leads=point is top) for point in (top, *few)]
     rare = _rare_classes(results, worth, top)
-    sentences += filter(None, [rare or (few and _rare_classes(results, worth, few[0]))])
+    if said := rare or "".join(_rare_classes(results, worth, point) for point in few):
+        sentences.append(said)
     keep_for_rare = bool(rare) and (worth.macro_f1[-1].low or 0) > 0
     return [*sentences, f"{_cost(results)}; {_advice(results, worth, keep_for_rare)}."]
 
@@ -188,7 +189,8 @@ def _rows_to_tell(point: Gain, scored: int) -> int:
 
 def _seeds_are_the_noise(results: Results, worth: Worth) -> bool:
     """Whether they make up most of the interval at the largest budget."""
-    by_seed = np.subtract(*(results.curves[n][-1].scores for n in (worth.curve, worth.opponent)))
+    ours, theirs = (results.curves[name][-1].scores for name in (worth.curve, worth.opponent))
+    by_seed = np.subtract(ours, theirs)
     if len(by_seed) < 2:
         return False
     width = 2 * stdtrit(len(by_seed) - 1, 0.975) * by_seed.std(ddof=1) / np.sqrt(len(by_seed))

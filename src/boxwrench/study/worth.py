@@ -31,7 +31,7 @@ def estimate_gains(
                 gain_high=lead.high,
                 saved=round(needed) - lead.labels if np.isfinite(needed) else None,
                 low=round(np.clip(low, 0, budgets[-1])) - lead.labels,
-                high=_upper_bound(high, budgets[0], lead.labels),
+                high=_upper_bound(float(high), budgets[0], lead.labels),
             )
         )
     return gains

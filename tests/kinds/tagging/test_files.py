@@ -98,7 +98,9 @@ def test_a_span_that_cuts_a_word_is_widened_with_a_warning(tmp_path):
 
 def test_file_names_in_a_folder_give_the_splits(tmp_path):
     for copies, name in enumerate(["eng.train", "eng.testa", "eng.testb"], 1):
-        (tmp_path / name).write_text("\n".join([columns()] * copies), encoding="utf-8")
+        (tmp_path / name).write_text(
+            "\n".join([f"{name} O\n{columns()}"] * copies), encoding="utf-8"
+        )
     task = boxwrench.load_task(tmp_path)
     assert [len(split) for split in (task.train, task.valid, task.test)] == [1, 2, 3]
 

@@ -19,6 +19,8 @@ UNKNOWN = -1
 Form = Literal["text", "relation", "tokens"]
 KindName = Literal["classification", "tagging"]
 
+_MODEL_FIELDS = ("text", "span1", "span2", "entity1", "entity2", "tokens")
+
 
 class Role(IntFlag):
     """What a row is for. A row may have several roles, or none."""
@@ -88,6 +90,11 @@ class Rows:
 
     def take(self, rows: ArrayLike) -> "Rows":
         return Rows(self.frame[np.asarray(rows, dtype=np.int64)], self.form)
+
+    def for_models(self) -> "Rows":
+        """Without the columns that only rules read."""
+        fields = ("text",) if self.form == "text" else _MODEL_FIELDS
+        return Rows(self.frame.select(name for name in fields if name in self.frame), self.form)
 
     def fingerprints(self) -> list[str]:
         """A short id for each row's content, which rows that a model cannot tell apart share.

@@ -83,3 +83,32 @@ def test_a_transformer_that_only_the_client_can_read(task, running_cluster, tmp_
     write_shards(task, rows=60)
     boxwrench.predict("model", "shards", out="out.parquet", cluster=running_cluster.address)
     assert pl.read_parquet("out.parquet").equals(boxwrench.predict("model", "shards"))
+
+
+PLUG_INS = """
+from sklearn.naive_bayes import MultinomialNB
+from boxwrench.label_models import MajorityVote
+from my_constants import SMOOTHING
+
+class Vote(MajorityVote):
+    pass
+
+def bayes():
+    return MultinomialNB(alpha=SMOOTHING)
+
+class Recipe:
+    def fit(self, workspace, labels, seed):
+        return workspace.train([], [], labels, seed)
+"""
+
+
+def test_plug_ins_that_only_the_client_can_read(task, cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("my_constants.py").write_text("SMOOTHING = 0.01")
+    Path("my_methods.py").write_text(PLUG_INS)
+    names = {"label_model": "Vote", "end_model": "bayes", "recipe": "Recipe"}
+    study = SMALL | {"seeds": 1} | {key: f"my_methods:{name}" for key, name in names.items()}
+    there = boxwrench.crossover(task, **study, cluster=cluster.address)
+    assert findings(there) == findings(boxwrench.crossover(task, **study))
+    assert findings(there) == findings(boxwrench.crossover(task, **study, jobs=2))

@@ -39,7 +39,8 @@ def test_a_study_never_reuses_the_records_of_a_researchers_model(tmp_path):
 @pytest.mark.parametrize(
     ("fit", "gets_labels"),
     [
-        (lambda self, votes, gold: None, True),
+        (lambda self, votes, labels: None, True),
+        (lambda self, votes, X: None, False),
         (lambda self, votes, y=None: None, True),
         (lambda self, votes, epochs=100: None, False),
         (lambda self, votes, **options: None, False),

@@ -85,7 +85,7 @@ def test_a_model_that_cannot_be_found_is_explained(folder, name, message):
         (lambda n: np.full((n, 3), 1 / 3), r"shape \(3, 2\).*returned shape \(3, 3\)"),
         (lambda n: np.full((n, 2), np.nan), "sum to 1"),
         (lambda n: np.tile([2, -1], (n, 1)), "sum to 1"),
-        (lambda n: n / 0, r"Returns.predict_proba failed at .*test_registry.py, line \d+"),
+        (lambda n: n / 0, r"Returns.predict_proba failed: Zero.*\n.*test_registry.py., line \d+"),
     ],
 )
 def test_what_an_own_model_returns_is_checked(answer, message):

@@ -44,7 +44,7 @@ def crossover(
         Option(
             metavar="NAME",
             help="auto, to compare what train saves with and without the rules; "
-            "or paper, for only the paper's curves.",
+            "paper, for only the paper's curves; or add your own as package.module:Class.",
         ),
     ] = "auto",
     label_model: options.LabelModel = "majority",
@@ -63,7 +63,7 @@ def crossover(
 ) -> None:
     """Find what your rules add, in score and in clean labels.
 
-    To compare label models on the same budgets and seeds, join their names with commas.
+    To compare label models or recipes on the same budgets and seeds, join their names with commas.
     """
     from boxwrench.cli.report import print_results
     from boxwrench.workflows.crossover import crossover as run

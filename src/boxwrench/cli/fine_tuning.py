@@ -1,5 +1,6 @@
 """The options of `--end-model transformer`, which several commands share."""
 
+import ast
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,7 +25,7 @@ Search = Annotated[
 ]
 Settings = Annotated[
     list[str] | None,
-    Option("--set", metavar="NAME=VALUE", help="One of its settings, such as batch_size=16."),
+    Option("--set", metavar="NAME=VALUE", help="An end model's setting, such as batch_size=16."),
 ]
 
 
@@ -39,7 +40,7 @@ def group(
         name, _, value = (part.strip() for part in setting.partition("="))
         if not value:
             raise BoxwrenchError(f"--set takes NAME=VALUE, as in batch_size=16, not {setting!r}.")
-        options[name.replace("-", "_")] = _number_or_text(value)
+        options[name.replace("-", "_")] = _value_of(value)
     if search is not None:
         from boxwrench.workflows.search import read_grid
 
@@ -49,8 +50,8 @@ def group(
     return {"end_model_options": options}
 
 
-def _number_or_text(value: str) -> int | float | str:
+def _value_of(text: str) -> Any:
     try:
-        return int(value) if value.isdecimal() else float(value)
-    except ValueError:
-        return value
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text

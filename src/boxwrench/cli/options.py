@@ -67,7 +67,10 @@ Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler
 MaxRequests = Annotated[
     int | None, Option(metavar="N", min=0, help="The most requests to send to a chat model.")
 ]
-EndModel = Annotated[str, Option(metavar="NAME", help="linear or transformer.")]
+EndModel = Annotated[
+    str,
+    Option(metavar="NAME", help="linear, transformer, or a classifier as package.module:Class."),
+]
 Metric = Annotated[
     str | None,
     Option(

@@ -21,7 +21,9 @@ def train(
     recipe: Annotated[
         str,
         Option(
-            metavar="NAME", help="auto, which also learns from uncovered rows; or paper, for CFT."
+            metavar="NAME",
+            help="auto, which also learns from uncovered rows; paper, for CFT; or your own as "
+            "package.module:Class.",
         ),
     ] = "auto",
     label_model: options.LabelModel = "majority",

@@ -98,6 +98,17 @@ class Features:
         """X @ X.T @ values."""
         return self.times(self.transposed_times(values))
 
+    def matrix(self) -> sparse.csr_array:
+        """X, multiplied out, with the 32-bit indices that scikit-learn needs."""
+        blocks = [
+            sparse.csr_array(self.dense),
+            self.words,
+            self.characters.left @ self.characters.right,
+        ]
+        whole = sparse.hstack(blocks, "csr", np.float32).sorted_indices()
+        places = whole.indices.astype(np.int32), whole.indptr.astype(np.int32)
+        return sparse.csr_array((whole.data, *places), whole.shape)
+
     def digest(self) -> str:
         blocks = (self.words, self.characters.left, self.characters.right)
         parts = [part for block in blocks for part in (block.data, block.indices, block.indptr)]

@@ -11,7 +11,7 @@ from boxwrench.end_models.base import Classifier
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.folds import assign_folds
-from boxwrench.metrics import Outcomes
+from boxwrench.metrics import Outcomes, Predictions
 from boxwrench.task import Origin
 from boxwrench.votes import Floats, Ints
 
@@ -55,8 +55,16 @@ class Fitted:
     start: "Fitted | None" = None  # the weak model, if this one went on from it
     warnings: tuple[str, ...] = ()
 
+    @property
+    def steps(self) -> tuple[int, ...]:
+        """Of a transformer: the step that was kept from each stage."""
+        return getattr(self.classifier, "steps", ())
+
     def predict_proba(self, rows: Ints) -> Floats:
         return self.workspace.probabilities(self.classifier, rows)
+
+    def predict(self, rows: Ints) -> Predictions:
+        return self.workspace.kind.decode(self.predict_proba(rows), self.workspace.offsets_of(rows))
 
     def folds(self) -> list[Ints]:
         """The places in `labels` to hold out in turn: random ones, unless they are too few.

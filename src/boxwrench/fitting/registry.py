@@ -1,6 +1,7 @@
 """Recipes by the names that users give them."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.paper import Cft
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.kinds import supports
+from boxwrench.own_code import by_name, is_plug_in
 from boxwrench.task import Origin
 from boxwrench.votes import Ints
 
@@ -21,7 +23,20 @@ RECIPES = ("paper", "auto")
 def check_recipe(name: str) -> None:
     if name not in RECIPES:
         hint = did_you_mean(name, RECIPES)
-        raise BoxwrenchError(f"There is no recipe {name!r}.{hint} Choose from {listed(RECIPES)}.")
+        raise BoxwrenchError(
+            f"There is no recipe {name!r}.{hint} Choose from {listed(RECIPES)}, or name your own "
+            "as package.module:Class."
+        )
+
+
+def split_recipes(given: Any) -> tuple[str, dict[str, Any]]:
+    """For a study: which of ours it runs, and the researcher's own by name."""
+    named = by_name(given, "recipe")
+    ours = [choice.strip() for choice in named.values() if not is_plug_in(choice)]
+    for name in ours:
+        check_recipe(name)
+    own = {name: choice for name, choice in named.items() if is_plug_in(choice)}
+    return "paper" if set(ours) == {"paper"} else "auto", own
 
 
 def resolve_recipe(name: str, kind: str, settings: EndModelSettings) -> str:

@@ -11,6 +11,7 @@ from boxwrench.end_models.base import EndModelSettings
 from boxwrench.errors import BoxwrenchError, listed, warn
 from boxwrench.fitting.base import Fitted
 from boxwrench.fitting.labels import Labels
+from boxwrench.fitting.own import OwnFitted, OwnRecipe
 from boxwrench.fitting.registry import make_recipe, passed_over, resolve_recipe
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.io.tables import Columns
@@ -18,6 +19,7 @@ from boxwrench.io.tables.label_cells import class_values
 from boxwrench.kinds import kind_named
 from boxwrench.metrics import Score, check_metric
 from boxwrench.model.saved import WITHOUT_RULES, ModelCard, SavedModel
+from boxwrench.own_code import is_plug_in
 from boxwrench.task import Role, Task
 
 
@@ -26,7 +28,8 @@ def train_model(
     settings: EndModelSettings,
     *,
     label_model: Any,
-    recipe: str,
+    end_model: Any,
+    recipe: Any,
     seed: int,
     columns: Columns,
     scored: bool,
@@ -36,12 +39,13 @@ def train_model(
     task = task.revoking(Role.TEST, task.has(Role.VALID))
     kind, settings = kind_named(task.kind), settings.for_task(task)
     check_metric(settings.metric, kind.metrics(task.classes))
-    recipe = resolve_recipe(recipe, task.kind, settings)
+    own = OwnRecipe(recipe, task.kind) if is_plug_in(recipe) else None
+    recipe = own.name if own else resolve_recipe(recipe, task.kind, settings)
     labels = Labels.of(task, task.rows_with(Role.VALID)) + Labels.development(task)
     _check_teachable(task, labels, recipe)
     kind.make_label_model(label_model, len(task.classes), seed)
-    workspace = Workspace.of(task, settings, label_model)
-    if missing := passed_over(workspace, labels):
+    workspace = Workspace.of(task, settings, label_model, end_model)
+    if missing := {} if own else passed_over(workspace, labels):
         warn(
             f"The rules often vote for {listed([task.classes[label] for label in missing])}, but "
             "no row has such a label. The rules' labels are used for some rows. For a better "
@@ -49,7 +53,12 @@ def train_model(
             "one."
         )
     with progress.step("Training"):
-        fitted = make_recipe(recipe).fit(workspace, labels, seed)
+        fitted = (own or make_recipe(recipe)).fit(workspace, labels, seed)
+    if isinstance(fitted, OwnFitted):
+        raise BoxwrenchError(
+            f"The model of {recipe} cannot be saved without pickle, so only a study can use it. "
+            "`train` takes a recipe that returns what workspace.train gives."
+        )
     for message in fitted.warnings:
         warn(message)
     remark = ", only on the classes that have labels" if missing else ""
@@ -101,6 +110,7 @@ def _scores(fitted: Fitted, test: Labels, remark: str) -> list[Score]:
     if not n_folds and not len(test):
         return []
     compares = workspace.has_rules and len(np.unique(fitted.labels.values)) > 1
+    compares &= not isinstance(fitted.recipe, OwnRecipe)  # which may well need rules
     with progress.step("Scoring", 2 * n_folds + 1 if compares else n_folds) as advance:
         scores = list(_scores_of(fitted, test, remark, "", advance))
         if compares:

@@ -5,17 +5,23 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+from scipy import sparse
 
 from boxwrench.end_models.base import Classifier, EndModelSettings, Examples, Featurizer, Learner
-from boxwrench.errors import BoxwrenchError, collecting_warnings
+from boxwrench.end_models.features import Features
+from boxwrench.end_models.own import OwnLearner, as_distributions
+from boxwrench.errors import BoxwrenchError, collecting_warnings, warn
 from boxwrench.fitting.encoded import EncodedRows
 from boxwrench.fitting.labels import Labels
 from boxwrench.hashing import scramble, sum_hashes
 from boxwrench.io.tables.limits import MAX_TRAINED_CLASSES
-from boxwrench.kinds import Kind, kind_named
+from boxwrench.kinds import Kind, kind_named, supports
 from boxwrench.label_models import ClassWithoutRuleWarning
-from boxwrench.metrics import Predictions
-from boxwrench.task import UNKNOWN, Task
+from boxwrench.label_models.own import OwnModel, ReadingModel
+from boxwrench.own_code import is_plug_in
+from boxwrench.task import UNKNOWN, Rows, Task
 from boxwrench.votes import Floats, Ints, Votes, ranges
 
 
@@ -27,6 +33,16 @@ class WeakLabels(NamedTuple):
     warnings: tuple[str, ...]
 
 
+class Trained(NamedTuple):
+    """An end model. Called with rows, it gives their probabilities."""
+
+    workspace: "Workspace"
+    classifier: Classifier
+
+    def __call__(self, rows: ArrayLike) -> Floats:
+        return self.workspace.probabilities(self.classifier, np.asarray(rows))
+
+
 @dataclass(frozen=True, eq=False)
 class Workspace:
     """Features and the graph, which follow the texts, and votes, which follow the rules.
@@ -34,6 +50,9 @@ class Workspace:
     Rows are numbered as in the task's table. A copy with other votes or another label model shares
     `encoded`, so nothing is encoded twice. `featurizer` is None in a copy that is sent to workers,
     which need no encoder.
+
+    Public, for a recipe of your own: `classes`, `n_classes`, `pool`, `texts`, `fields`, `features`,
+    `embeddings`, `vote_matrix`, `soft_labels` and `train`.
     """
 
     kind: Kind
@@ -42,23 +61,34 @@ class Workspace:
     learner: Learner
     featurizer: Featurizer | None
     encoded: EncodedRows
-    offsets: Ints
+    rows: Rows
     votes: Votes
     label_model: Any = "majority"
 
     @classmethod
     def of(
-        cls, task: Task, settings: EndModelSettings, label_model: Any = "majority"
+        cls,
+        task: Task,
+        settings: EndModelSettings,
+        label_model: Any = "majority",
+        end_model: Any = None,
     ) -> "Workspace":
+        """`end_model` is what the user gave, which settings can hold only if it is a name."""
         if len(task.classes) > MAX_TRAINED_CLASSES:
             raise BoxwrenchError(
                 f"{task.name} has {len(task.classes):,} classes, and the limit for training is "
                 f"{MAX_TRAINED_CLASSES:,}. Merge the rare ones, or check --label-column."
             )
-        kind, rows = kind_named(task.kind), task.whole.rows
-        learner = kind.make_learner(settings, len(task.classes), rows.form)
+        kind, rows = kind_named(task.kind), task.whole.rows.for_models()
+        choice = settings.name if end_model is None else end_model
+        if not is_plug_in(choice):
+            learner = kind.make_learner(settings, len(task.classes), rows.form)
+        elif supports(task.kind, "plug-ins"):
+            learner = OwnLearner(choice, settings, len(task.classes))
+        else:
+            raise BoxwrenchError(f"The end model {settings.name} cannot do {task.kind}.")
         encoded, featurizer = EncodedRows.of(task, learner)
-        parts = (learner, featurizer, encoded, rows.offsets, task.whole.votes)
+        parts = (learner, featurizer, encoded, rows, task.whole.votes)
         return cls(kind, task.classes, settings, *parts, label_model)
 
     def with_votes(self, votes: Votes) -> "Workspace":
@@ -73,7 +103,65 @@ class Workspace:
 
     @property
     def pool(self) -> Ints:
-        return self.encoded.pool
+        """The rows that rules label, in an order that makes any prefix a random sample."""
+        return self.encoded.pool.copy()  # a plug-in may shuffle it
+
+    def texts(self, rows: ArrayLike) -> list[str]:
+        return self.fields(rows)["text"].to_list()
+
+    def fields(self, rows: ArrayLike) -> pl.DataFrame:
+        """The text and, in a relation task, the entities and their spans."""
+        return self.rows.frame[self._numbers(rows)]
+
+    def features(self, rows: ArrayLike) -> sparse.csr_array:
+        """What the linear end model reads: the embedding, then word and character n-grams."""
+        return self._linear_inputs(rows).matrix()
+
+    def embeddings(self, rows: ArrayLike) -> Floats:
+        """The dense part of `features`."""
+        if not (dense := self._linear_inputs(rows).dense).shape[1]:
+            raise BoxwrenchError("There are no embeddings with --encoder none.")
+        return dense
+
+    def vote_matrix(self, rows: ArrayLike) -> Ints:
+        """Rows × rules, with −1 for abstain."""
+        return self.votes_on(self._numbers(rows)).to_dense()
+
+    def soft_labels(self, labels: Labels, seed: int) -> Floats:
+        """The label model's pool × classes, with all zeros where it has no answer."""
+        _, pool, warnings = self.weakly_label(labels, seed)
+        for message in warnings:
+            warn(message)
+        return pool.targets
+
+    def train(self, rows: ArrayLike, targets: ArrayLike, labels: Labels, seed: int) -> Trained:
+        """CFT: train the end model on these rows' classes or soft labels, and then on `labels`."""
+        rows, classifier = self._numbers(rows), None
+        soft = as_distributions(targets, (len(rows), self.n_classes), "The targets of train")
+        if soft.any():
+            weak = Examples(self.encoded.take(rows), soft.astype(np.float32), self.votes_on(rows))
+            [classifier] = self.learner.fit_weak(weak, [self.examples(labels.random)], seed)
+        if len(labels):
+            classifier = self.learner.fit_clean(self.examples(labels), seed, start=classifier)
+        if classifier is None:
+            raise BoxwrenchError("train has nothing to learn from: no target and no clean label.")
+        return Trained(self, classifier)
+
+    def _numbers(self, rows: ArrayLike) -> Ints:
+        """A mask would pass for the rows 0 and 1."""
+        numbers = np.asarray(rows)
+        if numbers.size and (numbers.ndim != 1 or numbers.dtype.kind not in "iu"):
+            raise BoxwrenchError("Rows are given by their numbers, as in workspace.pool[mask].")
+        return numbers.astype(np.int64)
+
+    def _linear_inputs(self, rows: ArrayLike) -> Features:
+        if not isinstance(self.encoded.inputs, Features):
+            raise BoxwrenchError(f"The end model {self.settings.name} has no features to share.")
+        return self.encoded.take(self._numbers(rows))
+
+    @property
+    def offsets(self) -> Ints:
+        return self.rows.offsets
 
     @cached_property
     def pool_votes(self) -> Votes:
@@ -119,15 +207,20 @@ class Workspace:
             labels = self.arranged(labels)
             rows, known = np.append(rows, labels.rows), np.append(known, labels.values)
         with collecting_warnings() as raised:
-            self.kind.fit_label_model(model, self.votes_on(rows), self.offsets_of(rows), known)
-        targets = self.kind.soft_labels(model, self.pool_votes, self.offsets_of(self.pool))
+            votes, offsets = self.votes_on(rows), self.offsets_of(rows)
+            self.kind.fit_label_model(self.shown(model, rows), votes, offsets, known)
+        on_pool = self.shown(model, self.pool)
+        targets = self.kind.soft_labels(on_pool, self.pool_votes, self.offsets_of(self.pool))
         # Classes without a rule are named once for the task, not by each fit.
         warnings = [str(each) for each in raised if not isinstance(each, ClassWithoutRuleWarning)]
         pool = Examples(self.encoded.pool_inputs, targets, self.pool_votes)
         return WeakLabels(model, pool, tuple(warnings))
 
+    def shown(self, model: Any, rows: Ints) -> Any:
+        """The label model, with whatever else than votes it asks to read of these rows."""
+        if isinstance(model, OwnModel) and model.reads:
+            return ReadingModel(model, lambda what: getattr(self, what)(rows))
+        return model
+
     def probabilities(self, classifier: Classifier, rows: Ints) -> Floats:
         return classifier.predict_proba(self.encoded.take(rows))
-
-    def predict(self, classifier: Classifier, rows: Ints) -> Predictions:
-        return self.kind.decode(self.probabilities(classifier, rows), self.offsets_of(rows))

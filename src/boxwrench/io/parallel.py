@@ -2,12 +2,15 @@
 
 import os
 import pickle
+import sys
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 from boxwrench import __version__, progress
@@ -61,7 +64,7 @@ def parallel_map(
     if jobs == 1 and cluster is None:
         yield map(function, items)
         return
-    packed = _pack(function)
+    packed = _pack(function, [] if cluster is None else _local_modules())
     key = digest(packed)
     opened = _processes(jobs, key, packed) if cluster is None else _cluster(cluster, packed)
     with opened as workers:
@@ -96,9 +99,22 @@ def _call(version: str, key: str, packed: bytes, item: Any) -> tuple[Any, list[A
     return result, [w.message for w in caught if issubclass(w.category, BoxwrenchWarning)]
 
 
-def _pack(function: Callable[[Any], Any]) -> bytes:
+def _local_modules() -> list[ModuleType]:
+    """Those from the current folder. Another machine would lack them, or have an older copy."""
+    return [
+        module
+        for name, module in list(sys.modules.items())
+        if name != "boxwrench"
+        and getattr(module, "__dict__", {}).get("__file__")
+        in (str(Path.cwd() / f"{name}.py"), str(Path.cwd() / name / "__init__.py"))
+    ]
+
+
+def _pack(function: Callable[[Any], Any], by_value: list[ModuleType]) -> bytes:
     import cloudpickle
 
+    for module in by_value:
+        cloudpickle.register_pickle_by_value(module)
     try:
         return cloudpickle.dumps(function)
     except (pickle.PicklingError, TypeError) as error:
@@ -106,6 +122,9 @@ def _pack(function: Callable[[Any], Any]) -> bytes:
             f"A rule or model cannot be sent to another process: {error}. "
             "Run without --jobs and --cluster."
         ) from error
+    finally:
+        for module in by_value:
+            cloudpickle.unregister_pickle_by_value(module)
 
 
 def _unpack(key: str, packed: bytes) -> Callable[[Any], Any]:

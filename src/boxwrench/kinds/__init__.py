@@ -13,7 +13,13 @@ from boxwrench.kinds.base import Kind, Predictor
 __all__ = ["Kind", "Predictor", "kind_named", "predictor_named", "supports"]
 
 Feature = Literal[
-    "auto recipe", "class probabilities", "llm baseline", "per-class budgets", "sheets", "suggest"
+    "auto recipe",
+    "class probabilities",
+    "llm baseline",
+    "per-class budgets",
+    "plug-ins",
+    "sheets",
+    "suggest",
 ]
 
 _FEATURES: dict[str, tuple[Feature, ...]] = {
@@ -22,6 +28,7 @@ _FEATURES: dict[str, tuple[Feature, ...]] = {
         "class probabilities",
         "llm baseline",
         "per-class budgets",
+        "plug-ins",
         "sheets",
         "suggest",
     ),

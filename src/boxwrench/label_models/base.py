@@ -2,17 +2,19 @@
 
 import inspect
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boxwrench.errors import BoxwrenchError, BoxwrenchWarning, did_you_mean, listed, warn
+from boxwrench.errors import BoxwrenchError, BoxwrenchWarning, listed, warn
 from boxwrench.io.files import PathLike
 from boxwrench.label_models import checks
 from boxwrench.label_models.patterns import Patterns
 from boxwrench.label_models.storage import write_model
 from boxwrench.metrics import top_classes
+from boxwrench.own_code import check_setting_names, is_own, running, setting_names
 from boxwrench.votes import ABSTAIN, Floats, Ints, Votes
 
 
@@ -54,7 +56,8 @@ class LabelModel:
         checks.require_enough(cast, self._min_rules, type(self).__name__)
         for name in self._learned():
             delattr(self, name)
-        self._fit(cast, labels)
+        with self._running("_fit"):
+            self._fit(cast, labels)
         self.rule_names_ = np.array(cast.rule_names, dtype=str)
         self.coverage_ = np.bincount(cast.rules, cast.shares, cast.n_rules) / cast.n_rows
         patterns = Patterns.of(cast)
@@ -73,11 +76,17 @@ class LabelModel:
             checks.require_same_rules(cast, self.rule_names_.tolist())
         return self._checked_proba(cast)
 
+    @property
+    def labels_uncovered(self) -> bool:
+        """Whether its answer where no rule votes is a label. Ours give only a prior there."""
+        return is_own(self._predict_proba)
+
     def predict(self, votes: Votes | ArrayLike) -> Ints:
-        """Each row's most probable class, or −1 where no rule votes or classes tie."""
+        """Each row's most probable class, or −1 where classes tie or it has no answer."""
         cast = checks.as_votes(votes, self.n_classes)
         top = top_classes(self.predict_proba(cast))
-        return np.where(cast.covered & (top.sum(axis=1) == 1), top.argmax(axis=1), ABSTAIN)
+        answered = cast.covered | self.labels_uncovered
+        return np.where(answered & (top.sum(axis=1) == 1), top.argmax(axis=1), ABSTAIN)
 
     def rule_summary(self) -> list[RuleSummary]:
         """What the model learned of each rule. `pandas.DataFrame` and Polars can tabulate it."""
@@ -134,7 +143,13 @@ class LabelModel:
 
     def _checked_proba(self, votes: Votes) -> Floats:
         shape = (votes.n_rows, self.n_classes)
-        return checks.as_probabilities(self._predict_proba(votes), shape, type(self).__name__)
+        with self._running("_predict_proba"):
+            returned = self._predict_proba(votes)
+        return checks.as_probabilities(returned, shape, type(self).__name__)
+
+    def _running(self, method: str) -> AbstractContextManager[None]:
+        is_theirs = is_own(getattr(self, method))
+        return running(f"{type(self).__name__}.{method} failed") if is_theirs else nullcontext()
 
     def _given_prior(self) -> Floats | None:
         return checks.as_balance(self.class_balance, self.n_classes)
@@ -171,21 +186,3 @@ class LabelModel:
     def _require_fitted(self) -> None:
         if "rule_names_" not in vars(self):
             raise BoxwrenchError(f"This {type(self).__name__} is not fitted: call fit(votes).")
-
-
-def setting_names(model_class: type) -> list[str]:
-    return [
-        parameter.name
-        for parameter in inspect.signature(model_class).parameters.values()
-        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-    ]
-
-
-def check_setting_names(model_class: type, settings: dict[str, Any]) -> None:
-    known = setting_names(model_class)
-    for name in settings:
-        if name not in known:
-            raise BoxwrenchError(
-                f"{model_class.__name__} has no setting {name!r}.{did_you_mean(name, known)} "
-                f"It has {listed(known, most=20)}."
-            )

@@ -43,7 +43,7 @@ def write_comparison(studies: Mapping[Path, Results], out: Path) -> Comparison:
             comparison.unpaired.append(f"No paired differences: {reason}")
             continue
         comparison.differences[f"{names[other]} less {names[base]}"] = [
-            ["Labels", *(CURVE_NAMES[name] for name in curves)],
+            ["Labels", *(CURVE_NAMES.get(name, name) for name in curves)],
             *lead_rows(by_curve.values()),
         ]
     check_own_files(out, "comparison.html", "comparison.svg", "comparison.png")

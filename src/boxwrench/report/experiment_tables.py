@@ -67,7 +67,7 @@ class Block(NamedTuple):
                 is_common = len(alike) == len(self.outcomes)
                 if is_common and line is not alike[-1 if line.curve.by else 0]:
                     continue
-                parts = [CURVE_NAMES[name], "" if is_common else line.label]
+                parts = [CURVE_NAMES.get(name, name), "" if is_common else line.label]
                 label = ", ".join(filter(None, parts))
                 label += f" ({line.curve.by})" if line.curve.by else ""
                 yield Line(label, line.curve, 0 if is_common else line.study)

@@ -71,7 +71,7 @@ def _references(results: Results) -> Rows:
 def _metrics(results: Results) -> Rows:
     names = list(results.curves["supervised"][0].metrics)
     return [["Curve", "Budget", *(METRIC_NAMES[name] for name in names)]] + [
-        [CURVE_NAMES[curve], f"{point.labels:,}"]
+        [CURVE_NAMES.get(curve, curve), f"{point.labels:,}"]
         + [f"{sum(scores) / len(scores):.3f}" for scores in point.metrics.values()]
         for curve, points in results.curves.items()
         for point in points

@@ -1,7 +1,7 @@
 """Running a job: a pure function from the workspace and a few clean labels to a record."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -33,6 +33,7 @@ class Shared:
 
     workspace: Workspace
     label_models: dict[str, Any]
+    own_recipes: Mapping[str, Recipe]
     test_by_fold: list[Ints]
 
 
@@ -41,7 +42,7 @@ def run_job(shared: Shared, assignment: tuple[str, Job, Allowance]) -> Record:
     started, test = time.perf_counter(), shared.test_by_fold[job.fold]
     runs: list[Run] = []
     warnings: list[str] = []
-    for curve, size, fitted in _fits(_workspace_of(job, shared), job, allowance):
+    for curve, size, fitted in _fits(shared, job, allowance):
         warnings += fitted.warnings
         runs += [
             Run(
@@ -51,9 +52,16 @@ def run_job(shared: Shared, assignment: tuple[str, Job, Allowance]) -> Record:
                 seed=job.seed,
                 fold=job.fold,
                 predictions=predictions,
+                steps=steps,
             )
-            for name, predictions in _predictions(curve, fitted, test)
+            for name, predictions, steps in _predictions(curve, fitted, test)
         ]
+    # Step 0 of a second stage is the model that the first stage chose.
+    if any(run.steps[1:] == (0,) for run in runs):
+        warnings.append(
+            "In some runs the method's second stage never beat its first, so their scores are "
+            "those of the first stage. Each run's `steps`, in records/, say which."
+        )
     seconds = time.perf_counter() - started
     return Record(key=key, runs=runs, warnings=list(dict.fromkeys(warnings)), seconds=seconds)
 
@@ -64,14 +72,14 @@ def _workspace_of(job: Job, shared: Shared) -> Workspace:
     return replace(shared.workspace, label_model=shared.label_models[job.label_model])
 
 
-def _fits(
-    workspace: Workspace, job: Job, allowance: Allowance
-) -> Iterator[tuple[str, int, Fitted]]:
+def _fits(shared: Shared, job: Job, allowance: Allowance) -> Iterator[tuple[str, int, Fitted]]:
+    workspace = _workspace_of(job, shared)
     recipes: dict[str, Recipe] = {
         "supervised": Supervised(),
         "supervised_equal_cost": Supervised(),
         "weak": Cft(),
         "oracle": Oracle(allowance.stop_on),
+        **shared.own_recipes,
     }
     recipe = recipes.get(job.curve) or make_recipe("auto")
     with_development = [budget + allowance.development for budget in allowance.budgets]
@@ -86,10 +94,12 @@ def _fits(
         yield curve, size, fitted
 
 
-def _predictions(curve: str, fitted: Fitted, test: Ints) -> Iterator[tuple[str, Predictions]]:
+def _predictions(
+    curve: str, fitted: Fitted, test: Ints
+) -> Iterator[tuple[str, Predictions, tuple[int, ...]]]:
     workspace = fitted.workspace
     if curve == "cft" and fitted.start is not None:
-        votes, offsets = workspace.votes_on(test), workspace.offsets_of(test)
-        yield "label_model", workspace.kind.vote(fitted.label_model, votes, offsets)
-        yield "weak", workspace.predict(fitted.start.classifier, test)
-    yield curve, workspace.predict(fitted.classifier, test)
+        model, votes = workspace.shown(fitted.label_model, test), workspace.votes_on(test)
+        yield "label_model", workspace.kind.vote(model, votes, workspace.offsets_of(test)), ()
+        yield from _predictions("weak", fitted.start, test)
+    yield curve, fitted.predict(test), fitted.steps

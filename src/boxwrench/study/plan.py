@@ -11,6 +11,15 @@ from boxwrench.study.settings import StudySettings
 
 # These train on the development rows too, as `train` does. The paper's curves get the budget alone.
 WITH_DEVELOPMENT = ("auto", "semi_supervised", "cft_equal_cost", "supervised_equal_cost")
+_OUR_CURVES = (
+    *WITH_DEVELOPMENT,
+    "supervised",
+    "weak",
+    "cft",
+    "label_model",
+    "class_names",
+    "oracle",
+)
 
 
 class Job(msgspec.Struct, frozen=True, kw_only=True):
@@ -47,6 +56,8 @@ def plan_jobs(
     outline: Outline, settings: StudySettings, uses_labels: Mapping[str, bool]
 ) -> list[Job]:
     """`uses_labels` says, for each label model, whether clean labels can change its soft labels."""
+    if taken := [name for name in settings.own_recipes if name in _OUR_CURVES]:
+        raise BoxwrenchError(f"One of our curves is called {taken[0]!r}. Give yours another name.")
     return [
         job
         for seed in range(1, settings.seeds + 1)
@@ -88,6 +99,8 @@ def _jobs_of_draw(
             yield job("weak", sizes, model, equal_cost)
             if has_auto:
                 yield job("auto", sizes, model)
+        for recipe in settings.own_recipes:
+            yield from (job(recipe, [size], model) for size in outline.sizes)
     if has_auto and outline.has_names and seed == 1:  # no label, so no luck of the draw
         yield job("class_names", [0])
     if settings.oracle:

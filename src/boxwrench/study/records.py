@@ -13,7 +13,7 @@ from boxwrench.metrics import Predictions
 from boxwrench.study.results import FORMAT, Context
 
 
-class Run(msgspec.Struct, kw_only=True):
+class Run(msgspec.Struct, kw_only=True, omit_defaults=True):
     """One model's predictions on the test rows of one fold. A run never sees their labels."""
 
     curve: str
@@ -22,6 +22,7 @@ class Run(msgspec.Struct, kw_only=True):
     seed: int
     fold: int
     predictions: Predictions
+    steps: tuple[int, ...] = ()  # of a transformer: the step that was kept from each stage
 
 
 class Record(msgspec.Struct, kw_only=True):

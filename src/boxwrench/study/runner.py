@@ -12,13 +12,16 @@ from typing import Any
 import numpy as np
 
 from boxwrench import __version__, progress
+from boxwrench.end_models.own import OwnLearner
 from boxwrench.end_models.schedule import drawn_settings
 from boxwrench.errors import warn
 from boxwrench.fitting import Workspace
+from boxwrench.fitting.own import OwnRecipe
 from boxwrench.io.cache import digest
 from boxwrench.io.parallel import parallel_map
 from boxwrench.kinds import kind_named
 from boxwrench.metrics import check_metric
+from boxwrench.own_code import PlugIn, is_plug_in
 from boxwrench.study import checks
 from boxwrench.study.budgets import seed_overlaps
 from boxwrench.study.draws import Draws
@@ -30,7 +33,6 @@ from boxwrench.study.settings import StudySettings
 from boxwrench.task import Role, Rows, Task
 
 _PACKAGES = ("numpy", "scipy", "polars", "onnxruntime", "tokenizers")
-_MODEL_FIELDS = ("text", "span1", "span2", "entity1", "entity2", "tokens")
 _READ_CLASS_NAMES = ("auto", "semi_supervised", "class_names")
 
 
@@ -38,15 +40,22 @@ class Study:
     """Making one checks the task and the settings, and plans the jobs. Nothing slow runs yet."""
 
     def __init__(
-        self, task: Task, settings: StudySettings, label_models: Mapping[str, Any]
+        self,
+        task: Task,
+        settings: StudySettings,
+        label_models: Mapping[str, Any],
+        own_recipes: Mapping[str, Any] = {},
+        end_model: Any = None,
     ) -> None:
         checks.require_study(task, with_rules=bool(label_models))
         self.task, self.settings = task, settings
-        self._kind, self._label_models = kind_named(task.kind), dict(label_models)
+        self._kind, self._end_model = kind_named(task.kind), end_model
+        self._label_models = {name: _found(choice) for name, choice in label_models.items()}
+        self._own_recipes = {name: OwnRecipe(own, task.kind) for name, own in own_recipes.items()}
         check_metric(settings.metric, self._kind.metrics(task.classes))
         uses_labels = {
             name: self._kind.make_label_model(choice, len(task.classes), 0).uses_labels
-            for name, choice in label_models.items()
+            for name, choice in self._label_models.items()
         }
         self.draws = Draws(task, settings)
         self.jobs = plan_jobs(self.draws.outline, settings, uses_labels)
@@ -115,19 +124,23 @@ class Study:
     def _also_depends_on(self, job: Job) -> list[Any]:
         choice = self._label_models.get(job.label_model or "", "")
         # Nothing can show that a researcher's code is as it was last time, so it always runs.
-        is_built_in = isinstance(choice, str) and ":" not in choice
-        label_model = choice if is_built_in else uuid.uuid4().hex
+        has_own_model = is_plug_in(choice) or isinstance(
+            self._shared[0].workspace.learner, OwnLearner
+        )
+        if has_own_model or job.curve in self._own_recipes:
+            return [uuid.uuid4().hex]
         if job.curve in _READ_CLASS_NAMES:
-            return [label_model, self.task.classes, self.task.descriptions]
-        return [label_model]
+            return [choice, self.task.classes, self.task.descriptions]
+        return [choice]
 
     @cached_property
     def _shared(self) -> tuple[Shared, dict[str, Any]]:
-        workspace = Workspace.of(self.task, self.settings.end_model)
+        workspace = Workspace.of(self.task, self.settings.end_model, end_model=self._end_model)
         assert workspace.featurizer is not None
         features = workspace.featurizer.describe(workspace.encoded.inputs)
         for_workers = replace(workspace, featurizer=None)
-        return Shared(for_workers, self._label_models, self.draws.test_by_fold), features
+        shared = Shared(for_workers, self._label_models, self._own_recipes, self.draws.test_by_fold)
+        return shared, features
 
     @cached_property
     def _common_hash(self) -> str:
@@ -172,6 +185,12 @@ class Study:
         }
 
 
+def _found(label_model: Any) -> Any:
+    """Imported here, so that its code can travel to a cluster. `token-` is for tagging to read."""
+    is_reference = isinstance(label_model, str) and not label_model.strip().startswith("token-")
+    return PlugIn.of(label_model) if is_reference and is_plug_in(label_model) else label_model
+
+
 def _first_warnings(records: Sequence[Record]) -> list[str]:
     """Jobs repeat a warning with other counts in it. Keep one of each wording."""
     by_wording: dict[str, str] = {}
@@ -181,8 +200,7 @@ def _first_warnings(records: Sequence[Record]) -> list[str]:
 
 
 def _hash_rows(rows: Rows) -> str:
-    fields = ["text"] if rows.form == "text" else [f for f in _MODEL_FIELDS if f in rows.frame]
-    return digest(rows.frame.select(fields).rows())
+    return digest(rows.for_models().frame.rows())
 
 
 def _versions(settings: StudySettings) -> dict[str, str]:

@@ -23,6 +23,7 @@ class StudySettings(msgspec.Struct, frozen=True, kw_only=True):
     margin: float = DEFAULT_MARGIN
     oracle: bool = False
     recipe: str = "paper"  # what stored settings without one mean
+    own_recipes: tuple[str, ...] = ()  # each is the name of its curve
 
     def __post_init__(self) -> None:
         if not 1 <= self.seeds <= MAX_SEEDS:

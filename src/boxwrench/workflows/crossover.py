@@ -1,8 +1,6 @@
 """The crossover study, from a task to its results and report."""
 
-import inspect
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,10 +10,12 @@ from boxwrench import progress
 from boxwrench.benchmark.published import published_curves
 from boxwrench.end_models.base import make_settings
 from boxwrench.errors import BoxwrenchError
+from boxwrench.fitting.registry import split_recipes
 from boxwrench.io.files import PathLike, check_own_files
 from boxwrench.io.parallel import check_placement
 from boxwrench.kinds import kind_named
 from boxwrench.loading.source import TaskSource
+from boxwrench.own_code import by_name
 from boxwrench.report.study import REPORT_FILES, write_report
 from boxwrench.rules import RulesSource
 from boxwrench.services.chat import ChatModel
@@ -44,7 +44,7 @@ def crossover(
     seeds: int = 5,
     margin: float = DEFAULT_MARGIN,
     oracle: bool = False,
-    recipe: str = "auto",
+    recipe: Any = "auto",
     label_model: Any = "majority",
     llm_baseline: str | None = None,
     llm_shots: int = 0,
@@ -68,7 +68,8 @@ def crossover(
         margin: The lead that counts as caught up.
         oracle: Also train on all gold training labels.
         recipe: "auto" runs what `train` does, with the rules and without, beside the paper's
-            three curves. "paper" runs only those three, and so gives no `worth`.
+            three curves. "paper" runs only those three, and so gives no `worth`. A recipe of
+            your own adds its curve: see `boxwrench.plugins`. Give several as for `label_model`.
         label_model: A name, class or instance. A list of them, or a mapping from your own names
             to them, compares them on the same budgets and seeds.
         llm_baseline: A chat model to score on `llm_rows` test rows, after it is shown `llm_shots`
@@ -81,7 +82,8 @@ def crossover(
     if llm_baseline is None and (llm_shots, llm_rows) != (0, SAMPLE_ROWS):
         raise BoxwrenchError("--llm-shots and --llm-rows need a model: add --llm-baseline MODEL.")
     chat = None if llm_baseline is None else ChatModel(llm_baseline, max_requests)
-    label_models = _named(label_model)
+    label_models = by_name(label_model, "label model")
+    ours, own_recipes = split_recipes(recipe)
     source, model = read_options(task, rules, options)
     settings = make_settings(
         StudySettings,
@@ -93,13 +95,15 @@ def crossover(
         seeds=seeds,
         margin=margin,
         oracle=oracle,
-        recipe=recipe,
+        recipe=ours,
+        own_recipes=tuple(own_recipes),
     )
     if out is not None:
         check_own_files(out, RESULTS_FILE, *REPORT_FILES)
     loaded = load(source, for_study=True)
     model = model.for_task(loaded)
-    study = Study(loaded, msgspec.structs.replace(settings, end_model=model), label_models)
+    settings = msgspec.structs.replace(settings, end_model=model)
+    study = Study(loaded, settings, label_models, own_recipes, options.get("end_model"))
     baseline = score_chat_model(loaded, chat, model.metric, llm_shots, llm_rows) if chat else {}
     with tempfile.TemporaryDirectory(prefix="boxwrench-") as scratch:
         manifest, records = study.run(Path(shared or out or scratch), jobs, cluster)
@@ -114,28 +118,6 @@ def crossover(
             (Path(out) / name).unlink(missing_ok=True)
         write_report(results, Path(out))
     return results
-
-
-def _named(label_model: Any) -> dict[str, Any]:
-    if isinstance(label_model, Mapping):
-        named = dict(label_model)
-    else:
-        choices = label_model.split(",") if isinstance(label_model, str) else label_model
-        choices = choices if isinstance(choices, list | tuple) else [choices]
-        named = {_name_of(choice): choice for choice in choices}
-        if len(named) < len(choices):
-            raise BoxwrenchError("Two label models have the same name, so one would be lost.")
-    if not named:
-        raise BoxwrenchError("A study needs at least one label model.")
-    return named
-
-
-def _name_of(choice: Any) -> str:
-    if isinstance(choice, str):
-        return choice.strip()
-    if inspect.isclass(choice):
-        return choice.__name__
-    return type(choice).__name__ if type(choice).__repr__ is object.__repr__ else repr(choice)
 
 
 def _counts(given: BudgetsSource) -> tuple[int, ...]:

@@ -13,14 +13,14 @@ class ModelOptions(TypedDict, total=False):
     """Which end model to train.
 
     Args:
-        end_model: "linear", the default, or "transformer".
+        end_model: "linear", the default; "transformer"; or a scikit-learn classifier.
         encoder: A Hugging Face model or a folder; "none" for n-grams alone.
         metric: What it is tuned for and scored by. By default the task's own, or accuracy.
         max_steps: The most steps of any one training stage.
-        end_model_options: The transformer's settings.
+        end_model_options: The settings of the transformer or the classifier.
     """
 
-    end_model: str
+    end_model: Any
     encoder: str | None
     metric: str | None
     max_steps: int | None

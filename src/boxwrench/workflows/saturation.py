@@ -54,7 +54,7 @@ def saturation(
         StudySettings, end_model=model, label_models=(), seeds=seeds, margin=margin, recipe="paper"
     )
     with tempfile.TemporaryDirectory(prefix="boxwrench-") as scratch:
-        study = Study(loaded, settings, {})
+        study = Study(loaded, settings, {}, end_model=options.get("end_model"))
         found = find_saturation(study, test, Path(out or scratch), jobs, cluster)
     if out is not None:
         write_file(Path(out, SATURATION_FILE), msgspec.json.format(msgspec.json.encode(found)))

@@ -2,10 +2,12 @@
 
 from typing import Any, Unpack
 
+from boxwrench.end_models.registry import refuse_to_save
 from boxwrench.fitting.training import train_model
 from boxwrench.io.files import PathLike
 from boxwrench.loading.source import TaskSource
 from boxwrench.model.saved import check_model_folder
+from boxwrench.own_code import is_plug_in
 from boxwrench.rules import RulesSource
 from boxwrench.workflows.estimator import WeakClassifier
 from boxwrench.workflows.options import FitOptions, read_options
@@ -17,7 +19,7 @@ def train(
     *,
     rules: RulesSource | None = None,
     out: PathLike | None = None,
-    recipe: str = "auto",
+    recipe: Any = "auto",
     label_model: Any = "majority",
     seed: int = 0,
     **options: Unpack[FitOptions],
@@ -32,20 +34,25 @@ def train(
         out: A folder to save the model in.
         recipe: "auto" learns from rules, clean labels and unlabelled text together. "paper" trains
             on the covered rows and then on the clean labels, as taggers and transformers always do.
+            Or your own: see `boxwrench.plugins`.
         label_model: A name, a class or an instance.
-        end_model: "linear" or "transformer".
+        end_model: "linear", "transformer", or a scikit-learn classifier.
         encoder: A Hugging Face model or a folder; "none" for n-grams alone.
         metric: What the model is tuned for and scored by. By default the task's own, or accuracy.
         max_steps: The most steps of any one training stage.
-        end_model_options: The transformer's settings.
+        end_model_options: The settings of the transformer or the classifier.
     """
     source, settings = read_options(task, rules, options)
+    end_model = options.get("end_model", "linear")
     if out is not None:
+        if is_plug_in(end_model):
+            refuse_to_save(settings.name)
         check_model_folder(out)
     saved = train_model(
         load(source),
         settings,
         label_model=label_model,
+        end_model=end_model,
         recipe=recipe,
         seed=seed,
         columns=source.columns,

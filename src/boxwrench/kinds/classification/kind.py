@@ -12,7 +12,7 @@ from boxwrench.kinds.classification import checks, labelling, reading, sampling_
 from boxwrench.kinds.classification.predictor import ClassPredictor
 from boxwrench.kinds.label_summary import LabelSummary
 from boxwrench.label_models import LabelModel, make_label_model
-from boxwrench.metrics import Predictions
+from boxwrench.metrics import Predictions, top_classes
 from boxwrench.rules import RuleSet
 from boxwrench.rules.analysis import Analysis, analyze_task
 from boxwrench.task import Split, Task
@@ -39,7 +39,9 @@ class Classification(ClassPredictor, Kind):
         model.fit(votes, labels)
 
     def soft_labels(self, model: LabelModel, votes: Votes, offsets: Ints) -> Floats:
-        return (model.predict_proba(votes) * votes.covered[:, None]).astype(np.float32)
+        soft = model.predict_proba(votes)
+        answered = votes.covered | (model.labels_uncovered & ~top_classes(soft).all(axis=1))
+        return (soft * answered[:, None]).astype(np.float32)
 
     def vote(self, model: LabelModel, votes: Votes, offsets: Ints) -> Predictions:
         return Predictions.of(model.predict_proba(votes))

@@ -127,13 +127,15 @@ class _Sample:
 def _decide(model: LabelModel, votes: Votes, classes: Sequence[str]) -> pl.DataFrame:
     confidence = np.full(len(votes), np.nan)
     leaders = [np.empty((2, 0), dtype=np.int64)]
-    covered = np.flatnonzero(votes.covered)
+    asked = np.flatnonzero(votes.covered | model.labels_uncovered)
     step = max(_PROBABILITIES_AT_ONCE // model.n_classes, 1)
-    for start in range(0, len(covered), step):
-        some = covered[start : start + step]
+    for start in range(0, len(asked), step):
+        some = asked[start : start + step]
         probabilities = model.predict_proba(votes.take(some))[:, : len(classes)]
         confidence[some] = probabilities.max(axis=1)
-        places, labels = np.nonzero(top_classes(probabilities))
+        top = top_classes(probabilities)
+        top[~votes.covered[some] & top.all(axis=1)] = False  # no answer, which is not a tie
+        places, labels = np.nonzero(top)
         leaders.append(np.stack([some[places], labels]))
     rows, labels = np.concatenate(leaders, axis=1)
     alone = np.bincount(rows, minlength=len(votes)) == 1

@@ -14,14 +14,18 @@ from boxwrench.benchmark.download import is_at_hand
 from boxwrench.benchmark.experiment_file import Experiment, StudySpec
 from boxwrench.benchmark.published import published_curves
 from boxwrench.end_models.base import EndModelSettings
+from boxwrench.end_models.own import OwnLearner
 from boxwrench.end_models.registry import check_settings
 from boxwrench.end_models.schedule import read_schedule
 from boxwrench.errors import BoxwrenchError, blaming, did_you_mean, listed, require
+from boxwrench.fitting.own import OwnRecipe
+from boxwrench.fitting.registry import split_recipes
 from boxwrench.io.cache import digest
 from boxwrench.io.parallel import check_placement
 from boxwrench.kinds import kind_named
 from boxwrench.loading.transfer import TRANSLATING, Transfer
 from boxwrench.metrics import check_metric
+from boxwrench.own_code import by_name, is_plug_in
 from boxwrench.study.budgets import parse_budgets
 from boxwrench.study.llm_baseline import SAMPLE_ROWS
 from boxwrench.study.plan import Job, plan_jobs
@@ -120,11 +124,13 @@ class _Planner:
         transfer_of(spec, "any")
         jobs: list[Job] = []
         if command == "crossover":
-            model = kind.make_label_model(spec.label_model, len(task.classes), 0)
-            jobs = plan_jobs(
-                task.outline(settings), settings, {spec.label_model: model.uses_labels}
-            )
-            _check_curves(experiment, spec, [job for job in jobs if job.curve in CURVE_NAMES])
+            uses_labels = {
+                name: kind.make_label_model(name, len(task.classes), 0).uses_labels
+                for name in by_name(spec.label_model, "label model")
+            }
+            jobs = plan_jobs(task.outline(settings), settings, uses_labels)
+            drawn = (*CURVE_NAMES, *settings.own_recipes)
+            _check_curves(experiment, spec, [job for job in jobs if job.curve in drawn])
         elif command == "saturation":  # the sizes depend on the scores: only their number is known
             runs = np.ndindex(BISECTIONS + 1, spec.seeds, task.outline(settings).n_folds)
             jobs = [Job(curve="oracle", seed=s, fold=f, sizes=(size,)) for size, s, f in runs]
@@ -168,7 +174,7 @@ def _under(options: Options, spec: StudySpec) -> StudySpec:
     # The default method, spelt out, would keep the study from sharing another's records.
     own = {k: v for k, v in spec.end_model_options.items() if (k, v) != ("method", "plain")}
     changes: dict[str, Any] = {"end_model": spec.end_model or "linear", "end_model_options": own}
-    if options.protocol == "paper" and spec.end_model != "linear":
+    if options.protocol == "paper" and spec.end_model in (None, "transformer"):
         changes = {
             "end_model": spec.end_model or "transformer",
             "encoder": spec.paper_encoder or (None if spec.encoder == "none" else spec.encoder),
@@ -189,11 +195,16 @@ def _settings(spec: StudySpec, task: Survey) -> StudySettings:
         max_steps=spec.max_steps,
         options=spec.end_model_options,
     )
-    # A lack of PyTorch is no mistake in the file.
-    (read_schedule if model.name == "transformer" else check_settings)(model)
-    same = ("per_class", "budgets_from", "seeds", "margin", "oracle", "recipe")
+    if is_plug_in(model.name):
+        OwnLearner(model.name, model, len(task.classes))
+    else:  # a lack of PyTorch is no mistake in the file
+        (read_schedule if model.name == "transformer" else check_settings)(model)
+    ours, own = split_recipes(spec.recipe)
+    same = ("per_class", "budgets_from", "seeds", "margin", "oracle")
     return StudySettings(
         end_model=model,
+        recipe=ours,
+        own_recipes=tuple(OwnRecipe(choice, task.kind).name for choice in own.values()),
         budgets=parse_budgets(spec.budgets),
         **{name: getattr(spec, name) for name in same},
     )

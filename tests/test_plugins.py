@@ -167,7 +167,7 @@ class TestRecipes:
         assert scores(results, "LikeCft") == scores(results, "cft") != scores(results, "auto")
         assert scores(results, "Supervised") == scores(results, "supervised")
         assert scores(results, "OnTexts") == scores(results, "OnRows")
-        assert results.curves["OnRows"][1].mean > 0.5
+        assert results.curves["OnRows"][1].mean > results.references["largest_class"].score
         assert "OnRows" in (tmp_path / "report.html").read_text()
         assert "OnRows" in (tmp_path / "curves.svg").read_text()
         assert boxwrench.load_results(tmp_path).curves == results.curves

@@ -7,6 +7,8 @@ import sys
 import polars as pl
 import pytest
 
+from boxwrench.study.records import RecordFolder
+
 RULES = "".join(f'[[rule]]\nlabel = "c{k}"\nwords = ["w{k}"]\nunless = ["w9"]\n' for k in range(3))
 QUICK = ("--end-model", "transformer", "--max-steps", 25, "--set", "precision=float32")
 
@@ -40,6 +42,10 @@ def test_every_scenario_of_a_study_learns(cli, encoder, tmp_path):
     assert all(curve[0]["mean"] > 0.9 for curve in results["curves"].values())
     assert results["references"]["oracle"]["score"] > 0.9
     assert results["drawn_settings"][0]["learning_rate"] in (0.01, 0.011)
+    # The first stage learns this task perfectly, which leaves ARS2 nothing to add.
+    runs = [run for record in RecordFolder(tmp_path).read_all()[1] for run in record.runs]
+    [(first, second)] = [run.steps for run in runs if run.curve == "weak"]
+    assert first > 0 and second == 0 and "never beat its first" in done.err
 
 
 def test_a_trained_model_predicts(cli, encoder):

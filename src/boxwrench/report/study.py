@@ -43,7 +43,10 @@ def write_report(results: Results, folder: Path) -> None:
         metric=METRIC_NAMES[results.metric],
         worth=tables.worth_table(results, worth) if worth else None,
         curves=tables.curve_table(results),
-        meanings={CURVE_NAMES[name]: _MEANINGS[name] for name in tables.paper_curves(results)},
+        meanings={
+            CURVE_NAMES.get(name, name): _MEANINGS.get(name, "your own method.")
+            for name in tables.paper_curves(results)
+        },
         references=_references(results),
         metrics=_metrics(results),
         label_models=tables.label_model_table(results) if results.variants else None,

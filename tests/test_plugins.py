@@ -215,7 +215,7 @@ class TestRecipes:
             boxwrench.crossover(task, recipe=recipe, **SMALL)
 
     def test_it_cannot_take_the_name_of_one_of_our_curves(self, task):
-        with pytest.raises(BoxwrenchError, match="One of our curves is called 'cft'"):
+        with pytest.raises(BoxwrenchError, match="Another curve is called 'cft'"):
             boxwrench.crossover(task, recipe={"cft": OnRows}, **SMALL)
 
 
@@ -240,7 +240,7 @@ class TestLabelModels:
             def predict_proba(self, votes):
                 return self.vote.predict_proba(votes)
 
-        boxwrench.crossover(task, label_model=Reads, **SMALL)
+        boxwrench.crossover(task, label_model=Reads, recipe="paper", **SMALL)
         assert counts == [6, 24]
 
     @pytest.mark.parametrize(("silent", "label"), [([0.2, 0.8], "b"), ([0.5, 0.5], None)])

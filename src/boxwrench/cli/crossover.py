@@ -1,5 +1,6 @@
 """`boxwrench crossover`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -48,6 +49,14 @@ def crossover(
         ),
     ] = "auto",
     label_model: options.LabelModel = "majority",
+    write_rows: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Write the rows and budgets, for a method that runs elsewhere."),
+    ] = None,
+    predictions: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Score that method's predictions; repeat for several."),
+    ] = None,
     llm_baseline: Annotated[
         str | None,
         Option(
@@ -81,6 +90,8 @@ def crossover(
         oracle=oracle,
         recipe=recipe,
         label_model=label_model,
+        write_rows=write_rows,
+        predictions=predictions or (),
         llm_baseline=llm_baseline,
         llm_shots=llm_shots,
         llm_rows=llm_rows,

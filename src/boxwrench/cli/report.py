@@ -36,7 +36,7 @@ def report(
 def print_results(results: "Results", page: Path) -> None:
     from boxwrench.cli.terminal import print_table, say
     from boxwrench.metrics import METRIC_NAMES
-    from boxwrench.report import study_tables
+    from boxwrench.report import methods, study_tables
     from boxwrench.study.verdict import summary
 
     def table(title: str, rows: list[list[str]], text_columns: int = 0) -> None:
@@ -59,4 +59,8 @@ def print_results(results: "Results", page: Path) -> None:
         say(f"The encoder's limit of {limit} tokens cuts {share:.1%} of the texts.")
     if results.variants:
         table("Label models", study_tables.label_model_table(results), text_columns=1)
+    if results.settings.own_recipes:
+        table("Every method", methods.score_rows(results), text_columns=1)
+    if results.methods and (results.settings.own_recipes or results.variants):
+        table(methods.difference_title(results), methods.difference_rows(results), text_columns=1)
     say("\n" + "\n".join(summary(results)) + f"\n\nReport: {page}")

@@ -58,7 +58,8 @@ class Fitted:
     @property
     def steps(self) -> tuple[int, ...]:
         """Of a transformer: the step that was kept from each stage."""
-        return getattr(self.classifier, "steps", ())
+        classifier: Any = self.classifier
+        return classifier.steps if self.workspace.settings.name == "transformer" else ()
 
     def predict_proba(self, rows: Ints) -> Floats:
         return self.workspace.probabilities(self.classifier, rows)

@@ -30,7 +30,7 @@ def write_experiment(results: ExperimentResults, folder: Path) -> None:
         png.unlink(missing_ok=True)
     by_seed = pl.col("scores").cast(pl.List(pl.String)).list.join(" ")
     write_table(tables.long_table(results).with_columns(by_seed), csv)
-    write_file(tex, tables.latex(results))
+    write_file(tex, tables.as_latex(results))
     content = render(
         "experiment.html.j2",
         results=results,

@@ -1,12 +1,12 @@
 """An experiment's values, arranged for people, for LaTeX and for programs."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from boxwrench.metrics import METRIC_NAMES
+from boxwrench.report import latex
 from boxwrench.study.experiment import Curve, ExperimentResults, Outcome, against_published
 from boxwrench.study.verdict import CURVE_NAMES, REFERENCE_NAMES
 
@@ -21,12 +21,6 @@ _COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("crossover", "crossover_low", "crossover_high"), pl.Int64),
     **dict.fromkeys(("rules", "model", "not_run"), pl.String),
 }
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "#$%&_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
-    | {"±": r"$\pm$", "–": r"\textendash{}", "\n": " ", "\r": " "}
-)
 
 
 class Line(NamedTuple):
@@ -187,33 +181,19 @@ def _values(outcome: Outcome) -> Iterator[dict[str, Any]]:
         yield {"curve": name, "metric": outcome.metric, "mean": line.score}
 
 
-def latex(results: ExperimentResults) -> str:
+def as_latex(results: ExperimentResults) -> str:
     """A table for each block, so that a long experiment can break across pages."""
-    parts = [f"% {_escape(results.title)}. Needs \\usepackage{{booktabs}}."]
+    parts = []
     if facts := facts_table(results):
-        parts.append(_latex_table(results.title, facts, results.finished))
+        parts.append(latex.table(results.title, facts, _notes(results.finished)))
     for block in blocks(results):
-        parts.append(_latex_table(f"{results.title}. {block.title}", block.table(), block.outcomes))
+        ours = [at for at, line in enumerate(block.lines(), 1) if not line.curve.by]
+        caption = f"{results.title}. {block.title}"
+        parts.append(latex.table(caption, block.table(), _notes(block.outcomes), ranked=ours))
     notes = challenge(results)
     notes += [f"Not run: {o.title}. {o.not_run}" for o in results.outcomes if o.not_run]
-    return "\n\n".join([*parts, *map(_escape, notes)]) + "\n"
+    return latex.document(results.title, [*parts, *map(latex.escape, notes)])
 
 
-def _latex_table(caption: str, rows: list[list[str]], outcomes: Sequence[Outcome]) -> str:
-    header, *body = (" & ".join(map(_escape, row)) + r" \\" for row in rows)
-    notes = [f"{o.title}. {provenance(o)} {o.verdict}" for o in outcomes if provenance(o)]
-    return "\n".join(
-        [
-            r"\begin{table}[htbp]\centering\scriptsize\setlength{\tabcolsep}{3pt}",
-            rf"\caption{{{_escape(caption)}}}",
-            rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}",
-            *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
-            r"\end{tabular}",
-            *(rf"\par\smallskip\raggedright {_escape(note.strip())}" for note in notes),
-            r"\end{table}",
-        ]
-    )
-
-
-def _escape(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", text.translate(_LATEX)).replace(" $\\pm$ ", "$\\pm$")
+def _notes(outcomes: Sequence[Outcome]) -> list[str]:
+    return [f"{o.title}. {provenance(o)} {o.verdict}" for o in outcomes if provenance(o)]

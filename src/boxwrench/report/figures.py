@@ -30,6 +30,7 @@ _CURVES = {
     "auto": ("#D55E00", "D", "-"),
     "semi_supervised": ("#CC79A7", "v", "--"),
 }
+_OTHER_COLOURS = ("#000000", "#56B4E9", "#CC79A7")
 _ONLY_WITH_THE_PAPER = ("label_model", "largest_class")
 _DASHES = ("--", ":", "-.", (0, (8, 3)))
 _STYLE: dict[Any, Any] = {
@@ -88,8 +89,12 @@ def draw_study(results: Results) -> Drawing:
     found = results.crossover
     with _canvas(7.2, 5.2) as figure:
         axes, below = figure.subplots(2, sharex=True, height_ratios=(3, 1.2))
-        for name in paper_curves(results):
-            colour, marker, dashes = _CURVES.get(name, ("#000000", ".", "-"))
+        own, shown = results.settings.own_recipes, paper_curves(results)
+        if own and "auto" in results.curves:  # it is the one to beat
+            shown.append("auto")
+        other_styles = zip(cycle(_OTHER_COLOURS), cycle("*PX."), cycle("-"))
+        for name in dict.fromkeys([*shown, *own]):
+            colour, marker, dashes = _CURVES.get(name) or next(other_styles)
             label = CURVE_NAMES.get(name, name)
             _plot(axes, results.curves[name], label, color=colour, marker=marker, ls=dashes)
         _draw_references(axes, results.references)

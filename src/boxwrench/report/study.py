@@ -6,7 +6,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from boxwrench.io.files import check_own_files, write_file
+from boxwrench.io.tables import write_table
 from boxwrench.metrics import METRIC_NAMES
+from boxwrench.report import methods
 from boxwrench.report import study_tables as tables
 from boxwrench.report.analysis import sections_of
 from boxwrench.report.figures import Drawing, draw_overlay, draw_study, draw_worth
@@ -15,6 +17,7 @@ from boxwrench.study.results import Point, Results
 from boxwrench.study.verdict import CURVE_NAMES, PAPER_CURVES, crossover_in_words, summary, unit_of
 
 REPORT_FILES = ("report.html", "curves.svg", "curves.png", "worth.svg", "worth.png")
+REPORT_FILES += ("methods.csv", "methods.tex")
 
 _MEANINGS = {
     "supervised": "trained on the clean labels alone.",
@@ -43,10 +46,8 @@ def write_report(results: Results, folder: Path) -> None:
         metric=METRIC_NAMES[results.metric],
         worth=tables.worth_table(results, worth) if worth else None,
         curves=tables.curve_table(results),
-        meanings={
-            CURVE_NAMES.get(name, name): _MEANINGS.get(name, "your own method.")
-            for name in tables.paper_curves(results)
-        },
+        meanings={CURVE_NAMES[name]: _MEANINGS[name] for name in tables.paper_curves(results)},
+        methods=methods,
         references=_references(results),
         metrics=_metrics(results),
         label_models=tables.label_model_table(results) if results.variants else None,
@@ -62,6 +63,9 @@ def write_report(results: Results, folder: Path) -> None:
     for name, drawing in drawings.items():
         write_file(folder / f"{name}.svg", drawing.svg)
         write_file(folder / f"{name}.png", drawing.png)
+    if results.methods:  # which the results of 0.1.0 lack
+        write_table(methods.long_table(results), folder / "methods.csv")
+        write_file(folder / "methods.tex", methods.as_latex(results))
 
 
 def _references(results: Results) -> Rows:
@@ -161,7 +165,7 @@ def _method(results: Results) -> Rows:
         ["Rows", rows],
         ["Rules", f"{task.rules:,}, which cover {task.coverage:.1%} of the pool"],
         ["Label model", ", ".join(settings.label_models)],
-        ["Recipe", settings.recipe],
+        ["Recipe", ", ".join([settings.recipe, *settings.own_recipes])],
         ["End model", ", ".join([settings.end_model.name, *chosen])],
         ["Encoder", encoder],
         ["Budgets", f"from {sources[settings.budgets_from]} rows; seeds 1 to {settings.seeds}"],

@@ -28,14 +28,15 @@ def _saved(point: Gain, largest: int) -> str:
 
 
 def paper_curves(results: Results) -> list[str]:
-    """The paper's three, and any other that is not shown as the rules' worth."""
+    """The paper's three, and any other of ours that is not shown as the rules' worth."""
     fair = (results.worth.curve, results.worth.opponent) if results.worth else ()
-    return [name for name in results.curves if name in PAPER_CURVES or name not in fair]
+    ours = [name for name in results.curves if name in CURVE_NAMES]
+    return [name for name in ours if name in PAPER_CURVES or name not in fair]
 
 
 def curve_table(results: Results) -> list[list[str]]:
     leads = list(map(_with_interval, results.crossover.leads))
-    titles = {name: CURVE_NAMES.get(name, name) for name in paper_curves(results)}
+    titles = {name: CURVE_NAMES[name] for name in paper_curves(results)}
     return _by_budget(results, titles, {"Lead (95% interval)": leads})
 
 

@@ -56,8 +56,9 @@ def plan_jobs(
     outline: Outline, settings: StudySettings, uses_labels: Mapping[str, bool]
 ) -> list[Job]:
     """`uses_labels` says, for each label model, whether clean labels can change its soft labels."""
-    if taken := [name for name in settings.own_recipes if name in _OUR_CURVES]:
-        raise BoxwrenchError(f"One of our curves is called {taken[0]!r}. Give yours another name.")
+    names = [*_OUR_CURVES, *settings.own_recipes]
+    if taken := [name for name in settings.own_recipes if names.count(name) > 1]:
+        raise BoxwrenchError(f"Another curve is called {taken[0]!r}. Give yours another name.")
     return [
         job
         for seed in range(1, settings.seeds + 1)

@@ -83,6 +83,14 @@ class Variant(msgspec.Struct, kw_only=True):
     label_model: Reference
 
 
+class Method(msgspec.Struct, kw_only=True):
+    """A curve under one label model, and its paired differences from the study's first method."""
+
+    curve: str
+    label_model: str | None
+    differences: list[Lead]
+
+
 class AutoResults(msgspec.Struct, kw_only=True):
     """What the auto recipe gains over supervised learning, and to what it owes the gain."""
 
@@ -131,6 +139,7 @@ class Results(Context, kw_only=True):
     crossover_equal_cost: Crossover | None = None
     auto: AutoResults | None = None
     variants: dict[str, Variant] = {}
+    methods: list[Method] = []
     class_support: dict[str, int] = {}
     seconds: float = 0.0
 

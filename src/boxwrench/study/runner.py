@@ -58,7 +58,9 @@ class Study:
             for name, choice in self._label_models.items()
         }
         self.draws = Draws(task, settings)
-        self.jobs = plan_jobs(self.draws.outline, settings, uses_labels)
+        planned = plan_jobs(self.draws.outline, settings, uses_labels)
+        run_elsewhere = set(settings.own_recipes) - set(own_recipes)
+        self.jobs = [job for job in planned if job.curve not in run_elsewhere]
 
     def run(
         self, folder: Path, jobs: int = 1, cluster: str | None = None

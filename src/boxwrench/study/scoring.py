@@ -17,6 +17,7 @@ from boxwrench.study.results import (
     AutoResults,
     Context,
     Crossover,
+    Method,
     Point,
     Reference,
     Results,
@@ -143,6 +144,25 @@ class _Comparisons:
             self._budgets, lead.means, margin, lead.replicates, self._board.n_test
         )
 
+    def methods(self, others: Sequence["_Comparisons"]) -> list[Method]:
+        """Each curve under each label model, less the best of our recipes under the first."""
+        own = self._board.context.settings.own_recipes
+        first = "auto" if "auto" in self.names else "cft"
+        # Every `_Comparisons` resamples by the same draws, so their replicates are paired.
+        every = {
+            each.keys[name]: each._curves[name]
+            for name in dict.fromkeys([first, *own, *self.names])
+            for each in (self, *others)
+        }
+        return [
+            Method(
+                curve=curve,
+                label_model=label_model,
+                differences=paired_leads(self._budgets, *lead_over(self._curves[first], resampled)),
+            )
+            for (curve, label_model), resampled in every.items()
+        ]
+
     def variant(self) -> Variant:
         return Variant(
             curves={name: self._board.points(self.keys[name]) for name in self.names},
@@ -179,6 +199,7 @@ def score_study(manifest: Manifest, records: Sequence[Record]) -> Results:
     board, context = Scoreboard(manifest, records), manifest.context
     first, *others = context.settings.label_models
     compared = _Comparisons(board, first)
+    further = {name: _Comparisons(board, name) for name in others}
     main = compared.variant()
     references = {"label_model": main.label_model}
     trivial = predictor_named(context.task.kind).trivial_answers(np.array(manifest.gold))
@@ -196,7 +217,8 @@ def score_study(manifest: Manifest, records: Sequence[Record]) -> Results:
         worth=compared.worth(),
         crossover=main.crossover,
         weak_worth=compared.crossover("supervised", "weak", margin=0),
-        variants={name: _Comparisons(board, name).variant() for name in others},
+        variants={name: each.variant() for name, each in further.items()},
+        methods=compared.methods(list(further.values())),
         class_support=board.class_support(),
         seconds=round(sum(record.seconds for record in records), 1),
     )

@@ -1,6 +1,8 @@
 """The crossover study, from a task to its results and report."""
 
+import os
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -11,7 +13,7 @@ from boxwrench.benchmark.published import published_curves
 from boxwrench.end_models.base import make_settings
 from boxwrench.errors import BoxwrenchError
 from boxwrench.fitting.registry import split_recipes
-from boxwrench.io.files import PathLike, check_own_files
+from boxwrench.io.files import PathLike, check_own_files, guarding
 from boxwrench.io.parallel import check_placement
 from boxwrench.kinds import kind_named
 from boxwrench.loading.source import TaskSource
@@ -19,6 +21,7 @@ from boxwrench.own_code import by_name
 from boxwrench.report.study import REPORT_FILES, write_report
 from boxwrench.rules import RulesSource
 from boxwrench.services.chat import ChatModel
+from boxwrench.study import elsewhere
 from boxwrench.study.budgets import BudgetsSource, parse_budgets
 from boxwrench.study.llm_baseline import SAMPLE_ROWS, score_chat_model
 from boxwrench.study.records import RecordFolder
@@ -46,6 +49,8 @@ def crossover(
     oracle: bool = False,
     recipe: Any = "auto",
     label_model: Any = "majority",
+    write_rows: PathLike | None = None,
+    predictions: PathLike | Sequence[PathLike] = (),
     llm_baseline: str | None = None,
     llm_shots: int = 0,
     llm_rows: int = SAMPLE_ROWS,
@@ -72,6 +77,9 @@ def crossover(
             your own adds its curve: see `boxwrench.plugins`. Give several as for `label_model`.
         label_model: A name, class or instance. A list of them, or a mapping from your own names
             to them, compares them on the same budgets and seeds.
+        write_rows: A folder for the texts, the votes and each budget's labels, for a method that
+            runs elsewhere.
+        predictions: Tables of what such methods predict. Each adds a curve, named as its file is.
         llm_baseline: A chat model to score on `llm_rows` test rows, after it is shown `llm_shots`
             labelled ones, in at most `max_requests` requests.
         jobs: Local processes to run in.
@@ -84,6 +92,7 @@ def crossover(
     chat = None if llm_baseline is None else ChatModel(llm_baseline, max_requests)
     label_models = by_name(label_model, "label model")
     ours, own_recipes = split_recipes(recipe)
+    files = [predictions] if isinstance(predictions, str | os.PathLike) else predictions
     source, model = read_options(task, rules, options)
     settings = make_settings(
         StudySettings,
@@ -96,7 +105,7 @@ def crossover(
         margin=margin,
         oracle=oracle,
         recipe=ours,
-        own_recipes=tuple(own_recipes),
+        own_recipes=(*own_recipes, *map(elsewhere.curve_name, files)),
     )
     if out is not None:
         check_own_files(out, RESULTS_FILE, *REPORT_FILES)
@@ -104,15 +113,21 @@ def crossover(
     model = model.for_task(loaded)
     settings = msgspec.structs.replace(settings, end_model=model)
     study = Study(loaded, settings, label_models, own_recipes, options.get("end_model"))
+    with guarding(out and Path(out, "methods.csv")):
+        brought = [elsewhere.read_predictions(study, file) for file in files]
+    if write_rows is not None:
+        elsewhere.write_rows(study, write_rows)
     baseline = score_chat_model(loaded, chat, model.metric, llm_shots, llm_rows) if chat else {}
     with tempfile.TemporaryDirectory(prefix="boxwrench-") as scratch:
         manifest, records = study.run(Path(shared or out or scratch), jobs, cluster)
+    manifest.keys += [record.key for record in brought]
+    records += brought
     _add_background(manifest.context, loaded)
     manifest.context.references |= baseline
     with progress.step("Estimating what the rules add"):
         results = score_study(manifest, records)
     if out is not None:
-        RecordFolder(Path(out)).finish(manifest, records if shared else ())
+        RecordFolder(Path(out)).finish(manifest, records if shared else brought)
         write_results(results, Path(out))
         for name in REPORT_FILES:  # an earlier study here may have drawn more figures
             (Path(out) / name).unlink(missing_ok=True)

@@ -16,8 +16,15 @@ from boxwrench.report.pages import render
 from boxwrench.study.results import Point, Results
 from boxwrench.study.verdict import CURVE_NAMES, PAPER_CURVES, crossover_in_words, summary, unit_of
 
-REPORT_FILES = ("report.html", "curves.svg", "curves.png", "worth.svg", "worth.png")
-REPORT_FILES += ("methods.csv", "methods.tex")
+REPORT_FILES = (
+    "report.html",
+    "curves.svg",
+    "curves.png",
+    "worth.svg",
+    "worth.png",
+    "methods.csv",
+    "methods.tex",
+)
 
 _MEANINGS = {
     "supervised": "trained on the clean labels alone.",

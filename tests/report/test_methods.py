@@ -53,3 +53,6 @@ def test_only_ranked_rows_compete_and_ties_share_the_bold():
     rows = [["", "10"], ["a", "0.5 ± 0.1"], ["b", "0.5 ± 0.2"], ["c", "0.4"], ["published", "0.9"]]
     bold = re.findall(r"(\w+) & \\textbf", latex.table("", rows, ranked=[1, 2, 3]))
     assert bold == ["a", "b"]
+    assert "e5-2 & $-$0.5 ($-$1.0, +0.2)" in latex.table(
+        "", [["", ""], ["e5-2", "-0.5 (-1.0, +0.2)"]]
+    )

@@ -26,7 +26,7 @@ def table(
 
     Those rows' cells start with a score, and scores that print alike are equally good.
     """
-    cells = [list(map(escape, row)) for row in rows]
+    cells = [[re.sub(r"(?<![^ (])-(?=\d)", "$-$", escape(cell)) for cell in row] for row in rows]
     for column in range(1, len(rows[0])):
         scores = {at: float(rows[at][column].split()[0]) for at in ranked}
         for at in (at for at in ranked if scores[at] == max(scores.values())):

@@ -59,7 +59,7 @@ def long_table(results: Results) -> pl.DataFrame:
 def as_latex(results: Results) -> str:
     title = f"{results.task.name}: test {METRIC_NAMES[results.metric]}"
     seeds, scores = results.settings.seeds, score_rows(results)
-    caption = f"{title}, mean ± standard deviation of {seeds} seed{'s' * (seeds > 1)}"
+    caption = f"{title}, mean and standard deviation of {seeds} seed{'s' * (seeds > 1)}"
     notes = []
     if results.development_labels and results.development_curves:
         names = ", ".join(CURVE_NAMES[name] for name in results.development_curves)

@@ -297,3 +297,10 @@ def test_offsets_that_are_all_shifted_are_refused(tmp_path):
     rows = [{"text": f"In Oslo city at {hour}", "spans": [[5, 9, "LOC"]]} for hour in range(6)]
     with pytest.raises(BoxwrenchError, match=r"row 1: .*'lo c'.* 6 of 6 spans"):
         read(tmp_path / "a.jsonl", lines(*rows))
+
+
+def test_columns_are_read_up_to_their_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("boxwrench.kinds.tagging.io.conll.MAX_TOKENS", len(TOKENS))
+    assert tagged(read(tmp_path / "a.conll", columns() + "\n\n")) == ([TOKENS], TAGS)
+    with pytest.raises(BoxwrenchError, match="over 5 tokens"):
+        read(tmp_path / "a.conll", columns() + "more O\n")

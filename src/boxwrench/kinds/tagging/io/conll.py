@@ -12,12 +12,13 @@ import numpy as np
 import polars as pl
 
 from boxwrench.errors import BoxwrenchError, BoxwrenchWarning, ignoring, listed, warn
-from boxwrench.io.tables import Table, TableSource, limits
+from boxwrench.io.tables import Table, TableSource
 from boxwrench.io.tables.delimited import Lines
 from boxwrench.io.text import open_text
 from boxwrench.kinds.tagging.io.spans import TAG
 
 SUFFIXES = (".conll", ".conll03", ".conll2003", ".bio", ".iob", ".iob2", ".bioes")
+MAX_TOKENS = 5_000_000  # reading these takes 2.5 GB
 
 _SHARED_SUFFIXES = (".txt", ".tsv", ".train", ".dev", ".testa", ".testb", ".test", "")
 _SPLIT_NAMES = {
@@ -163,12 +164,14 @@ def _without_comments(document: _Document) -> _Document:
 
 
 def _read_file(path: Path, encoding: str | None) -> Table:
-    documents, size = [], 0
-    for document in _documents(path, encoding):
-        documents.append(document)
-        if (size := size + len(document)) > limits.MAX_CELLS:
-            raise BoxwrenchError(f"{path} has over {limits.MAX_CELLS:,} tokens, the limit.")
-    if not size:
+    with open_text(path, encoding) as stream:
+        filled = filter(str.strip, Lines(stream, str(path)))
+        if next(islice(filled, MAX_TOKENS, None), None):
+            raise BoxwrenchError(
+                f"{path} has over {MAX_TOKENS:,} tokens, the limit for CoNLL columns. Split it, or "
+                "save it as JSON Lines with `tokens` and `tags`."
+            )
+    if not (documents := list(_documents(path, encoding))):
         raise BoxwrenchError(f"{path} is empty: it has no tokens.")
     _drop_counters([cells for document in documents for _, cells, _ in document])
     tokens, tags = [], []

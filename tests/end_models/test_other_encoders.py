@@ -143,6 +143,11 @@ def test_a_saved_model_keeps_its_pooling_and_prompt(tmp_path, recwarn):
     assert loaded.predict_proba(TEXTS) == pytest.approx(model.predict_proba(TEXTS))
     assert not [warning for warning in recwarn if "has changed" in str(warning.message)]
 
+    words = folder / "tokenizer.json"
+    words.write_text(words.read_text().replace('"card"', '"cart"'))
+    with pytest.raises(BoxwrenchError, match="has changed since this model was trained"):
+        boxwrench.load_model(tmp_path / "model")
+
     shutil.rmtree(folder)
     with pytest.raises(BoxwrenchError, match="There is no folder"):
         boxwrench.load_model(tmp_path / "model").predict(TEXTS)

@@ -274,7 +274,7 @@ def test_no_input_is_replaced(tmp_path):
     table.parent.mkdir()
     table.write_text(content := "text,label\n" + "".join(f"row {n},{n % 2}\n" for n in range(40)))
     experiment = {"name": "mine", "command": "tasks", "study": [{"task": str(table)}]}
-    with pytest.raises(boxwrench.BoxwrenchError, match="would replace the input"):
+    with pytest.raises(boxwrench.BoxwrenchError, match=r"table\.csv is not from boxwrench"):
         boxwrench.reproduce(experiment, out=tmp_path)
     assert table.read_text() == content
 

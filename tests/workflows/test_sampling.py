@@ -111,11 +111,15 @@ def test_rules_see_the_same_cells_after_a_merge_has_guarded_them(cli, tmp_path, 
     assert boxwrench.label(merged, rules=rules)["weak_label"].count() == 40
 
 
-def test_development_rows_under_another_text_column_get_a_warning(frame, rules):
+def test_development_rows_under_another_text_column_are_still_set_aside(frame, rules):
     frame = frame.with_columns(subject=pl.lit("Re:"))
     merged = boxwrench.merge(frame, filled(boxwrench.sample(frame, rules=rules, size=5)))
+    assert (
+        len(boxwrench.load_task(merged, rules=rules, text_column=["subject", "text"]).development)
+        == 5
+    )
     with pytest.warns(BoxwrenchWarning, match="development rows, but none is in"):
-        boxwrench.load_task(merged, rules=rules, text_column=["subject", "text"])
+        boxwrench.load_task(merged.with_columns(pl.col("text") + "!"), rules=rules)
 
 
 def test_a_label_such_as_007_is_kept_or_noticed(tmp_path, frame):

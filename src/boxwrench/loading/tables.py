@@ -1,8 +1,12 @@
 """A table as a task: each row gets the role that its label and its split give it."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
+import polars as pl
 
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.tables import Columns, Table
@@ -11,6 +15,9 @@ from boxwrench.kinds.detection import kind_of_table
 from boxwrench.rules import RuleSet
 from boxwrench.rules.development import set_development_aside
 from boxwrench.task import Role, Task
+from boxwrench.votes import Ints
+
+_MOST_TEXT_COLUMNS = 3
 
 
 def task_from_table(name: str, table: Table, columns: Columns, rules: RuleSet | None) -> Task:
@@ -39,12 +46,27 @@ def task_from_table(name: str, table: Table, columns: Columns, rules: RuleSet | 
     if rules is not None and rules.development and labelled.any():
         task = set_development_aside(task, rules.development)
         if not task.development and set(rules.development).isdisjoint(whole.rows.fingerprints()):
-            warn(
-                f"The rules record development rows, but none is in {table.name}. If they were "
-                "drawn from it, give the same --text-column, or the rules are scored on rows read "
-                "to write them."
-            )
+            rows = _drawn_under_other_columns(table, columns, rules.development)
+            task = set_development_aside(task, whole.rows.take(rows).fingerprints())
     return _without_copies_of_test_rows(task, table.name)
+
+
+def _drawn_under_other_columns(table: Table, columns: Columns, recorded: Sequence[str]) -> Ints:
+    """Rows are recorded by their text, which another choice of text columns changes."""
+    hidden = {table.header(columns.label, "label"), table.header(columns.split, "split")}
+    texts = [c for c in table.frame if c.dtype == pl.String and c.name not in hidden and c.count()]
+    texts.sort(key=lambda column: column.str.len_bytes().sum(), reverse=True)
+    names = [column.name for column in texts[:_MOST_TEXT_COLUMNS]]
+    for choice in (choice for size in (1, 2, 3) for choice in permutations(names, size)):
+        with suppress(BoxwrenchError):  # as where a relation's entities are not in those columns
+            marks = table.rows(Columns(choice, columns.label, columns.split)).fingerprints()
+            if (rows := np.flatnonzero(np.isin(marks, recorded))).size:
+                return rows
+    warn(
+        f"The rules record development rows, but none is in {table.name}. If they were drawn from "
+        "it before its texts were edited, the rules are scored on rows read to write them."
+    )
+    return np.empty(0, dtype=np.int64)
 
 
 def _without_copies_of_test_rows(task: Task, name: str) -> Task:

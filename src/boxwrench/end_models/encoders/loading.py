@@ -13,7 +13,7 @@ from boxwrench.end_models.encoders.settings import (
 )
 from boxwrench.end_models.encoders.with_onnx import OnnxEncoder
 from boxwrench.end_models.encoders.with_torch import TorchEncoder
-from boxwrench.errors import warn
+from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.hub import DownloadError, ModelFiles
 
 
@@ -36,8 +36,13 @@ def restore_encoder(
     else:
         encoder = _of_format_1(name, identity, token_limit)
         is_same = encoder.format_1_identity == identity
-    if not is_same:
-        warn(f"The encoder {name} has changed since this model was trained.")
+    if not is_same and (settings or isinstance(encoder, OnnxEncoder)):
+        raise BoxwrenchError(
+            f"The encoder {name} has changed since this model was trained, so its answers would "
+            "be wrong. Put the old encoder back, or train again."
+        )
+    if not is_same:  # That hash also follows how PyTorch prints a layer.
+        warn(f"The encoder {name} may have changed since this model was trained.")
     return encoder
 
 

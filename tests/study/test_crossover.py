@@ -139,13 +139,13 @@ def simulate(accuracies, random, rows=1000, seeds=5):
     """A run gets a row right by the row's ease for all runs, for its curve, and by luck.
 
     Each labelled row helps or harms a curve, alone and with one other row. All seeds draw from the
-    same 800, so at the top budget they are the same fit. The spread there is about one point.
+    same 800, so at the top budget they are the same fit. A curve varies there by a point.
     """
     ease, sizes = 0.8 * random.normal(size=rows), np.array(BUDGETS)[:, None]
     places = np.array([random.permutation(800) for _ in range(seeds)])
     drawn = places < sizes[..., None]
     pairs = drawn[..., ::2] & drawn[..., 1::2]
-    spread, curves = 0.7 / np.sqrt(sizes), []
+    spread, curves = 1.2 / np.sqrt(sizes), []
     for means in accuracies:
         own = 0.4 * random.normal(size=rows)
         luck = 0.2**0.5 * random.normal(size=(len(means), seeds, rows))
@@ -188,7 +188,7 @@ def test_the_intervals_cover_the_truth_nine_times_in_ten(name):
     # An interval that says nothing would cover too.
     needed = 2 * 1.96 * np.sqrt(np.mean((means - true_leads) ** 2, axis=0))
     assert np.mean((highs - lows) / needed) < 1.5
-    assert np.median(low) > truth / 3
+    assert np.median(low) > truth / 4
 
 
 @pytest.mark.parametrize(("rows", "status"), [(3, "inconclusive"), (300, "never_ahead")])

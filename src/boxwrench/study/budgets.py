@@ -80,7 +80,8 @@ def draw_order(valid: Ints, gold: Ints, source: str, seed: int) -> Ints:
 def seed_overlaps(sizes: Sequence[int], task: TaskFacts, source: str) -> Floats:
     """The part of each budget's rows that two seeds of `draw_order` share, on average."""
     valid = task.rows["valid"] * (1 - 1 / task.folds if task.folds else 1)
-    groups = {"valid": [valid], "both": [valid, task.rows["train"]], "train": [task.rows["train"]]}
+    gold = float(task.rows["train"])
+    groups = {"valid": [valid], "both": [valid, gold], "train": [gold]}
     left, shared = np.array(sizes, dtype=float), np.zeros(len(sizes))
     for available in groups[source]:
         taken = np.minimum(left, available)

@@ -7,6 +7,7 @@ from typing import Any
 
 from boxwrench.errors import BoxwrenchError, require
 from boxwrench.io.cache import digest
+from boxwrench.io.hub import ModelFiles, discreetly, root_cause
 from boxwrench.services.translate_directions import Direction, direction
 from boxwrench.services.translation import SENTENCE_END, join_pieces, split_to_fit
 
@@ -30,12 +31,16 @@ class LocalTranslator:
     def _loaded(self) -> tuple[Any, Any]:
         torch, transformers = require("torch", "torch"), require("transformers", "torch")
         transformers.logging.disable_progress_bar()
+        files = ModelFiles(self._name)
+        files.prefetch()
+        found = {"revision": files.revision or "main", "trust_remote_code": False}
         try:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(self._name)
-            model = transformers.AutoModelForSeq2SeqLM.from_pretrained(self._name)
-        except (OSError, ValueError) as error:
-            cause = str(error).partition("\n")[0]
-            raise BoxwrenchError(f"Cannot load the translator {self._name!r}: {cause}") from error
+            with discreetly():
+                tokenizer = transformers.AutoTokenizer.from_pretrained(self._name, **found)
+                model = transformers.AutoModelForSeq2SeqLM.from_pretrained(self._name, **found)
+        except Exception as error:  # the loaders let through the errors of a dozen libraries
+            cause = root_cause(error)
+            raise BoxwrenchError(f"Cannot load the translator {self._name!r}: {cause}.") from error
         return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu")
 
     def translate(

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from boxwrench.end_models.base import EndModelSettings
+from boxwrench.end_models.selection import class_balance
 from boxwrench.fitting import Labels, Workspace
 from boxwrench.fitting.auto import Auto
 from boxwrench.rules.views import View, read_view
@@ -28,6 +29,8 @@ def pseudo_labels(task: Task, split: Split, encoder: str | None, seed: int) -> F
     fitted = Auto().fit(Workspace.of(searched, EndModelSettings(encoder=encoder)), labels, seed)
     temperature = _TEMPERATURE if len(labels) else _TEMPERATURE_WITHOUT_LABELS
     sharpened = fitted.predict_proba(np.arange(len(split))) ** (1 / temperature)
+    # The recipe keeps half of the log prior, which would flatter a rule for a rare class.
+    sharpened *= class_balance(np.bincount(labels.values, minlength=len(task.classes)) * 1.0) ** 0.5
     probabilities = sharpened / sharpened.sum(axis=1, keepdims=True)
     probabilities[labels.rows] = np.eye(len(task.classes))[labels.values]
     return probabilities

@@ -79,6 +79,10 @@ def _f1_over_all_classes(totals: Totals) -> Floats:
 def inverse_temperature(logits: Floats, targets: Floats) -> float:
     """The factor on held-out logits that best calibrates them; near 1 when labels are few."""
     factors = np.geomspace(1 / 4, 8, 31)
-    right = (logits * targets).sum()
-    losses = [logsumexp(factor * logits, axis=1).sum() - factor * right for factor in factors]
+    gaps = logits - logits.max(axis=1, keepdims=True)
+    right = (gaps * targets).sum()
+    # SciPy's logsumexp would find the rows' maxima again for each factor, at five times the cost.
+    losses = [
+        np.log(np.exp(factor * gaps).sum(axis=1)).sum() - factor * right for factor in factors
+    ]
     return float(factors[(losses + 2 * np.log(factors) ** 2).argmin()])

@@ -1,11 +1,13 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import polars as pl
 import pytest
 
 import boxwrench
+from boxwrench.task import Rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")
 
@@ -133,3 +135,17 @@ def test_the_default_tagger_runs_without_torch(project):
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_study_measures_the_tagger_that_train_saves_in_any_order_of_rows(notes, project):
+    read = Rows.from_texts([row["text"] for row in notes[80:82]]).fingerprints()
+    rules = replace(boxwrench.load_rules("rules.toml"), development=tuple(read))
+    pool = [row | {"spans": None} for row in notes[:80]]
+    few = pl.DataFrame([*notes[80:83], *pool, *notes[120:]])
+    results = boxwrench.crossover(few, rules=rules, budgets="all", seeds=1)
+    worth = results.worth
+    assert (worth.curve, worth.opponent) == ("cft_equal_cost", "supervised_equal_cost")
+    scores = boxwrench.train(few.reverse(), rules=rules, seed=1).scores_
+    studied = [results.curves[name][0].mean for name in (worth.curve, worth.opponent)]
+    assert [score.value for score in scores] == pytest.approx(studied)
+    assert results.curves["supervised"][0].mean < studied[1] < 1

@@ -12,6 +12,8 @@ from boxwrench.benchmark import download
 from boxwrench.benchmark.experiment_file import bundled, read_experiment
 from boxwrench.end_models.linear import LinearLearner
 from boxwrench.study import runner
+from boxwrench.study.experiment import Curve, Outcome, against_published
+from boxwrench.study.results import Worth
 from boxwrench.workflows.experiments import plan
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")
@@ -338,3 +340,16 @@ def test_a_verdict_reads_only_the_curves_that_are_shown(ran, tmp_path, curves):
         leads, abs=1e-5
     )
     assert ("CFT" in outcome["verdict"]) == ("cft" in curves)
+
+
+def test_development_rows_count_against_the_published_budget():
+    curves = [
+        Curve(name=name, metric="accuracy", mean=[0.6, 0.7, 0.8, 0.9]) for name in ("auto", "cft")
+    ]
+    curves.append(Curve(name="cft", metric="accuracy", mean=[0.5, 0.6, 0.65, 0.85], by="the paper"))
+    worth = Worth(curve="auto", opponent="semi_supervised", development_labels=250, points=[])
+    budgets = [125, 250, 500, 1000]
+    outcome = Outcome(panel="p", name="", task="t", budgets=budgets, curves=curves, worth=worth)
+    # 250 + 250 labels fit into 500, and 500 + 250 into 1,000.
+    assert against_published([outcome], "auto") == [("p", 500, 0.7, 0.65), ("p", 1000, 0.8, 0.85)]
+    assert [pair.labels for pair in against_published([outcome], "cft")] == budgets

@@ -1,10 +1,11 @@
 """The contents of experiment.json: what came of each study of an experiment."""
 
+from bisect import bisect_right
 from typing import NamedTuple
 
 import msgspec
 
-from boxwrench.study.results import FORMAT, Crossover, Reference
+from boxwrench.study.results import FORMAT, Crossover, Reference, Worth
 
 
 class Curve(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -33,6 +34,7 @@ class Outcome(msgspec.Struct, kw_only=True, omit_defaults=True):
     unit: str = ""
     curves: list[Curve] = []
     crossover: Crossover | None = None
+    worth: Worth | None = None
     references: dict[str, Reference] = {}
     verdict: str = ""
     facts: dict[str, float] = {}
@@ -63,7 +65,7 @@ class ExperimentResults(msgspec.Struct, kw_only=True):
 
 
 class ScorePair(NamedTuple):
-    """One of our scores, and the better of the published weak and CFT scores at its budget."""
+    """The better of the published weak and CFT scores, and ours from no more labels."""
 
     study: str
     labels: int
@@ -76,8 +78,12 @@ class ScorePair(NamedTuple):
 
 
 def against_published(outcomes: list[Outcome], challenger: str) -> list[ScorePair]:
+    """Development rows count as labels, so a budget that they alone would exceed has no pair."""
     found = []
     for outcome in outcomes:
+        extra = 0
+        if outcome.worth and challenger in (outcome.worth.curve, outcome.worth.opponent):
+            extra = outcome.worth.development_labels
         for ours in (c for c in outcome.curves if c.name == challenger and not c.by):
             rivals = [
                 curve.mean
@@ -85,6 +91,8 @@ def against_published(outcomes: list[Outcome], challenger: str) -> list[ScorePai
                 if curve.by and curve.name in ("weak", "cft") and curve.metric == ours.metric
             ]
             best = map(max, zip(*rivals, strict=True))
-            points = zip(outcome.budgets, ours.mean, best, strict=bool(rivals))
-            found += [ScorePair(outcome.title, *point) for point in points]
+            for labels, published in zip(outcome.budgets, best, strict=bool(rivals)):
+                if affordable := bisect_right(outcome.budgets, labels - extra):
+                    score = ours.mean[affordable - 1]
+                    found.append(ScorePair(outcome.title, labels, score, published))
     return found

@@ -85,7 +85,7 @@ class Bench:
         encoder = results.features.get("encoder") or "none"
         outcome.model = f"{_model(spec, encoder)}, label model {settings.label_models[0]}"
         outcome.budgets, outcome.unit = results.budgets, unit_of(results)
-        outcome.metric = results.metric
+        outcome.metric, outcome.worth = results.metric, results.worth
         outcome.crossover, outcome.verdict = _verdict(results, shown, folder)
         outcome.references = {
             name: line for name, line in results.references.items() if name != "largest_class"

@@ -87,7 +87,7 @@ def test_what_cannot_be_read_is_refused_with_its_row(cell, message):
 @pytest.mark.parametrize("labels", [[0, -1, 1], ["0.0", "-1.0", "1.0"]])
 def test_minus_one_among_numbers_needs_a_class_list(labels):
     with pytest.raises(BoxwrenchError, match=r"row 2: .*--classes=-1,0,1 .*--classes=0,1 "):
-        read(labels, ruled=["1"])
+        read(labels, ruled=["1"], from_fit=isinstance(labels[0], str))
 
 
 @pytest.mark.parametrize(

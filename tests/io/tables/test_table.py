@@ -84,7 +84,7 @@ def test_entities_that_do_not_fit_the_text_are_reported():
 def test_text_stored_as_bytes_is_decoded():
     table = read_table(pl.DataFrame({"text": ["Größe".encode()], "blob": [b"\xff"]}))
     assert table.rows(Columns()).texts == ["Größe"]
-    with pytest.raises(BoxwrenchError, match="'blob' is not UTF-8"):
+    with pytest.raises(BoxwrenchError, match="row 1: column 'blob' is not UTF-8"):
         table.rows(Columns(("blob",)))
 
 

@@ -50,7 +50,7 @@ def read_labels(
 ) -> LabelCells:
     """A name that the rules or a class list hold is always that class, whatever it looks like.
 
-    `from_fit` says that -1 is scikit-learn's mark for no label even among other numbers, and that
+    `from_fit` says that the number -1 is scikit-learn's mark for no label, and that other
     numbers may be indices into the class list.
     """
     header = table.header(columns.label, "label")
@@ -63,7 +63,7 @@ def read_labels(
         raise _too_many(table)
     times = dict(found.sort("count", "label", descending=[True, False]).iter_rows())
     reading = _Reading(table, cells, times, Known() if rules is None else rules)
-    reading.read_minus_one(from_fit)
+    reading.read_minus_one(from_fit and label_type(table, columns) is not str)
     reading.read_whole_numbers()
     reading.refuse_several_classes()
     if table.follows_text(header, columns):
@@ -225,7 +225,7 @@ def label_type(table: Table, columns: Columns) -> type:
     dtype: Any = column.dtype.inner if isinstance(column.dtype, pl.List) else column.dtype
     if dtype == MIXED:  # numbers, with such marks as "" among them
         kinds = set(column.struct[1].drop_nulls())
-        return next((kind for kind in (float, int, bool) if kind.__name__ in kinds), str)
+        return next((kind for kind in (bool, float, int) if kind.__name__ in kinds), str)
     numbers = int if dtype.is_integer() else float if dtype.is_float() else str
     return bool if dtype == pl.Boolean else numbers
 

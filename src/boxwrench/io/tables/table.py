@@ -112,7 +112,9 @@ class Table:
             try:
                 column = column.cast(pl.String)
             except pl.exceptions.PolarsError as error:
-                raise BoxwrenchError(f"{self.name}: column {header!r} is not UTF-8.") from error
+                row = [c and c.decode(errors="ignore").encode() != c for c in column].index(True)
+                place = f"{self.place(row)}: column {header!r}"
+                raise BoxwrenchError(f"{place} is not UTF-8.") from error
         if (bad := unreadable(column, lists).arg_true()).len():
             kind = column.struct[1][bad[0]] if column.dtype == MIXED else "list or an object"
             raise BoxwrenchError(

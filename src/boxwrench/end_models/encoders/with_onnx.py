@@ -15,7 +15,7 @@ from boxwrench.end_models.encoders.settings import USUAL_TOKEN_LIMIT, EncoderSet
 from boxwrench.errors import BoxwrenchError, listed
 from boxwrench.io.cache import digest
 from boxwrench.io.hub import ModelFiles
-from boxwrench.votes import Floats
+from boxwrench.votes import Floats, Ints
 
 _INPUTS = {"input_ids", "attention_mask", "token_type_ids", "position_ids"}
 _POOLED = "sentence_embedding"  # the output of a graph that does its own pooling
@@ -85,7 +85,7 @@ class OnnxEncoder(SentenceEncoder):
         text = (self.settings.prompt or "") + self._shortened(text)
         tokens = self._tokenizer.encode(text.lower() if self.settings.lower_case else text)
         ids = np.array([tokens.ids])
-        known = {
+        known: dict[str, Ints] = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),

@@ -1,6 +1,6 @@
-"""Label models against majority vote on seven vote sets.
+"""Label models against majority vote on ten vote sets, of which three are held out.
 
-    python benchmarks/label_model_accuracy.py DATA [--split train] [--out FILE.csv]
+    python benchmarks/label_model_accuracy.py DATA [--sets held-out] [--split train] [--out FILE]
 
 Each model is fitted to the training split's votes, with no labels or with 100 from the validation
 split (the mean of five draws). Ties count at their expected value. Develop with `--split train`,
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from vote_sets import vote_sets
+from vote_sets import VOTE_SETS
 
 from boxwrench.errors import BoxwrenchWarning
 from boxwrench.label_models import LABEL_MODELS, make_label_model
@@ -62,12 +62,13 @@ def print_tables(results: pl.DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--sets", choices=list(VOTE_SETS), default="development")
     parser.add_argument("--split", choices=["test", "train"], default="test")
     parser.add_argument("--out", type=Path, help="a CSV file for the scores of every draw")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", BoxwrenchWarning)
 
-    tasks = list(vote_sets(arguments.data))
+    tasks = list(VOTE_SETS[arguments.sets](arguments.data))
     runs = [(name, 0) for name in LABEL_MODELS if name != "snorkel-search"]
     runs += [(name, 100) for name in ("auto", "dawid-skene", "snorkel-search")]
     rows = [

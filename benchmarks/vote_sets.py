@@ -1,4 +1,4 @@
-"""The seven vote sets on which label models are compared, read from a folder of datasets."""
+"""The vote sets on which label models are compared, read from a folder of datasets."""
 
 import json
 from collections.abc import Iterator
@@ -45,7 +45,8 @@ def _massive18(data: Path) -> Task:
     return _keyword_task("MASSIVE18", classes, parts, data / "published-lfs/massive18.json")
 
 
-def vote_sets(data: Path) -> Iterator[Task]:
+def development_sets(data: Path) -> Iterator[Task]:
+    """The seven that `auto` was developed on."""
     yield read_wrench(data / "claude9.zip", "Claude9")
     for name in ("ChemProt", "TREC", "YouTube"):
         yield read_wrench(data / "wrench" / name.lower(), name)
@@ -54,3 +55,19 @@ def vote_sets(data: Path) -> Iterator[Task]:
     rules_file = data / "published-lfs/banking77-gpt4o.json"
     yield _keyword_task("Banking77, GPT-4o", bank.classes, parts, rules_file)
     yield _massive18(data)
+
+
+def held_out_sets(data: Path) -> Iterator[Task]:
+    """Votes and labels without text. To stay held out, they must inform no change to `auto`."""
+    for name, n_scored in (("IMDb", 2_500), ("Yelp", 3_800), ("CDR", 2_500)):
+        with np.load(data / "votes" / f"{name.lower()}.npz") as arrays:
+            votes, labels = Votes.from_dense(arrays["votes"]), arrays["labels"].astype(np.int64)
+        order = np.arange(len(labels))
+        whole = Split(Rows.from_texts([""] * len(labels)), labels, votes, list(map(str, order)))
+        if name == "CDR":  # its file does not tell the published splits apart
+            order = np.random.default_rng(0).permutation(order)
+        train, valid, test = map(whole.take, np.split(order, [-2 * n_scored, -n_scored]))
+        yield Task.of_splits(name, ("0", "1"), train, valid, test)
+
+
+VOTE_SETS = {"development": development_sets, "held-out": held_out_sets}

@@ -11,9 +11,11 @@ from boxwrench.loading.source import ReadingOptions, Source, TaskSource
 from boxwrench.rules import Pattern, RulesSource, load_rules
 from boxwrench.rules.analysis import Analysis
 from boxwrench.task import Role, Task
+from boxwrench.workflows.keywords import checking_keywords
 from boxwrench.workflows.tasks import load
 
 
+@checking_keywords
 def analyze(
     task: TaskSource,
     *,

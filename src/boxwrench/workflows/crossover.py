@@ -30,11 +30,13 @@ from boxwrench.study.runner import Study
 from boxwrench.study.scoring import score_study
 from boxwrench.study.settings import DEFAULT_MARGIN, StudySettings
 from boxwrench.task import Task
+from boxwrench.workflows.keywords import checking_keywords
 from boxwrench.workflows.options import FitOptions, read_options
 from boxwrench.workflows.reporting import RESULTS_FILE, write_results
 from boxwrench.workflows.tasks import load
 
 
+@checking_keywords
 def crossover(
     task: TaskSource,
     *,

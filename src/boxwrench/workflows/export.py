@@ -13,9 +13,11 @@ from boxwrench.progress import note
 from boxwrench.rules import RulesSource
 from boxwrench.study.splits import halved
 from boxwrench.task import Role, Task
+from boxwrench.workflows.keywords import checking_keywords
 from boxwrench.workflows.tasks import load
 
 
+@checking_keywords
 def export(
     task: TaskSource,
     *,

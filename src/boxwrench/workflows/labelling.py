@@ -17,10 +17,12 @@ from boxwrench.loading.classes import declaring, read_classes
 from boxwrench.loading.source import ReadingOptions, Source
 from boxwrench.rules import RulesSource, load_rules
 from boxwrench.rules.slips import idle_rule_notices
+from boxwrench.workflows.keywords import checking_keywords
 from boxwrench.workflows.tasks import load
 from boxwrench.workflows.transfer import transferred_rules
 
 
+@checking_keywords
 def label(
     table: TableSource,
     *,

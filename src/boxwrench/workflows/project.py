@@ -15,6 +15,7 @@ from boxwrench.rules import Pattern, RuleSet, RulesSource, load_rules, write_rul
 from boxwrench.rules.writing import comment, entry
 from boxwrench.task import Task
 from boxwrench.text import name_as_words
+from boxwrench.workflows.keywords import checking_keywords
 from boxwrench.workflows.tasks import load
 
 _GUIDE = """\
@@ -113,6 +114,7 @@ _MERGE = """
 """
 
 
+@checking_keywords
 def init(
     table: PathLike,
     *,

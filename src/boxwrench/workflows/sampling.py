@@ -36,12 +36,14 @@ from boxwrench.rules.writing import record_rows, recording_rules
 from boxwrench.task import UNKNOWN, Role, Split, Task, class_key
 from boxwrench.text import has_content
 from boxwrench.workflows.analysis import load_for_design
+from boxwrench.workflows.keywords import checking_keywords
 
 # Keeps a spreadsheet from reading a fingerprint such as 12e345678901 as a number.
 _ID_PREFIX = "r"
 _CHARACTERS_SHOWN = 15_000
 
 
+@checking_keywords
 def sample(
     task: TaskSource,
     *,
@@ -122,6 +124,7 @@ class _Answer:
     place: str
 
 
+@checking_keywords
 def merge(
     table: TableSource,
     sheets: TableSource | Sequence[TableSource],

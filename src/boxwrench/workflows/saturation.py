@@ -14,12 +14,14 @@ from boxwrench.loading.source import TaskSource
 from boxwrench.study.runner import Study
 from boxwrench.study.saturation import TESTS, Saturation, find_saturation
 from boxwrench.study.settings import DEFAULT_MARGIN, StudySettings
+from boxwrench.workflows.keywords import checking_keywords
 from boxwrench.workflows.options import FitOptions, read_options
 from boxwrench.workflows.tasks import load
 
 SATURATION_FILE = "saturation.json"
 
 
+@checking_keywords
 def saturation(
     task: TaskSource,
     *,

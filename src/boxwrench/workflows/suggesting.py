@@ -26,6 +26,7 @@ from boxwrench.suggestion.search import search_rules
 from boxwrench.task import Role, Split, Task
 from boxwrench.text import has_content
 from boxwrench.votes import Votes
+from boxwrench.workflows.keywords import checking_keywords
 from boxwrench.workflows.sampling import draw_rows
 from boxwrench.workflows.tasks import load
 
@@ -38,6 +39,7 @@ MOST_CLASSES = 1_000
 _ROUNDS, _ANY_DOMAIN = 3, "texts"
 
 
+@checking_keywords
 def suggest(
     task: TaskSource,
     *,

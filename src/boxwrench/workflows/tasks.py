@@ -18,9 +18,11 @@ from boxwrench.loading.tables import task_from_table
 from boxwrench.rules import RulesSource, load_rules
 from boxwrench.study import splits
 from boxwrench.task import Task
+from boxwrench.workflows.keywords import checking_keywords
 from boxwrench.workflows.transfer import is_own_table, transferred_task
 
 
+@checking_keywords
 def load_task(
     source: TaskSource,
     *,

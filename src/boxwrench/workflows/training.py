@@ -10,10 +10,12 @@ from boxwrench.model.saved import check_model_folder
 from boxwrench.own_code import is_plug_in
 from boxwrench.rules import RulesSource
 from boxwrench.workflows.estimator import WeakClassifier
+from boxwrench.workflows.keywords import checking_keywords
 from boxwrench.workflows.options import FitOptions, read_options
 from boxwrench.workflows.tasks import load
 
 
+@checking_keywords
 def train(
     task: TaskSource,
     *,

@@ -32,6 +32,8 @@ class PlugIn:
         """From `package.module:Class(setting=1)`, a class or an object."""
         if isinstance(choice, PlugIn):
             return choice
+        if choice is None:
+            raise BoxwrenchError("None is no model or recipe. Leave it out, for the default.")
         if not isinstance(choice, str):
             return cls(name_of(choice), choice, {})
         reference, settings = split_settings(choice)

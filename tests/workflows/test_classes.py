@@ -3,9 +3,11 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.base import clone
 
 import boxwrench
 from boxwrench import BoxwrenchError, BoxwrenchWarning
+from boxwrench.loading.classes import read_classes
 from boxwrench.rules import Pattern, RuleSet
 from boxwrench.task import Rows
 
@@ -53,6 +55,23 @@ def test_numbers_in_y_are_indices_into_the_classes():
     assert model.fit(["rain today", "wake me"], [0, 1]).predict(NEW).tolist() == [0, 1]
 
 
+def test_classes_given_as_numbers_are_predicted_as_numbers_without_any_label():
+    classes = {int(name): text for name, text in DESCRIPTIONS.items()}
+    fitted = boxwrench.WeakClassifier(classes=classes, encoder="none").fit(TEXTS)
+    assert fitted.predict(NEW).tolist() == train(classes=classes).predict(NEW).tolist() == [7, 8]
+
+
+def test_a_set_has_one_order_and_a_missing_description_is_none():
+    assert list(read_classes(set("hgfedcba"))) == list("abcdefgh")
+    assert read_classes({"a": float("nan"), "b": None, "c": "x"}) == {"a": "", "b": "", "c": "x"}
+
+
+def test_a_loaded_model_is_fitted_again_with_its_classes_and_their_descriptions(tmp_path):
+    model = train(classes=DESCRIPTIONS, out=tmp_path / "model")
+    again = clone(boxwrench.load_model(tmp_path / "model")).fit(TEXTS)
+    np.testing.assert_allclose(again.predict_proba(NEW), model.predict_proba(NEW), atol=1e-6)
+
+
 def test_a_study_shows_the_model_of_the_names_alone():
     results = boxwrench.crossover("example", recipe="auto", encoder="none", budgets=12, seeds=1)
     task = boxwrench.load_task("example")
@@ -69,6 +88,13 @@ def test_a_study_shows_the_model_of_the_names_alone():
         ({}, "give --classes"),
         ({"classes": "a,A"}, "'a' twice"),
         ({"classes": "a,,b"}, "blank name"),
+        ({"classes": ["a", "b", None]}, "blank name"),
+        ({"classes": 4}, "names, not 4"),
+        ({"classes": "a,b", "seed": -1}, "seed must be"),
+        ({"classes": "a,b", "seed": None}, "seed must be"),
+        ({"classes": "a,b", "recipe": None}, "Leave it out"),
+        ({"classes": "a,b", "label_model": None}, "Leave it out"),
+        ({"table": pl.DataFrame({"text": NEW, "label": NEW, "split": "test"})}, "marked test"),
         ({"classes": "missing.csv"}, "missing.csv"),
         ({"classes": pl.DataFrame({"label": ["a"]})}, "needs the column name"),
         ({"classes": "a,b", "recipe": "paper"}, "Only the auto recipe"),

@@ -1,6 +1,7 @@
 """One model from all of a task's rules and clean labels, with an estimate of its score."""
 
 from collections.abc import Callable, Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from boxwrench.kinds import kind_named
 from boxwrench.metrics import Score, check_metric
 from boxwrench.model.saved import WITHOUT_RULES, ModelCard, SavedModel
 from boxwrench.own_code import is_plug_in
-from boxwrench.task import Role, Task
+from boxwrench.task import Role, Task, class_key
 
 
 def train_model(
@@ -35,6 +36,8 @@ def train_model(
     scored: bool,
 ) -> SavedModel:
     """Learn from the pool's votes, and from the labels of the validation and development rows."""
+    if not isinstance(seed, Integral) or seed < 0:
+        raise BoxwrenchError(f"The seed must be a whole number from 0 up, not {seed!r}.")
     # A study's folds score the very rows that they spend.
     task = task.revoking(Role.TEST, task.has(Role.VALID))
     kind, settings = kind_named(task.kind), settings.for_task(task)
@@ -83,6 +86,11 @@ def train_model(
         facts=facts,
         scores=_scores(fitted, test, remark) if scored else [],
         values=class_values(task.classes, task.label_type),
+        descriptions={
+            name: task.descriptions[class_key(name)]
+            for name in kind.scored_classes(task.classes)
+            if task.descriptions
+        },
         joiners=kind.joiners(task),
     )
     return SavedModel(card, featurizer, fitted.classifier)
@@ -93,7 +101,9 @@ def _check_teachable(task: Task, labels: Labels, recipe: str) -> None:
     if taught.size:
         kind_named(task.kind).check_taught(task, taught)
         return
-    if task.train.votes.n_rules:
+    if not task.has(Role.POOL).any() and task.has(Role.TEST).any():
+        cause = "every row is marked test."
+    elif task.train.votes.n_rules:
         cause = "no rule fires on it."
     elif len(task.classes) < 2:
         cause = "no rules were given. To learn from the classes' names alone, give --classes."

@@ -2,16 +2,19 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
-from boxwrench.io.tables import is_frame, is_table, read_table
-from boxwrench.io.tables.cells import as_names
+from boxwrench.io.tables import Columns, is_frame, is_table, read_table
+from boxwrench.io.tables.cells import as_names, column_from_python
+from boxwrench.io.tables.label_cells import label_type
+from boxwrench.io.tables.table import numbered
 from boxwrench.kinds import kind_named
 from boxwrench.rules import RuleSet
 from boxwrench.task import Task, class_key
@@ -25,10 +28,13 @@ def read_classes(source: ClassesSource) -> dict[str, str]:
     if is_frame(source) or isinstance(source, os.PathLike) or _names_a_file(source):
         pairs = _from_table(source)
     elif isinstance(source, Mapping):
-        pairs = [(str(name), text or "") for name, text in source.items()]
+        pairs = list(zip(_as_text(source), _as_text(source.values()), strict=True))
+    elif isinstance(source, Iterable):
+        names = _as_text(source.split(",") if isinstance(source, str) else source)
+        # Numbers in `y` are indices, and a set's order changes from one process to the next.
+        pairs = [(name, "") for name in (sorted(names) if isinstance(source, Set) else names)]
     else:
-        names = source.split(",") if isinstance(source, str) else source
-        pairs = [(str(name), "") for name in names]
+        raise BoxwrenchError(f"`classes` takes the classes' names, not {source!r}.")
     for key, count in Counter(class_key(name) for name, _ in pairs).items():
         if not key:
             raise BoxwrenchError("--classes has a blank name.")
@@ -37,6 +43,15 @@ def read_classes(source: ClassesSource) -> dict[str, str]:
     if not pairs:
         raise BoxwrenchError("--classes names no class.")
     return {name.strip(): text.strip() for name, text in pairs}
+
+
+def type_of_names(source: ClassesSource) -> type:
+    """What predictions should be where no label says: numbers, if the classes were given so."""
+    if not isinstance(source, Mapping | Set | list | tuple | range | np.ndarray):
+        return str
+    return label_type(
+        numbered("classes", column_from_python("label", source).to_frame()), Columns()
+    )
 
 
 def declaring(rules: RuleSet | None, classes: Mapping[str, str]) -> RuleSet:
@@ -50,6 +65,11 @@ def declaring(rules: RuleSet | None, classes: Mapping[str, str]) -> RuleSet:
 def described(task: Task, classes: Mapping[str, str]) -> Task:
     _require_same(list(classes), kind_named(task.kind).scored_classes(task.classes), task.name)
     return replace(task, descriptions={class_key(name): text for name, text in classes.items()})
+
+
+def _as_text(cells: Iterable[Any]) -> list[str]:
+    """As a table's cells would be read: None and NaN are blank, and 3.0 is 3."""
+    return as_names(column_from_python("classes", list(cells))).fill_null("").to_list()
 
 
 def _names_a_file(source: object) -> bool:

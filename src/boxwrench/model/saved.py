@@ -38,6 +38,7 @@ class ModelCard(msgspec.Struct, kw_only=True):
     facts: dict[str, Any]
     scores: list[Score]
     values: dict[str, Any] = {}  # by class key: what `y` called the class, if not by its name
+    descriptions: dict[str, str] = {}  # by name, in order: every class, if `classes` was given
     joiners: str = ""  # in tagging: the punctuation that the training rows kept inside tokens
     files: list[str] = []
 

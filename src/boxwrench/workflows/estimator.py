@@ -91,7 +91,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         # Imported here, so that a loaded model predicts without what only training needs.
         from boxwrench.fitting.training import train_model
-        from boxwrench.loading.classes import declaring, described, read_classes
+        from boxwrench.loading.classes import declaring, described, read_classes, type_of_names
         from boxwrench.loading.tables import task_from_table
         from boxwrench.rules import load_rules
 
@@ -113,6 +113,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             names = _spans(y, len(table))
         else:
             names, values = _classes(y, len(table), Known() if rules is None else rules)
+            values = values or class_values(classes or (), type_of_names(self.classes))
         fields = table.rows(columns).frame.with_columns(names.alias(_LABELS))
         task = task_from_table("X", read_table(fields), Columns(label=_LABELS), rules)
         if values and not isinstance(first := next(iter(values.values())), str):
@@ -201,6 +202,7 @@ def load_model(folder: PathLike) -> WeakClassifier:
     rules: Any = _Rules.NOT_SAVED if card.facts.get("rules") else None
     estimator = WeakClassifier(
         rules,
+        classes=card.descriptions or None,
         recipe=card.facts["recipe"],
         label_model=card.label_model,
         end_model=settings.name,

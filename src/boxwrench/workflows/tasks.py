@@ -1,6 +1,7 @@
 """From whatever a user calls a task to a `Task`."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -12,7 +13,7 @@ from boxwrench.io.wrench import WrenchSource, read_wrench
 from boxwrench.kinds import kind_named
 from boxwrench.kinds.tagging.io.conll import is_conll, read_conll
 from boxwrench.kinds.tagging.io.wrench import is_wrench_tagging, read_wrench_tagging
-from boxwrench.loading.classes import declaring, described, read_classes
+from boxwrench.loading.classes import declaring, described, read_classes, type_of_names
 from boxwrench.loading.source import ReadingOptions, Source, TaskSource
 from boxwrench.loading.tables import task_from_table
 from boxwrench.rules import RulesSource, load_rules
@@ -56,6 +57,8 @@ def load(source: Source, for_study: bool = False) -> Task:
     classes = None if source.classes is None else read_classes(source.classes)
     if is_own_table(data) or (not is_catalog_name(data) and is_conll(data, encoding)):
         task = _read_table(source, classes)
+        if not task.whole.labelled_rows.size:
+            task = replace(task, label_type=type_of_names(source.classes))
         task = splits.hold_out(task) if for_study else task
     else:
         task = _read_benchmark(source)

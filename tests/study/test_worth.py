@@ -11,11 +11,11 @@ from boxwrench.study.worth import estimate_gains
 BUDGETS = [10, 100, 1000]
 
 
-def gains(with_rules, without, noise=0.0, budgets=BUDGETS):
+def gains(with_rules, without, noise=0.0, budgets=BUDGETS, n_test=10_000):
     shifts = np.linspace(-noise, noise, 1001)[:, None] / 0.95  # the 95% interval is ± noise
     ours, theirs = np.array(with_rules, dtype=float), np.array(without, dtype=float)
     return estimate_gains(
-        budgets, Resampled(ours, ours + shifts), Resampled(theirs, theirs + 0 * shifts)
+        budgets, Resampled(ours, ours + shifts), Resampled(theirs, theirs + 0 * shifts), n_test
     )
 
 
@@ -26,6 +26,13 @@ def test_a_worked_case():
     assert (first.saved, first.low, first.high) == (32 - 10, 25 - 10, 40 - 10)
     assert (second.saved, second.low, second.high) == (56 - 100, 45 - 100, 71 - 100)
     assert (last.saved, last.low, last.high) == (None, 0, None)
+
+
+def test_models_that_agree_on_every_one_of_few_rows_may_still_differ():
+    _, point, _ = gains([0.4, 0.6, 0.8], [0.4, 0.6, 0.8], n_test=50)
+    exact = 1 - 0.05 ** (1 / 50)  # the share of rows that 50 draws miss one time in twenty
+    assert (point.gain_low, point.gain_high) == pytest.approx((-exact, exact), abs=0.002)
+    assert (point.saved, point.low, point.high) == (0, 50 - 100, 200 - 100)
 
 
 def test_a_score_that_the_opponent_never_reaches_has_only_a_lower_bound():
@@ -48,9 +55,10 @@ curves = st.lists(st.integers(0, 20).map(lambda n: n / 20), min_size=3, max_size
 
 
 @settings(derandomize=True, deadline=None)
-@given(curves, curves)
-def test_labels_never_disagree_with_points_even_on_curves_with_dips(with_rules, without):
-    for point, score in zip(gains(with_rules, without, noise=0.07), with_rules, strict=True):
+@given(curves, curves, st.sampled_from([37, 10_000]))
+def test_labels_never_disagree_with_points_even_on_curves_with_dips(with_rules, without, n_test):
+    points = gains(with_rules, without, noise=0.07, n_test=n_test)
+    for point, score in zip(points, with_rules, strict=True):
         assert point.low >= 0 or point.gain_low <= 0
         assert point.gain_high >= 0 or point.high <= 0
         assert point.low <= 0 or point.gain_low > 0

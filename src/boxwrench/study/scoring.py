@@ -129,7 +129,9 @@ class _Comparisons:
             curve=curve,
             opponent=opponent,
             development_labels=context.development_labels,
-            points=estimate_gains(self._budgets, self._curves[curve], self._curves[opponent]),
+            points=estimate_gains(
+                self._budgets, self._curves[curve], self._curves[opponent], self._board.n_test
+            ),
         )
         metrics = predictor_named(context.task.kind).metrics(context.task.classes)
         if "macro_f1" in metrics and context.settings.metric != "macro_f1":

@@ -77,7 +77,8 @@ def _finding(point: Gain, results: Results) -> Finding:
 
 def _at_budget(point: Gain, results: Results, leads: bool) -> str:
     metric, finding = METRIC_NAMES[results.metric], _finding(point, results)
-    at, they = f"At {point.labels:,} {unit_of(results)}", "the rules" if leads else "they"
+    unit = unit_of(results).removesuffix("s" * (point.labels == 1))
+    at, they = f"At {point.labels:,} {unit}", "the rules" if leads else "they"
     interval = "95% interval: " * leads + _range(point.gain_low, point.gain_high)
     if finding == "gain":
         little = "little, " if point.gain < _LITTLE else ""

@@ -13,22 +13,26 @@ _ROUNDING = 1e-12
 
 
 def estimate_gains(
-    budgets: Sequence[int], with_rules: Resampled, opponent: Resampled
+    budgets: Sequence[int], with_rules: Resampled, opponent: Resampled, n_test: int
 ) -> list[Gain]:
     """The points of `worth`, from two curves that were resampled together."""
+    # Resampling cannot find the rows that the test rows lack. By the rule of three, those may be
+    # this share of all rows, and the two models may differ on every one.
+    unseen = 3 / n_test
     gains = []
     for at, lead in enumerate(paired_leads(budgets, *lead_over(opponent, with_rules))):
         assert lead.low is not None and lead.high is not None
-        [needed] = budget_needed(budgets, opponent.means[None], with_rules.means[None, at], at)
+        scores = with_rules.means[at] + np.array([-unseen, 0, unseen])
+        least, needed, most = budget_needed(budgets, np.tile(opponent.means, (3, 1)), scores, at)
         replicates = budget_needed(budgets, opponent.replicates, with_rules.replicates[:, at], at)
-        low = min(np.quantile(replicates, 0.025, method="lower"), needed)
-        high = max(np.quantile(replicates, 0.975, method="higher"), needed)
+        low = min(np.quantile(replicates, 0.025, method="lower"), least, needed)
+        high = max(np.quantile(replicates, 0.975, method="higher"), most, needed)
         gains.append(
             Gain(
                 labels=lead.labels,
                 gain=lead.mean,
-                gain_low=lead.low,
-                gain_high=lead.high,
+                gain_low=max(min(lead.low, lead.mean - unseen), -1.0),
+                gain_high=min(max(lead.high, lead.mean + unseen), 1.0),
                 saved=round(needed) - lead.labels if np.isfinite(needed) else None,
                 low=round(np.clip(low, 0, budgets[-1])) - lead.labels,
                 high=_upper_bound(float(high), budgets[0], lead.labels),

@@ -152,3 +152,11 @@ def test_rows_that_were_read_to_write_the_rules_give_no_score(cli):
     memorised = tuple(Pattern(label=label, words=(text,)) for text, label in rows.iter_rows())
     rules = RuleSet(memorised, development=tuple(Rows.from_texts(rows["text"]).fingerprints()))
     assert train(marked(rows, "train"), rules=rules).scores_ == []
+
+
+def test_train_says_when_the_rules_had_no_row_to_label(cli, tmp_path):
+    (tmp_path / "rules.toml").write_text('[[rule]]\nlabel = "a"\ncontains = "ab"\n')
+    options = ["--rules", tmp_path / "rules.toml", "--encoder", "none", "--out", tmp_path / "model"]
+    for rows, said in ((noise(8), True), (marked(noise(8), "train"), False)):
+        rows.write_csv(tmp_path / "rows.csv")
+        assert ("no part" in cli("train", tmp_path / "rows.csv", *options).out) == said

@@ -51,6 +51,8 @@ def _print_card(card: "ModelCard", out: Path) -> None:
         for key, noun in (("clean_labels", unit), ("rules", "rule"), ("pool_rows", "row"))
     )
     say(f"Trained on {labels}, and {rules} over a pool of {pool}.")
+    if facts["rules"] and not facts["pool_rows"]:
+        say("The rules played no part: they label the rows that lack a label, and there are none.")
     if facts.get("share_cut"):
         limit, share = facts["token_limit"], facts["share_cut"]
         say(f"The encoder's limit of {limit} tokens cuts {share:.1%} of the texts.")

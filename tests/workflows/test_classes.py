@@ -72,6 +72,12 @@ def test_a_loaded_model_is_fitted_again_with_its_classes_and_their_descriptions(
     np.testing.assert_allclose(again.predict_proba(NEW), model.predict_proba(NEW), atol=1e-6)
 
 
+def test_a_class_with_no_label_and_no_rule_is_named_with_the_remedy():
+    rules = [{"label": name, "words": name} for name in ("rain", "sun")]
+    with pytest.warns(BoxwrenchWarning, match="teaches 'snow'.*rare. Add rules or labels for it"):
+        train(classes="rain,sun,snow", rules=rules)
+
+
 def test_a_study_shows_the_model_of_the_names_alone():
     results = boxwrench.crossover("example", recipe="auto", encoder="none", budgets=12, seeds=1)
     task = boxwrench.load_task("example")

@@ -70,7 +70,7 @@ class Classification(ClassPredictor, Kind):
             them = "them" if len(untaught) > 1 else "it"
             warn(
                 f"No label and no vote teaches {listed(untaught)}, so the model knows little of "
-                f"{them}."
+                f"{them}, and takes {them} to be rare. Add rules or labels for {them}."
             )
 
     def warn_of_gaps(self, summary: LabelSummary, rules: RuleSet) -> None:

@@ -7,7 +7,7 @@ MAX_CLASSES = 10_000
 MAX_TRAINED_CLASSES = 1_000  # The weights are n-grams × classes.
 MAX_JSON_BYTES = 250_000_000
 MAX_UNPACKED_BYTES = 500_000_000
-MAX_CELLS = 100_000_000  # In a table read whole, where rows can leave cells out.
+MAX_CELLS = 50_000_000  # In a table read whole, where rows can leave cells out.
 
 XLSX_ROWS = 1_048_576
 XLSX_CELL_CHARACTERS = 32_767

@@ -19,6 +19,10 @@ Method = Annotated[
         help="How it learns from weak labels: plain, cosine or ars2. [default: plain]",
     ),
 ]
+Device = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Where to fine-tune: cuda, cuda:N, mps or cpu. [default: auto]"),
+]
 Search = Annotated[
     Path | None,
     Option(metavar="FILE", help="A TOML or JSON grid, from which each seed draws its settings."),
@@ -32,6 +36,7 @@ Settings = Annotated[
 def group(
     protocol: Protocol = None,
     method: Method = None,
+    device: Device = None,
     search: Search = None,
     settings: Settings = None,
 ) -> dict[str, Any]:
@@ -45,7 +50,7 @@ def group(
         from boxwrench.workflows.search import read_grid
 
         options["search"] = read_grid(search)
-    named = {"protocol": protocol, "method": method}
+    named = {"protocol": protocol, "method": method, "device": device}
     options |= {name: value for name, value in named.items() if value is not None}
     return {"end_model_options": options}
 

@@ -49,7 +49,8 @@ class Schedule(msgspec.Struct, frozen=True, kw_only=True):
     margin_threshold: Annotated[float, Meta(ge=-1, le=1)] = 0.0
     max_ratio: Annotated[float, Meta(ge=1, le=1e6)] = 10.0
 
-    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    device: Annotated[str, Meta(pattern=r"^(auto|cpu|mps|cuda|cuda:\d+)$")] = "auto"
+    deterministic: bool = True
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     checkpoint_seconds: Weight = 60.0
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from boxwrench.errors import BoxwrenchError, require
 from boxwrench.io.cache import digest
+from boxwrench.io.gpu import explaining_memory, require_torch
 from boxwrench.io.hub import ModelFiles, discreetly, root_cause
 from boxwrench.services.translate_directions import Direction, direction
 from boxwrench.services.translation import SENTENCE_END, join_pieces, split_to_fit
@@ -18,6 +19,7 @@ _BATCH, _TOKENS = 16, 256
 _CACHE_FORMAT = 2  # the first held texts that came back untranslated
 # These models learn from single sentences, and leave some out of a longer passage.
 _PASSAGE_TOKENS = 32
+_IF_MEMORY_LACKS = "in translating. Try a smaller model, or choose a GPU with CUDA_VISIBLE_DEVICES."
 
 
 class LocalTranslator:
@@ -29,7 +31,7 @@ class LocalTranslator:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        torch, transformers = require("torch", "torch"), require("transformers", "torch")
+        torch, transformers = require_torch(), require("transformers", "torch")
         transformers.logging.disable_progress_bar()
         files = ModelFiles(self._name)
         files.prefetch()
@@ -41,7 +43,9 @@ class LocalTranslator:
         except Exception as error:  # the loaders let through the errors of a dozen libraries
             cause = root_cause(error)
             raise BoxwrenchError(f"Cannot load the translator {self._name!r}: {cause}.") from error
-        return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu")
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        with explaining_memory(device, _IF_MEMORY_LACKS):
+            return tokenizer, model.to(device)
 
     def translate(
         self, texts: Sequence[str], source: str | None, target: str
@@ -69,7 +73,8 @@ class LocalTranslator:
         prompts = [way.prefix + text for text in texts]
         inputs = tokenizer(prompts, return_tensors="pt", padding=True).to(model.device)
         limit = min(2 * inputs["input_ids"].shape[1] + 16, 512)  # Marian has 512 positions
-        outputs = model.generate(**inputs, **way.generation, do_sample=False, max_length=limit)
+        with explaining_memory(model.device, _IF_MEMORY_LACKS):
+            outputs = model.generate(**inputs, **way.generation, do_sample=False, max_length=limit)
         # One that reaches the limit is cut off, or goes round in a loop.
         ended = ((outputs[:, 1:] != tokenizer.pad_token_id).sum(dim=1) < limit - 1).tolist()
         lines = tokenizer.batch_decode(outputs, skip_special_tokens=True)

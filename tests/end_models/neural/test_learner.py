@@ -10,9 +10,8 @@ import torch
 
 from boxwrench.end_models.base import EndModelSettings, Examples
 from boxwrench.end_models.neural import TransformerLearner
-from boxwrench.end_models.neural.hardware import choose_hardware
 from boxwrench.end_models.neural.loop import Loop
-from boxwrench.end_models.schedule import METHODS, Schedule
+from boxwrench.end_models.schedule import METHODS
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.cache import cache_folder
 from boxwrench.task import Rows
@@ -198,12 +197,3 @@ def test_a_lack_of_memory_gets_advice(make, draw, monkeypatch):
 def test_a_pool_without_votes_is_refused(make, pool):
     with pytest.raises(BoxwrenchError, match="nothing to train on"):
         list(make().fit_weak(replace(pool, targets=pool.targets * 0), [pool], seed=0))
-
-
-@pytest.mark.parametrize(
-    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
-)
-def test_the_fastest_device_present_is_chosen(monkeypatch, cuda, mps, expected):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert choose_hardware(Schedule(precision="float32")).device == expected

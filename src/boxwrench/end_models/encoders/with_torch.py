@@ -10,6 +10,7 @@ from boxwrench.end_models.encoders.base import Encoded, SentenceEncoder
 from boxwrench.end_models.encoders.settings import EncoderSettings
 from boxwrench.errors import require
 from boxwrench.io.cache import Store, digest
+from boxwrench.io.gpu import explaining_memory, require_torch
 from boxwrench.io.hub import ModelFiles
 
 _STATIC_TOKEN_LIMIT = 1_000_000  # a table of token vectors has none of its own
@@ -63,9 +64,11 @@ class TorchEncoder(SentenceEncoder):
 
     def compute(self, texts: Sequence[str]) -> Encoded:
         prompt, short = self.settings.prompt or "", [self._shortened(text) for text in texts]
-        vectors = self._model.encode(
-            short, prompt=prompt, normalize_embeddings=True, show_progress_bar=False
-        )
+        advice = "in encoding. Try a smaller --encoder, or choose a GPU with CUDA_VISIBLE_DEVICES."
+        with explaining_memory(self._model.device, advice):
+            vectors = self._model.encode(
+                short, prompt=prompt, normalize_embeddings=True, show_progress_bar=False
+            )
         if self._is_static:
             return Encoded(vectors, np.zeros(len(texts), dtype=bool))
         tokens = self._model.tokenizer([prompt + text for text in short], verbose=False)
@@ -75,6 +78,7 @@ class TorchEncoder(SentenceEncoder):
 
 def _load(name: str, files: ModelFiles) -> Any:
     library = require("sentence_transformers", "torch")
+    require_torch()
     from boxwrench.end_models.neural.pretrained import loading
 
     for file in _SETTINGS_FILES:

@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 
 import torch
 
 from boxwrench.end_models.schedule import Schedule
-from boxwrench.errors import BoxwrenchError
+from boxwrench.errors import BoxwrenchError, listed
+from boxwrench.io.gpu import explaining_memory
 
 # Dropout draws from PyTorch's one generator, which two threads must not share.
 _ONE_RUN_AT_A_TIME = threading.RLock()
@@ -16,27 +17,20 @@ _ONE_RUN_AT_A_TIME = threading.RLock()
 
 @dataclass(frozen=True)
 class Hardware:
-    device: str
+    device: str  # without a number: `running` makes the chosen GPU the current one
     bfloat16: bool
 
     def autocast(self) -> AbstractContextManager[None]:
         return torch.autocast(self.device, torch.bfloat16, enabled=self.bfloat16)
 
 
-def choose_hardware(schedule: Schedule) -> Hardware:
-    present = {
-        "cuda": torch.cuda.is_available(),
-        "mps": torch.backends.mps.is_available(),
-        "cpu": True,
-    }
-    device: str = schedule.device
-    if device == "auto":
-        device = next(name for name, found in present.items() if found)
-    elif not present[device]:
-        raise BoxwrenchError(f"PyTorch finds no {device} device on this machine.")
-    if schedule.precision == "auto":
-        return Hardware(device, _has_native_bfloat16(device))
-    return Hardware(device, schedule.precision == "bfloat16")
+def choose_device(name: str) -> torch.device:
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    present = ["cuda", *gpus] if torch.cuda.is_available() else []
+    present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
+    if name not in ("auto", *present):
+        raise BoxwrenchError(f"PyTorch finds no device {name!r} here, only {listed(present)}.")
+    return torch.device(present[0] if name == "auto" else name)
 
 
 def _has_native_bfloat16(device: str) -> bool:
@@ -47,22 +41,42 @@ def _has_native_bfloat16(device: str) -> bool:
 
 
 @contextmanager
-def running(schedule: Schedule) -> Iterator[Hardware]:
-    """Use the device, leave the caller's random state as it was, and explain a lack of memory."""
-    hardware = choose_hardware(schedule)
-    accelerator = None if hardware.device == "cpu" else hardware.device
-    devices = [0] if accelerator else []
+def _deterministic() -> Iterator[None]:
+    before = torch.get_deterministic_debug_mode()
+    # Where it may only warn, PyTorch keeps the attention kernels whose gradients vary.
+    torch.set_deterministic_debug_mode("error")
     try:
-        with _ONE_RUN_AT_A_TIME, torch.random.fork_rng(devices, device_type=accelerator or "cuda"):
-            yield hardware
-    except (RuntimeError, MemoryError) as error:
-        # Only CUDA has an exception class for it.
-        signs = ("out of memory", "allocate memory", "not enough memory")
-        if isinstance(error, RuntimeError) and not any(sign in str(error) for sign in signs):
+        yield
+    except RuntimeError as error:
+        if "use_deterministic_algorithms" not in str(error):
             raise
         raise BoxwrenchError(
-            f"The {hardware.device} ran out of memory, with batches of {schedule.batch_size} rows "
-            f"of up to {schedule.token_limit} tokens. Try --set batch_size="
-            f"{max(1, schedule.batch_size // 2)}, a lower token_limit, a smaller --encoder, or "
-            "fewer --jobs."
+            "PyTorch cannot make this run repeatable. To run it anyway, give "
+            f"--set deterministic=False. PyTorch says: {error}"
         ) from error
+    finally:
+        torch.set_deterministic_debug_mode(before)
+
+
+@contextmanager
+def running(schedule: Schedule) -> Iterator[Hardware]:
+    """Use the device, leave the caller's random state as it was, and explain a lack of memory."""
+    device = choose_device(schedule.device)
+    advice = (
+        f"with batches of {schedule.batch_size} rows of up to {schedule.token_limit} tokens. Try "
+        f"--set batch_size={max(1, schedule.batch_size // 2)}, a lower token_limit, a smaller "
+        "--encoder, fewer --jobs, or another --device."
+    )
+    with _ONE_RUN_AT_A_TIME, explaining_memory(device, advice), ExitStack() as stack:
+        if device.type == "cuda":
+            index = torch.cuda.current_device() if device.index is None else device.index
+            stack.enter_context(torch.cuda.device(index))
+            stack.enter_context(torch.random.fork_rng([index]))
+            if schedule.deterministic:
+                stack.enter_context(_deterministic())
+        elif device.type == "mps":
+            stack.enter_context(torch.random.fork_rng([0], device_type="mps"))
+        else:
+            stack.enter_context(torch.random.fork_rng([]))
+        is_native = schedule.precision == "auto" and _has_native_bfloat16(device.type)
+        yield Hardware(device.type, is_native or schedule.precision == "bfloat16")

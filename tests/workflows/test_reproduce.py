@@ -172,7 +172,11 @@ def test_the_suite_is_planned_without_its_data():
         ("figure-14", "claude9", "chat model", {"llm": "any"}),
     ],
 )
-def test_services_and_fine_tuning_wait_to_be_asked_for(experiment, task, lacking, remedy, chat):
+def test_services_and_fine_tuning_wait_to_be_asked_for(
+    experiment, task, lacking, remedy, chat, monkeypatch
+):
+    monkeypatch.setenv("DEEPL_AUTH_KEY", "made-up")
+
     def reasons(**options):
         costs = boxwrench.reproduce(experiment, dry_run=True, **options)
         return set(costs.filter(pl.col("study").str.starts_with(task))["not_run"])

@@ -19,7 +19,7 @@ def locate(corpus: Corpus) -> Path:
     """The folder that holds all of the corpus's files."""
     if corpus.packaged:
         return FOLDER / corpus.folder
-    if (own := _own_folder(corpus)) and _holds(own, corpus):
+    if (own := own_copy(corpus.folder)) and _holds(own, corpus):
         return own
     if corpus.url is None:
         why = "is no longer public" if corpus.licence == "withdrawn" else "needs a licence"
@@ -36,7 +36,7 @@ def locate(corpus: Corpus) -> Path:
 
 def is_at_hand(corpus: Corpus) -> bool:
     """Whether `locate` would find the files without a download."""
-    folders = filter(None, [_own_folder(corpus), _cached_folder(corpus)])
+    folders = filter(None, [own_copy(corpus.folder), _cached_folder(corpus)])
     return corpus.packaged or any(_holds(folder, corpus) for folder in folders)
 
 
@@ -48,13 +48,14 @@ def _cached_folder(corpus: Corpus) -> Path:
     return cache_folder("data") / digest(corpus.url_of(""), corpus.revision)[:12]
 
 
-def _own_folder(corpus: Corpus) -> Path | None:
+def own_copy(name: str) -> Path | None:
+    """Where the user's copy would be, if BOXWRENCH_DATA is set."""
     root = os.environ.get("BOXWRENCH_DATA")
-    return Path(root).expanduser() / corpus.folder if root else None
+    return Path(root).expanduser() / name if root else None
 
 
 def _where_to_put(corpus: Corpus) -> str:
-    own = _own_folder(corpus)
+    own = own_copy(corpus.folder)
     folder = own or Path("DIR", corpus.folder)
     lines = [f"  {folder / name}{_origin(corpus, name)}" for name in corpus.files]
     setting = "" if own else "set BOXWRENCH_DATA to a folder DIR and "

@@ -57,6 +57,13 @@ class Coarse(_Data, frozen=True):
     vote: Literal["spread", "random"]
 
 
+class Keywords(_Data, frozen=True):
+    """The paper's rules, as a `file` that the user may have. `about` says whose they are."""
+
+    file: str
+    about: str
+
+
 class Entry(_Data, frozen=True):
     about: str
     corpus: str
@@ -69,6 +76,7 @@ class Entry(_Data, frozen=True):
     label: str | None = None
     rules: str | None = None
     coarse: Coarse | None = None
+    published: Keywords | None = None
 
 
 class Catalog(_Data, frozen=True):

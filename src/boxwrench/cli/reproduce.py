@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from boxwrench.cli import options, transfer
+from boxwrench.cli import fine_tuning, options, transfer
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,7 +27,7 @@ def reproduce(
     ] = None,
     protocol: Annotated[
         str,
-        Option(metavar="NAME", help="fast, the linear end model; or paper, its fine-tuning."),
+        Option(metavar="NAME", help="fast, the linear end model; or paper, its model and votes."),
     ] = "fast",
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the studies and their cost, and run nothing.")
@@ -45,6 +45,7 @@ def reproduce(
     llm: Annotated[
         str | None, Option(metavar="MODEL", help="The chat model, for studies that ask one.")
     ] = None,
+    device: fine_tuning.Device = None,
     allow_cpu: Annotated[
         bool, Option("--allow-cpu", help="Fine-tune transformers even without a GPU.")
     ] = False,
@@ -73,6 +74,7 @@ def reproduce(
         max_steps=max_steps,
         translator=translator,
         llm=llm,
+        device=device,
         allow_cpu=allow_cpu,
         download=not no_download,
         jobs=jobs,
@@ -91,22 +93,30 @@ def reproduce(
 def _print_costs(costs: "pl.DataFrame") -> None:
     from boxwrench.cli.terminal import print_table, say
 
-    reasons = list(dict.fromkeys(filter(None, costs["not_run"])))
+    notes: dict[str, int] = {}
+    marks = {"not_run": "not run", "unchecked": "unchecked", "rules": "rules"}
     counts = ["fits", "shared_fits", *["steps"] * bool(costs["steps"].sum())]
     rows = []
     for row in costs.iter_rows(named=True):
-        state = f"not run [{reasons.index(row['not_run']) + 1}]" if row["not_run"] else ""
-        remarks = "; ".join(filter(None, [state, row["also"]]))
+        marked = [
+            f"{mark} [{notes.setdefault(row[column], len(notes) + 1)}]"
+            for column, mark in marks.items()
+            if row[column]
+        ]
+        remarks = "; ".join(filter(None, [*marked, row["also"]]))
         rows.append([row["experiment"], row["study"], remarks, *(f"{row[c]:,}" for c in counts)])
     header = ["experiment", "study", "remarks", *(name.replace("_", " ") for name in counts)]
     print_table(header, rows, text_columns=3)
     say()
-    for number, reason in enumerate(reasons, 1):
-        say(f"[{number}] {reason}")
-    ready = costs.filter(not_run="")
-    steps = f", of at most {ready['steps'].sum():,} gradient steps" * bool(ready["steps"].sum())
+    for note, number in notes.items():
+        say(f"[{number}] {note}")
+    tried = costs.filter(not_run="")
+    ready = tried.filter(unchecked="").height
+    steps = f", of at most {tried['steps'].sum():,} gradient steps" * bool(tried["steps"].sum())
     say(
-        f"{ready.height} of {costs.height} studies would run: {ready['fits'].sum():,} fits{steps}. "
+        f"Of {costs.height} studies, {ready} ready, {tried.height - ready} unchecked and "
+        f"{costs.height - tried.height} not run. The ready and the unchecked would make "
+        f"{tried['fits'].sum():,} fits{steps}. "
         "Those that --out has records of are not repeated."
     )
 

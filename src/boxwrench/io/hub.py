@@ -11,7 +11,7 @@ from typing import Any
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.cache import Store
 
-_WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
+WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
 _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "spiece.model")
 
 
@@ -77,7 +77,7 @@ class ModelFiles:
 
     def prefetch(self, folder: str = "") -> None:
         """Transformers would take a failed download of one of these for its absence."""
-        for choices in (["config.json"], ["tokenizer_config.json"], _VOCABULARIES, _WEIGHTS):
+        for choices in (["config.json"], ["tokenizer_config.json"], _VOCABULARIES, WEIGHTS):
             self.first(str(PurePosixPath(folder, file)) for file in choices)
 
     def json(self, file: str) -> Any:
@@ -87,6 +87,16 @@ class ModelFiles:
             return json.loads(path.read_bytes()) if path else {}
         except ValueError as error:
             raise BoxwrenchError(f"{path} is not valid JSON: {error}") from error
+
+
+def has_any(name: str, files: Iterable[str], revision: str | None = None) -> bool:
+    """Whether one of the model's files is on this machine. Nothing is asked of the hub."""
+    if Path(name).is_dir():
+        return any(Path(name, file).is_file() for file in files)
+    from huggingface_hub import try_to_load_from_cache
+
+    _check_name(name)
+    return any(isinstance(try_to_load_from_cache(name, f, revision=revision), str) for f in files)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import numpy as np
 from boxwrench.benchmark.catalog import is_catalog_name, own_rules, read_catalog_task
 from boxwrench.benchmark.experiment_file import THE_PAPER, Experiment, StudySpec
 from boxwrench.benchmark.published import PublishedCurves, published_curves
+from boxwrench.benchmark.published_votes import rules_source
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.cache import digest
 from boxwrench.study.experiment import Curve, Outcome
@@ -58,6 +59,7 @@ class Bench:
 
     def _add_curves(self, outcome: Outcome, experiment: Experiment, spec: StudySpec) -> None:
         arguments = _arguments(spec, _OF_CROSSOVER)
+        arguments["rules"] = rules_source(spec.rules)
         arguments["llm_baseline"] = self._options.llm if spec.llm else None
         arguments["transfer"] = transfer_of(spec, self._options.translator)
         folder = self._folder(spec, arguments)
@@ -120,7 +122,7 @@ class Bench:
             outcome.published_facts |= entry.facts if entry.is_for(spec) else {}
 
     def _analyze(self, spec: StudySpec) -> tuple[int, float, float | None]:
-        rules: Any = spec.rules
+        rules = rules_source(spec.rules)
         if spec.llm:  # as the paper does: one round, and no rule is dropped
             asked: dict[str, Any] = {"llm": self._options.llm, "rounds": 1, "drop_bad_rules": False}
             rules = suggest(spec.task, **asked, **_columns(spec)).rules

@@ -13,6 +13,7 @@ from boxwrench.benchmark.catalog import is_catalog_name, look_up
 from boxwrench.benchmark.download import is_at_hand
 from boxwrench.benchmark.experiment_file import Experiment, StudySpec
 from boxwrench.benchmark.published import published_curves
+from boxwrench.benchmark.published_votes import with_published_votes
 from boxwrench.end_models.base import EndModelSettings
 from boxwrench.end_models.own import OwnLearner
 from boxwrench.end_models.registry import check_settings
@@ -32,6 +33,7 @@ from boxwrench.study.plan import Job, plan_jobs
 from boxwrench.study.saturation import BISECTIONS
 from boxwrench.study.settings import StudySettings
 from boxwrench.study.verdict import CURVE_NAMES
+from boxwrench.workflows.experiments import needs
 from boxwrench.workflows.experiments.survey import Survey, survey
 
 PROTOCOLS = ("fast", "paper")
@@ -56,6 +58,7 @@ class Options:
     max_steps: int | None = None
     translator: str | None = None
     llm: str | None = None
+    device: str | None = None
     allow_cpu: bool = False
     download: bool = True
     jobs: int = 1
@@ -72,6 +75,7 @@ class Planned:
 
     spec: StudySpec
     lacks: str
+    unchecked: str = ""  # what it needs, and only running it can show to work
     fits: int = 0
     shared: int = 0
     steps: int = 0
@@ -105,11 +109,15 @@ class _Planner:
             _check_choices("curve", filter(None, [experiment.challenger]), list(CURVE_NAMES))
         for spec in experiment.studies:
             with blaming(", ".join(filter(None, [experiment.source, spec.panel, spec.name]))):
-                planned = self._plan(experiment, _under(self._options, spec))
+                planned = self._plan(experiment, spec)
             yield planned
 
     def _plan(self, experiment: Experiment, spec: StudySpec) -> Planned:
-        command = experiment.command
+        command, options = experiment.command, self._options
+        is_left_out = bool(options.tasks) and not {spec.task, spec.panel} & set(options.tasks)
+        spec = _under(options, spec)
+        if options.protocol == "paper" and command in ("crossover", "analyze"):
+            spec = with_published_votes(spec)
         task = self._survey(spec.task, spec.rules, spec.text_column, spec.label_column)
         settings, kind = _settings(spec, task), kind_named(task.kind)
         published = [entry.metric for entry in experiment.published if entry.is_for(spec)]
@@ -134,7 +142,7 @@ class _Planner:
         elif command == "saturation":  # the sizes depend on the scores: only their number is known
             runs = np.ndindex(BISECTIONS + 1, spec.seeds, task.outline(settings).n_folds)
             jobs = [Job(curve="oracle", seed=s, fold=f, sizes=(size,)) for size, s, f in runs]
-        lacks = self._lacks(spec, trains=bool(jobs))
+        lacks = LEFT_OUT if is_left_out else self._lacks(spec, trains=bool(jobs))
         inputs = (spec.task, spec.rules, spec.transfer, spec.text_column, settings.end_model)
         draw = (bool(spec.per_class), spec.budgets_from == "train")
         keyed = {digest(inputs, draw, job): job for job in jobs}
@@ -144,6 +152,7 @@ class _Planner:
         return Planned(
             spec=spec,
             lacks=lacks,
+            unchecked="" if lacks else ", ".join(self._unchecked(spec, trains=bool(jobs))),
             fits=fits,
             shared=sum(sum(_stages(job)) for job in jobs) - fits,
             steps=sum(_steps(job, settings.end_model) for job in new),
@@ -152,8 +161,6 @@ class _Planner:
 
     def _lacks(self, spec: StudySpec, trains: bool) -> str:
         options = self._options
-        if options.tasks and not {spec.task, spec.panel} & set(options.tasks):
-            return LEFT_OUT
         if _needs_files(spec):
             if look_up(spec.task)[1].url is None:
                 return "Needs your own copy of the data, under BOXWRENCH_DATA."
@@ -163,10 +170,36 @@ class _Planner:
             return "Needs a translator: --translator deepl, with a key, or local."
         if spec.llm and not (options.llm and os.environ.get("OPENAI_BASE_URL")):
             return "Needs a chat model: --llm MODEL, with OPENAI_BASE_URL and its key."
-        fine_tunes_here = trains and spec.end_model == "transformer" and not options.cluster
-        if fine_tunes_here and not (options.allow_cpu or _has_gpu()):
+        fine_tunes = trains and spec.end_model == "transformer"
+        is_here = fine_tunes and not options.cluster
+        if is_here and not (options.allow_cpu or options.device or _has_gpu()):
             return "Needs a GPU and the [torch] extra; or --allow-cpu, which is slow."
+        try:
+            if spec.transfer in TRANSLATING and options.translator:
+                needs.check_translator(options.translator)
+            if spec.llm and options.llm:
+                needs.check_chat_model(options.llm)
+            if trains and options.cluster:
+                needs.check_extra("dask")
+            if fine_tunes:
+                needs.check_extra("torch")
+            if is_here and "device" in spec.end_model_options:
+                needs.check_device(spec.end_model_options["device"])
+        except BoxwrenchError as error:
+            return str(error)
         return ""
+
+    def _unchecked(self, spec: StudySpec, trains: bool) -> Iterator[str]:
+        if _needs_files(spec):
+            yield "the data's download"
+        if trains or spec.llm == "rules" or spec.transfer == "encoder":
+            yield from (f"the encoder {name}" for name in needs.encoders_not_at_hand(spec))
+        if spec.transfer in TRANSLATING:
+            yield "the translator"
+        if spec.llm:
+            yield "the chat model"
+        if trains and self._options.cluster:
+            yield "the cluster"
 
 
 def _under(options: Options, spec: StudySpec) -> StudySpec:
@@ -180,6 +213,8 @@ def _under(options: Options, spec: StudySpec) -> StudySpec:
             "encoder": spec.paper_encoder or (None if spec.encoder == "none" else spec.encoder),
             "end_model_options": own | {"protocol": "paper"},
         }
+    if options.device and changes["end_model"] == "transformer":
+        changes["end_model_options"] |= {"device": options.device}
     given = {"seeds": options.seeds, "encoder": options.encoder, "max_steps": options.max_steps}
     if given["encoder"] == "none" and changes["end_model"] == "transformer":
         del given["encoder"]

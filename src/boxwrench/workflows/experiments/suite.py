@@ -39,6 +39,7 @@ def reproduce(
     max_steps: int | None = None,
     translator: str | None = None,
     llm: str | None = None,
+    device: str | None = None,
     allow_cpu: bool = False,
     download: bool = True,
     jobs: int = 1,
@@ -52,12 +53,14 @@ def reproduce(
         experiments: Names such as "figure-4", TOML files, or dicts with the keys of such a file.
             Without any, all that come with boxwrench.
         out: A folder for the pages, tables and figures, and the records that studies resume from.
-        protocol: "fast" for the linear end model, or "paper" for the paper's fine-tuning.
+        protocol: "fast" for the linear end model, or "paper" for the paper's fine-tuning and,
+            where they are at hand, its votes.
         dry_run: Run nothing, and return a row for each study, with its cost.
         tasks: Run only the studies of these tasks.
         seeds: Replaces every study's own setting, as do `encoder` and `max_steps`.
         translator: For the studies that translate. See `Transfer`.
         llm: The chat model, for the studies that ask one.
+        device: Where transformers are fine-tuned, such as "cuda:1".
         allow_cpu: Fine-tune transformers even where there is no GPU.
         download: Whether to fetch datasets that are not on this machine.
         jobs: Local processes to run in.
@@ -71,6 +74,7 @@ def reproduce(
         max_steps=max_steps,
         translator=translator,
         llm=llm,
+        device=device,
         allow_cpu=allow_cpu,
         download=download,
         jobs=jobs,
@@ -102,6 +106,8 @@ class Suite:
                 "steps": planned.steps,
                 "also": planned.extras,
                 "not_run": planned.lacks,
+                "unchecked": planned.unchecked,
+                "rules": planned.spec.rules_by,
             }
             for experiment, plan in zip(self.experiments, self._plans, strict=True)
             for planned in plan

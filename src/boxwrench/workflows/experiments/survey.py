@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from boxwrench.benchmark.catalog import is_catalog_name, look_up, own_rules
+from boxwrench.benchmark.published_votes import rules_source
 from boxwrench.rules import load_rules
 from boxwrench.study.budgets import budget_sizes
 from boxwrench.study.draws import Draws
@@ -36,11 +37,12 @@ class Survey:
 def survey(
     name: str, rules: str | None, text_column: tuple[str, ...], label_column: str | None
 ) -> Survey:
+    given = rules_source(rules)
     if not is_catalog_name(name) or text_column or label_column:
-        task = load_task(name, rules=rules, text_column=text_column, label_column=label_column)
+        task = load_task(name, rules=given, text_column=text_column, label_column=label_column)
         sizes = len(task.train), len(task.valid), len(task.test)
         return Survey(task.kind, task.metric, task.classes, sizes, task=task)
-    entry, source = look_up(name)[0], rules or own_rules(name)
+    entry, source = look_up(name)[0], given or own_rules(name)
     return Survey(
         entry.kind,
         entry.metric,

@@ -91,7 +91,9 @@ class OnnxEncoder(SentenceEncoder):
             "token_type_ids": np.zeros_like(ids),
             "position_ids": np.arange(ids.size)[None],
         }
-        inputs = {name: known[name].astype(kind) for name, kind in self._input_types.items()}
+        inputs: dict[str, Ints] = {
+            name: known[name].astype(kind) for name, kind in self._input_types.items()
+        }
         vector = self._session.run([self._output], inputs)[0][0].astype(np.float32)
         if vector.ndim == 2:  # tokens × dimensions
             vector = vector[0] if self.settings.pooling == "cls" else vector.mean(axis=0)

@@ -78,6 +78,14 @@ def test_a_class_with_no_label_and_no_rule_is_named_with_the_remedy():
         train(classes="rain,sun,snow", rules=rules)
 
 
+def test_rules_for_some_classes_do_not_drown_the_names_of_the_others():
+    rules = [{"label": name, "words": name} for name in ("rain", "sun")]
+    names = ["rain", "sun", "snow", "wake up", "alarm", "clock"]
+    with pytest.warns(BoxwrenchWarning, match="teaches"):
+        model = train(classes=names, rules=rules)
+    assert model.predict([f"{name} tonight" for name in names]).tolist() == names
+
+
 def test_a_study_shows_the_model_of_the_names_alone():
     results = boxwrench.crossover("example", recipe="auto", encoder="none", budgets=12, seeds=1)
     task = boxwrench.load_task("example")

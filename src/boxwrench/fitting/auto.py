@@ -55,7 +55,10 @@ class Auto(Recipe):
         label_model, pool, start = None, None, None
         warnings: tuple[str, ...] = ()
         if workspace.has_rules:
-            label_model, pool, warnings = workspace.weakly_label(labels, seed)
+            voting = (
+                workspace if len(labels) else self._with_votes_of_names(workspace, labels, seed)
+            )
+            label_model, pool, warnings = voting.weakly_label(labels, seed)
             [start] = learner.fit_weak(pool, [workspace.examples(labels.random)], seed)
         if len(labels):
             first = learner.fit_and_hold_out(clean, start)
@@ -67,6 +70,25 @@ class Auto(Recipe):
                 classifier = _SelfTraining(learner, sample, graph, names, clean).fit(first, pool)
         return Fitted(
             self, workspace, labels, seed, classifier, label_model=label_model, warnings=warnings
+        )
+
+    def _with_votes_of_names(self, workspace: Workspace, labels: Labels, seed: int) -> Workspace:
+        """With no label, a class that no rule votes for would pass for one that hardly occurs."""
+        votes, on_pool = workspace.votes, workspace.pool_votes
+        silent = np.setdiff1d(np.arange(workspace.n_classes), on_pool.labels)
+        rows = workspace.pool[~on_pool.covered]
+        if not silent.size or not rows.size or workspace.encoded.names is None:
+            return workspace
+        named = self.fit(workspace.without_rules(), labels, seed).predict_proba(rows).argmax(axis=1)
+        cast_on = np.isin(named, silent)
+        return workspace.with_votes(
+            Votes.from_entries(
+                np.append(votes.rows, rows[cast_on]),
+                np.append(votes.rules, np.full(cast_on.sum(), votes.n_rules)),
+                np.append(votes.labels, named[cast_on]),
+                len(votes),
+                (*votes.rule_names, "class names"),
+            )
         )
 
 

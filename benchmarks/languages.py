@@ -1,9 +1,8 @@
 """MASSIVE18's English rules in other languages: by the oracle, and without a translator.
 
-    python benchmarks/languages.py [--locales zh-CN ja-JP nb-NO] [--rules FILE] [--out DIR]
+    python benchmarks/languages.py [--locales zh-CN ja-JP nb-NO] [--rules FILE]
 
-Prints the weak labels' coverage and precision on the test split. With --out, it also runs a study
-of each route there, with the multilingual encoder.
+Prints the weak labels' coverage and precision on the test split.
 """
 
 import argparse
@@ -13,7 +12,6 @@ import numpy as np
 
 import boxwrench
 from boxwrench.benchmark.catalog import read_catalog_task
-from boxwrench.end_models.encoders import MULTILINGUAL_ENCODER
 from boxwrench.transfer.encoder import carry_over
 from boxwrench.transfer.parallel import divide_pool, oracle
 
@@ -40,31 +38,13 @@ def describe_votes(name: str, rules: Path | None) -> str:
     return f"{name} coverage, precision | " + " | ".join([*figures, ranked])
 
 
-def describe_study(name: str, rules: Path | None, route: str, out: Path) -> str:
-    study = boxwrench.crossover(
-        name, rules=rules, transfer=route, encoder=MULTILINGUAL_ENCODER, recipe="paper", out=out
-    )
-    ends = [
-        f"{scenario} {points[0].mean:.3f} to {points[-1].mean:.3f}"
-        for scenario, points in study.curves.items()
-    ]
-    found = study.crossover
-    crossover = f"{found.status} {found.labels} ({found.low} to {found.high})"
-    return f"{name} {route} | " + " | ".join([*ends, crossover])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--locales", nargs="+", default=["zh-CN", "ja-JP", "nb-NO"])
     parser.add_argument("--rules", type=Path, help="English rules in place of the task's own")
-    parser.add_argument("--out", type=Path, help="where to write the studies")
     settings = parser.parse_args()
     for locale in settings.locales:
-        name = f"massive18:{locale}"
-        print(describe_votes(name, settings.rules), flush=True)
-        for route in ROUTES if settings.out else ():
-            out = settings.out / f"{locale}-{route}"
-            print(describe_study(name, settings.rules, route, out), flush=True)
+        print(describe_votes(f"massive18:{locale}", settings.rules), flush=True)
 
 
 if __name__ == "__main__":

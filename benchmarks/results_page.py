@@ -11,10 +11,10 @@ from paper_findings import Gap, findings, kept, paired, scores, studies
 
 from boxwrench.benchmark.experiment_file import bundled
 from boxwrench.metrics import METRIC_NAMES
-from boxwrench.report.experiment_tables import challenge, facts_table
+from boxwrench.report.experiment_tables import facts_table
 from boxwrench.study.crossover import estimate_crossover
 from boxwrench.study.experiment import Outcome, against_published
-from boxwrench.study.results import Crossover
+from boxwrench.study.results import Crossover, Gain
 from boxwrench.study.verdict import interval_of
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
@@ -33,23 +33,35 @@ Than You Think*. **This is not a replication**, for two reasons:
   few labels it learns more on Banking77, and less on TREC; from many, it learns less on ChemProt.
 - Our rules for Banking77, MASSIVE and `chemprot-improved` are model-written, and
   [much stronger than the paper's](writing-rules.md#the-bundled-rules). Each set was written
-  on labelled training rows that no budget counts. On MASSIVE60, the paper had only coarse rules.
-  Claude9, `chemprot` and the other tasks have the published votes.
+  on labelled training rows, which the paper's three curves do not count. On MASSIVE60, the paper
+  had only coarse rules. Claude9, `chemprot` and the other tasks have the published votes.
 
-## The auto recipe
+The published votes on `banking77` are those of 114 of the paper's 209 rules, model-inferred from
+their votes, as its keywords are unavailable. In ChemProt, 83% of the test rows share their sentence
+with a training row. **Claude9 informed the defaults**: the two rules by which labels select a model
+under macro-F1 were added after its test scores were seen, so its figures may flatter us.
 
-{auto}
+## What rules add
 
-Each cell has [`auto`](recipe.md), then the better of the paper's weak and CFT scores, at a share of
-the validation split. Misses are in bold.
+Points gained by [`auto`](recipe.md) over the same recipe without rules, with a 95% interval, at the
+smallest budget and the largest. Both also train on the labels that were read to write the rules.
+"Saved" is how many more labels it takes, at the smallest budget, to do as well without rules.
 
-{auto_table}
+{worth}
 
-To tell a better recipe from better rules, here it is on published votes. Banking77's are those of
-the paper's rules that could be inferred, so they are fewer than it had.
-{votes}
+## Against the paper
+
+Each column is one of the paper's budgets, as a share of the validation split. Its score is the
+better of its weak and CFT scores. Ours are in bold where they are higher.
+
+**On published votes.** {votes}
 
 {votes_table}
+
+**On our own rules.** {own} The labels that were read to write the rules are counted: a cell has our
+largest budget that, with them, is no larger than the paper's. A dash means that none is.
+
+{own_table}
 
 {safety}
 
@@ -57,8 +69,9 @@ the paper's rules that could be inferred, so they are fewer than it had.
 
 {tally}
 Each is a gap that the paper says is positive. "The rules' lead" is the better of weak
-and CFT less supervised, with its 95% interval over seeds and test rows. Other gaps have two paired
-standard errors over seeds. "Within noise" means that an interval includes zero.
+and CFT less supervised, with the study's 95% interval. Other gaps have two paired
+standard errors over seeds, which leave out the luck of the test rows. "Within noise" means that an
+interval includes zero.
 
 {findings}
 
@@ -99,7 +112,7 @@ Trained on every gold training label, with the fewest of those labels that
 
 {not_run}
 
-Figure 13's error was that its encoder, SciBERT, could not be downloaded.
+Figure 13 needs SciBERT, which was not at hand.
 
 ## Making this page
 
@@ -116,16 +129,64 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def published_table(name: str) -> str:
+def _on_published_votes() -> list[Outcome]:
+    return studies("published-votes") + [o for o in studies("auto-recipe") if not _is_ours(o)]
+
+
+def _on_own_rules() -> list[Outcome]:
+    return [o for o in studies("auto-recipe") if _is_ours(o)]
+
+
+def _is_ours(outcome: Outcome) -> bool:
+    return "model-written" in outcome.rules
+
+
+def worth_table() -> str:
+    def gain(point: Gain) -> str:
+        low, high = 100 * point.gain_low, 100 * point.gain_high
+        return f"at {point.labels:,}: {100 * point.gain:+.1f} ({low:+.1f}, {high:+.1f})"
+
     rows = []
-    for outcome in studies(name):
-        cells = [
-            f"{(mark := '' if pair.is_ahead else '**')}{pair.ours:.3f}{mark} / {pair.published:.3f}"
-            for pair in against_published([outcome], "auto")
-        ]
-        sizes = f"{outcome.budgets[0]:,} to {outcome.budgets[-1]:,}"
-        rows.append([f"`{outcome.panel}`", METRIC_NAMES[outcome.metric], sizes, *cells])
-    return table(["task", "metric", "labels", *SHARES], rows)
+    for o in _on_published_votes() + _on_own_rules():
+        assert o.worth
+        first, last = o.worth.points[0], o.worth.points[-1]
+        whose = f"ours, from {o.worth.development_labels:,} labels" if _is_ours(o) else "published"
+        saved = f"at least {first.low:,}"
+        if first.saved is not None:
+            bounds = f"{first.low:,} to {first.high:,}" if first.high else f"at least {first.low:,}"
+            saved = f"{first.saved:,} ({bounds})"
+        rows.append([f"`{o.panel}`", whose, METRIC_NAMES[o.metric], gain(first), gain(last), saved])
+    return table(["task", "rules", "metric", "few labels", "all labels", "saved"], rows)
+
+
+def wins(outcomes: list[Outcome]) -> str:
+    def count(curve: str, among: list[Outcome]) -> str:
+        pairs = against_published(among, curve)
+        return f"{sum(pair.is_ahead for pair in pairs)} of {len(pairs)}"
+
+    unbiased = [o for o in outcomes if o.panel != "claude9"]
+    aside = "Claude9 aside, " if len(unbiased) < len(outcomes) else ""
+    return (
+        f"{aside}`auto` is ahead at {count('auto', unbiased)} points, and without rules at "
+        f"{count('semi_supervised', unbiased)}."
+    )
+
+
+def published_table(outcomes: list[Outcome]) -> str:
+    rows = []
+    for o in outcomes:
+        papers = best_published(o)
+        task = (
+            f"`{o.panel}`, {METRIC_NAMES[o.metric]}, {o.budgets[0]:,} to {o.budgets[-1]:,} labels"
+        )
+        rows.append([task, "the paper", *(f"{score:.3f}" for score in papers)])
+        for name, curve in (("`auto`", "auto"), ("without rules", "semi_supervised")):
+            cells = {
+                pair.labels: f"**{pair.ours:.3f}**" if pair.is_ahead else f"{pair.ours:.3f}"
+                for pair in against_published([o], curve)
+            }
+            rows.append(["", name, *(cells.get(labels, "–") for labels in o.budgets)])
+    return table(["task", "model", *SHARES], rows)
 
 
 def comparisons(outcome: Outcome, where: str) -> Iterator[Gap]:
@@ -147,7 +208,7 @@ def safety() -> str:
     said = (
         "`auto` should fall below none of our own supervised, weak and CFT curves, nor below\n"
         f"itself with fewer labels, by more than both {TOLERANCE} and two paired standard errors.\n"
-        f"In the two tables, it does so in {len(losses)} of {len(gaps)} comparisons"
+        f"On these tasks, it does so in {len(losses)} of {len(gaps)} comparisons"
     )
     listed = "".join(f"\n- {gap.where}: {gap.mean:+.3f}" for gap in losses)
     return f"{said}:\n{listed}" if losses else f"{said}."
@@ -186,16 +247,21 @@ def published(outcome: Outcome, curve: str) -> list[float] | None:
     return next(means, None)
 
 
+def best_published(outcome: Outcome) -> list[float]:
+    rivals = [mean for curve in ("weak", "cft") if (mean := published(outcome, curve))]
+    return [max(scores) for scores in zip(*rivals, strict=True)]
+
+
 def crossover_table() -> str:
     rows = {}
     for name in ("figure-3", "figure-4", "figure-5", "figure-8", "auto-recipe", "published-votes"):
         for o in studies(name):
             assert o.crossover
             theirs = "–"
-            if rivals := [mean for curve in ("weak", "cft") if (mean := published(o, curve))]:
-                leads = np.max(rivals, axis=0) - published(o, "supervised")
+            if best := best_published(o):
+                leads = np.subtract(best, published(o, "supervised"))
                 theirs = in_words(estimate_crossover(o.budgets, leads, TOLERANCE), o.budgets)
-            whose = "ours" if "model-written" in o.rules else "published"
+            whose = "ours" if _is_ours(o) else "published"
             key = (f"`{o.panel}`", whose, METRIC_NAMES[o.metric])
             rows[key] = [*key, in_words(o.crossover, o.budgets), theirs]
     header = ["task", "rules", "metric", "crossover (95% interval)", "the paper's curves"]
@@ -253,10 +319,11 @@ def not_run_table() -> str:
 
 def page() -> str:
     return TEXT.format(
-        auto=f"**{challenge(kept('auto-recipe'))[0]}**",
-        auto_table=published_table("auto-recipe"),
-        votes=challenge(kept("published-votes"))[0],
-        votes_table=published_table("published-votes"),
+        worth=worth_table(),
+        votes=wins(_on_published_votes()),
+        votes_table=published_table(_on_published_votes()),
+        own=wins(_on_own_rules()),
+        own_table=published_table(_on_own_rules()),
         safety=safety(),
         tally=tally(),
         findings=findings_table(),

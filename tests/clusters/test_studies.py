@@ -7,7 +7,7 @@ import pytest
 from tiny_encoder import build_tiny_encoder
 
 import boxwrench
-from boxwrench.io.tables import streaming
+from boxwrench.io.tables import limits, streaming
 from boxwrench.study.records import RecordFolder
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.errors.BoxwrenchWarning")
@@ -56,6 +56,7 @@ def test_predictions_on_a_cluster_that_loses_a_worker(task, cluster, tmp_path, m
     monkeypatch.chdir(tmp_path)
     boxwrench.train(task, encoder="none", out="model")
     write_shards(task, rows=10)
+    monkeypatch.setattr(limits, "BATCH_ROWS", 10)
     expected, read_batches = boxwrench.predict("model", "shards"), streaming.read_batches
 
     def read_and_kill(*arguments):

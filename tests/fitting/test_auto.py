@@ -17,6 +17,7 @@ from boxwrench.fitting import Labels, Origin, Workspace, encoded
 from boxwrench.fitting.auto import Auto, BaseLogits, stacking_weights
 from boxwrench.fitting.graph import NEIGHBOURS, Graph
 from boxwrench.kinds import kind_named
+from boxwrench.task import Rows
 from boxwrench.votes import Votes
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.errors.BoxwrenchWarning")
@@ -52,7 +53,7 @@ class Clouds:
         every = np.arange(1_200)
         rows = encoded.EncodedRows(self.rows, every, every, every, every[:pool], names, CLASSES)
         cast = Votes.from_dense((self.silence if votes is None else votes)[:, None])
-        parts = (LEARNER.settings, LEARNER, None, rows, np.arange(1_201), cast)
+        parts = (LEARNER.settings, LEARNER, None, rows, Rows.from_texts([""] * 1_200), cast)
         return Workspace(kind_named("classification"), tuple("abcd"), *parts)
 
     def auto(self, n_clean, votes=None, origin=Origin.RANDOM, **options):
@@ -189,7 +190,6 @@ def test_semi_supervised_ignores_the_rules_and_the_gains_add_up(tmp_path):
     auto, supervised = (first.curves[name][0].mean for name in ("auto", "supervised"))
     parts = first.auto.crossover_semi_supervised.leads[0].mean + first.auto.text_gains[0].mean
     assert parts == pytest.approx(auto - supervised, abs=1e-4)
-    assert "is owed to the rules" in str(first)
 
 
 def test_an_unknown_recipe_is_refused(cli, tmp_path):

@@ -220,8 +220,9 @@ def _draw_references(axes: Axes, references: Mapping[str, Reference], always: st
         axes.axhline(line.score, color="#555555", ls=dashes, lw=0.9, label=label)
         if line.low is not None and line.high is not None:
             axes.axhspan(line.low, line.high, color="#555555", alpha=0.08, lw=0)
+    low, high = min([low, *shown]), max([high, *shown])
     room = 0.04 * (high - low)
-    axes.set_ylim(min([low, *np.subtract(shown, room)]), max([high, *np.add(shown, room)]))
+    axes.set_ylim(low - room, high + room)
 
 
 def _draw_differences(axes: Axes, rows: Sequence[tuple[float | None, ...]]) -> None:

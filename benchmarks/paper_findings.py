@@ -63,6 +63,8 @@ def scores(outcome: Outcome, curve: str, metric: str | None = None) -> np.ndarra
 def paired(where: str, differences: np.ndarray) -> Gap:
     """One difference for each seed; the interval is two standard errors."""
     mean, error = differences.mean(), differences.std(ddof=1) / np.sqrt(len(differences))
+    if error < 1e-9:  # at the top budget all seeds share their rows, so they show no doubt
+        error = np.inf
     return Gap(where, mean, mean - 2 * error, mean + 2 * error)
 
 
@@ -80,10 +82,13 @@ def _ahead(name: str, labels: int, *panels: str, route: str | None = None) -> li
 
 def _cft_lead(outcome: Outcome, at: int, metric: str | None = None, where: str = "") -> Gap:
     lead = scores(outcome, "cft", metric) - scores(outcome, "supervised", metric)
-    own = lead_at(outcome, outcome.budgets[at], where or outcome.panel)
-    # Where this is the study's own lead, it keeps the study's interval.
-    is_own = metric in (None, outcome.metric) and abs(own.mean - lead[at].mean()) < 1e-5
-    return own if is_own else paired(own.where, lead[at])
+    where = where or outcome.panel
+    # Where this is a study's own lead, it keeps the interval of the study that has every curve.
+    for study in (*studies("auto-recipe", outcome.panel), outcome):
+        own = lead_at(study, outcome.budgets[at], where)
+        if (metric or outcome.metric) == study.metric and abs(own.mean - lead[at].mean()) < 1e-5:
+            return own
+    return paired(f"{where} at {outcome.budgets[at]:,}", lead[at])
 
 
 def _on_two(experiment: str) -> str:

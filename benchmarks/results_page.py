@@ -71,7 +71,7 @@ largest budget that, with them, is no larger than the paper's. A dash means that
 Each is a gap that the paper says is positive. "The rules' lead" is the better of weak
 and CFT less supervised, with the study's 95% interval. Other gaps have two paired
 standard errors over seeds, which leave out the luck of the test rows. "Within noise" means that an
-interval includes zero.
+interval includes zero, or that there is none, as where all seeds share their rows.
 
 {findings}
 
@@ -204,7 +204,7 @@ def safety() -> str:
     gaps = [gap for o in studies("auto-recipe") for gap in comparisons(o, f"`{o.panel}`")]
     for outcome in studies("published-votes"):
         gaps += comparisons(outcome, f"`{outcome.panel}` on published votes")
-    losses = [gap for gap in gaps if gap.mean < -TOLERANCE and gap.high < 0]
+    losses = [gap for gap in gaps if gap.mean < -TOLERANCE and not 0 <= gap.high < np.inf]
     said = (
         "`auto` should fall below none of our own supervised, weak and CFT curves, nor below\n"
         f"itself with fewer labels, by more than both {TOLERANCE} and two paired standard errors.\n"
@@ -214,10 +214,14 @@ def safety() -> str:
     return f"{said}:\n{listed}" if losses else f"{said}."
 
 
+def interval(gap: Gap) -> str:
+    return f"{gap.low:+.3f}, {gap.high:+.3f}" if np.isfinite(gap.high) else "no interval"
+
+
 def findings_table() -> str:
     rows = []
     for finding in findings():
-        gaps = [f"{g.where}: {g.mean:+.3f} ({g.low:+.3f}, {g.high:+.3f})" for g in finding.gaps]
+        gaps = [f"{gap.where}: {gap.mean:+.3f} ({interval(gap)})" for gap in finding.gaps]
         evidence = "<br>".join([f"*{finding.measure}*", *gaps]) if gaps else ""
         rows.append([finding.source, finding.claim, f"**{finding.verdict}**", evidence])
     return table(["source", "the paper finds", "here", "evidence"], rows)

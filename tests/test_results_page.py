@@ -40,6 +40,7 @@ def test_the_kept_results_are_of_todays_experiments_and_add_up(name):
     [
         ([], "not tested"),
         ([[0.2, 0.3, 0.4]], "holds"),
+        ([[0.2, 0.2, 0.2]], "holds, within noise"),
         ([[0.2, 0.3, 0.4], [-0.2, 0.1, 0.4]], "holds, within noise"),
         ([[0.2, 0.3, 0.4], [-0.2, -0.3, -0.4]], "holds in part"),
         ([[0.2, -0.1, -0.4]], "fails, within noise"),

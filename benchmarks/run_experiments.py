@@ -2,8 +2,8 @@
 
     python benchmarks/run_experiments.py DIR [EXPERIMENT ...] [--task NAME] [--jobs N]
 
-DIR is the --out folder of `boxwrench reproduce`. Beside the bundled experiments there is
-`published-votes`, which reads the paper's votes from BOXWRENCH_DATA.
+DIR is the --out folder of `boxwrench reproduce`. Beside the bundled experiments there are those
+in `FURTHER`, which read the paper's votes from BOXWRENCH_DATA.
 """
 
 import argparse
@@ -15,32 +15,41 @@ from typing import Any
 import boxwrench
 from boxwrench.benchmark.experiment_file import bundled
 from boxwrench.io.files import write_file
-from boxwrench.rules.writing import write_rules
 
 KEPT = Path(__file__).parent / "results" / "experiments"
-PUBLISHED_VOTES = "published-votes"
 
 
-def published_votes(data: Path, out: Path) -> dict[str, Any]:
-    keywords = json.loads((data / "published-lfs" / "massive18.json").read_text(encoding="utf-8"))
-    write_file(
-        rules := out / "massive18-published.toml", write_rules(boxwrench.load_rules(keywords))
-    )
+def _massive18(data: Path) -> dict[str, Any]:
+    rules = data / "published-lfs" / "massive18.json"
+    return {"task": "massive18", "rules": str(rules), "rules_by": "the paper's"}
+
+
+def published_votes(data: Path) -> dict[str, Any]:
     studies = {
         "banking77": {
             "task": str(data / "banking77-votes.zip"),
             "rules_by": "those of the paper's 209 that could be inferred from their votes",
             "compare_with": "banking77",
         },
-        "massive18": {"task": "massive18", "rules": str(rules), "rules_by": "the paper's"},
+        "massive18": _massive18(data),
         "chemprot": {"task": "chemprot"},
     }
     return {
-        "name": PUBLISHED_VOTES,
         "title": "The auto recipe on the published votes",
         "challenger": "auto",
         "study": [{"panel": name, "recipe": "auto", **study} for name, study in studies.items()],
     }
+
+
+def small_figure_12(data: Path) -> dict[str, Any]:
+    schedule = {"weak_steps": 400, "refine_steps": 250, "clean_steps": 100, "score_every": 50}
+    refreshes = {"teacher_every": 50, "rank_every": 125}
+    options = {"method": ["plain", "cosine", "ars2"], "device": "cpu"} | schedule | refreshes
+    study = {"end_model": "transformer", "end_model_options": options, "budgets": [127, 508]}
+    return {"title": "COSINE and ARS2 on MiniLM", "study": [_massive18(data) | study | {"seeds": 3}]}
+
+
+FURTHER = {"published-votes": published_votes, "small-figure-12": small_figure_12}
 
 
 def keep(file: Path) -> None:
@@ -60,13 +69,13 @@ def keep(file: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("out", type=Path)
-    parser.add_argument("names", nargs="*", default=[*bundled(), PUBLISHED_VOTES])
+    parser.add_argument("names", nargs="*", default=[*bundled(), *FURTHER])
     parser.add_argument("--task", action="append", default=[])
     parser.add_argument("--jobs", type=int, default=1)
     given = parser.parse_args()
     experiments = [
-        published_votes(Path(os.environ["BOXWRENCH_DATA"]), given.out.resolve())
-        if name == PUBLISHED_VOTES
+        FURTHER[name](Path(os.environ["BOXWRENCH_DATA"])) | {"name": name}
+        if name in FURTHER
         else name
         for name in given.names
     ]

@@ -172,7 +172,8 @@ class _Planner:
             return "Needs a chat model: --llm MODEL, with OPENAI_BASE_URL and its key."
         fine_tunes = trains and spec.end_model == "transformer"
         is_here = fine_tunes and not options.cluster
-        if is_here and not (options.allow_cpu or options.device or _has_gpu()):
+        names_device = "device" in spec.end_model_options
+        if is_here and not (options.allow_cpu or names_device or _has_gpu()):
             return "Needs a GPU and the [torch] extra; or --allow-cpu, which is slow."
         try:
             if spec.transfer in TRANSLATING and options.translator:
@@ -183,7 +184,7 @@ class _Planner:
                 needs.check_extra("dask")
             if fine_tunes:
                 needs.check_extra("torch")
-            if is_here and "device" in spec.end_model_options:
+            if is_here and names_device:
                 needs.check_device(spec.end_model_options["device"])
         except BoxwrenchError as error:
             return str(error)

@@ -143,14 +143,14 @@ def test_a_saved_model_keeps_its_pooling_and_prompt(tmp_path, recwarn):
     assert loaded.predict_proba(TEXTS) == pytest.approx(model.predict_proba(TEXTS))
     assert not [warning for warning in recwarn if "has changed" in str(warning.message)]
 
-    words = folder / "tokenizer.json"
+    words = tmp_path / "model" / "encoder" / "tokenizer.json"
     words.write_text(words.read_text().replace('"card"', '"cart"'))
-    with pytest.raises(BoxwrenchError, match="has changed since this model was trained"):
+    with pytest.raises(BoxwrenchError, match="damaged: its encoder is not the one"):
         boxwrench.load_model(tmp_path / "model")
 
-    shutil.rmtree(folder)
-    with pytest.raises(BoxwrenchError, match="There is no folder"):
-        boxwrench.load_model(tmp_path / "model").predict(TEXTS)
+    shutil.rmtree(words.parent)
+    with pytest.raises(BoxwrenchError, match="damaged: it has no folder 'encoder'"):
+        boxwrench.load_model(tmp_path / "model")
 
 
 def test_a_model_of_the_first_release_gets_no_prompt(tmp_path):
@@ -158,5 +158,5 @@ def test_a_model_of_the_first_release_gets_no_prompt(tmp_path):
     identity = load_encoder(name).format_1_identity
     assert vector(name) == pytest.approx(mean_of("[CLS]", "query", ":", "my", "card"), abs=1e-6)
     write_json(Path(name, "1_Pooling", "config.json"), {"pooling_mode": "cls"})
-    vectors = restore_encoder(name, identity, 256, None).encode(["my card"]).vectors
+    vectors = restore_encoder(name, identity, 256).encode(["my card"]).vectors
     assert vectors[0] == pytest.approx(mean_of("[CLS]", "my", "card"), abs=1e-6)

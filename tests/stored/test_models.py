@@ -66,3 +66,11 @@ def test_a_classifier_still_reads_as_much_of_a_text_as_it_was_trained_on(release
     for path in (release / "two-columns", tmp_path / "again"):
         first, second = boxwrench.load_model(path).predict_proba(rows)
         assert first.tolist() == second.tolist()
+
+
+def test_saving_a_model_of_format_1_again_puts_its_encoder_in_the_folder(release, tmp_path):
+    old = boxwrench.load_model(release / "default-encoder")
+    old.save(tmp_path)
+    new = boxwrench.load_model(tmp_path)
+    assert new.model_.featurizer.encoder.settings.source == str(tmp_path / "encoder")
+    assert np.array_equal(new.predict_proba(["Wake me"]), old.predict_proba(["Wake me"]))

@@ -214,7 +214,7 @@ def test_a_damaged_model_is_named(cli, folder, name, damage):
 
 
 def test_a_model_from_a_later_release_asks_for_an_upgrade(folder):
-    (folder / "model.json").write_text('{"format": 2}')
+    (folder / "model.json").write_text('{"format": 3}')
     with pytest.raises(BoxwrenchError, match=r"(?i)upgrade"):
         boxwrench.load_model(folder)
 

@@ -16,7 +16,9 @@ from boxwrench.end_models.encoders import (
     EncoderSettings,
     SentenceEncoder,
     load_encoder,
+    open_copy,
     restore_encoder,
+    save_encoder,
 )
 from boxwrench.end_models.ngrams import FactoredMatrix, Vocabulary
 from boxwrench.io.cache import digest
@@ -24,6 +26,7 @@ from boxwrench.task import Rows
 from boxwrench.votes import Floats, Ints, Mask
 
 NO_ENCODER = "none"
+_ENCODER_FOLDER = "encoder"
 
 # What each block adds to the similarity of two rows, before they are scaled to sum to 1: the
 # embedding's part, then each view's (words, characters). Chosen on rows set aside from training.
@@ -220,7 +223,12 @@ class TextFeaturizer:
             view: [frame.to_dict(as_series=False) for frame in (terms.words, terms.ngrams)]
             for view, terms in self.vocabularies.items()
         }
-        saved = _Saved(self.embedding, views, self.characters_read)
+        embedding = self.embedding
+        if embedding and self.encoder:
+            identity = save_encoder(self.encoder, folder / _ENCODER_FOLDER)
+            settings = embedding.settings or self.encoder.settings
+            embedding = msgspec.structs.replace(embedding, identity=identity, settings=settings)
+        saved = _Saved(embedding, views, self.characters_read)
         (folder / "features.json").write_bytes(msgspec.json.encode(saved))
 
     @classmethod
@@ -234,9 +242,12 @@ class TextFeaturizer:
         }
         if embedding is None:
             return cls(None, vocabularies, None, characters_read)
-        encoder = restore_encoder(
-            embedding.encoder, embedding.identity, embedding.token_limit, embedding.settings
-        )
+        if embedding.settings is None:
+            encoder = restore_encoder(embedding.encoder, embedding.identity, embedding.token_limit)
+        else:
+            encoder = open_copy(embedding.encoder, embedding.settings, folder / _ENCODER_FOLDER)
+            if encoder.identity != embedding.identity:
+                raise ValueError("its encoder is not the one that it was trained with.")
         return cls(embedding, vocabularies, encoder, characters_read)
 
 

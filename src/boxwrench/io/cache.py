@@ -6,6 +6,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 import msgspec
@@ -16,6 +17,18 @@ from boxwrench.errors import BoxwrenchError, warn
 
 _KEYS_A_QUERY = 500  # under the oldest SQLite's limit on parameters
 _SELECT = "SELECT key, CAST(value AS BLOB), crc FROM t LEFT JOIN sums USING (key)"
+
+_only_reading: ContextVar[bool] = ContextVar("only_reading", default=False)
+
+
+@contextmanager
+def storing_nothing() -> Iterator[None]:
+    """Within the block, a `Store` gives what it holds, if it can be read, and writes nothing."""
+    token = _only_reading.set(True)
+    try:
+        yield
+    finally:
+        _only_reading.reset(token)
 
 
 def _cache_root() -> Path:
@@ -56,11 +69,16 @@ class Store:
 
     def __init__(self, folder: str, name: str) -> None:
         self._path = _cache_root() / folder / f"{name}.sqlite"
-        with suppress(OSError):  # Connecting then fails, and says so.
-            self._path.parent.mkdir(parents=True, exist_ok=True)
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
+        if _only_reading.get():
+            address = f"{self._path.absolute().as_uri()}?mode=ro"
+            with closing(sqlite3.connect(address, uri=True, timeout=0.1)) as connection:
+                yield connection
+            return
+        with suppress(OSError):  # Connecting then fails, and says so.
+            self._path.parent.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(self._path, timeout=120)) as connection, connection:
             connection.execute("CREATE TABLE IF NOT EXISTS t (key TEXT PRIMARY KEY, value)")
             connection.execute("CREATE TABLE IF NOT EXISTS sums (key TEXT PRIMARY KEY, crc)")
@@ -78,10 +96,13 @@ class Store:
                         if value is not None and crc in (None, zlib.crc32(value)):
                             found[key] = value
         except sqlite3.DatabaseError as error:
-            self._failed(error)
+            if not _only_reading.get():
+                self._failed(error)
         return found
 
     def put(self, values: Mapping[str, bytes]) -> None:
+        if _only_reading.get():
+            return
         sums = [(key, zlib.crc32(value)) for key, value in values.items()]
         try:
             with self._connect() as connection:

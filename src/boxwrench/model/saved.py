@@ -11,6 +11,7 @@ import polars as pl
 from boxwrench import __version__
 from boxwrench.end_models.base import Classifier, EndModelSettings, Featurizer
 from boxwrench.errors import BoxwrenchError
+from boxwrench.io.cache import storing_nothing
 from boxwrench.io.files import PathLike, as_input, atomic_folder, check_own_folder
 from boxwrench.io.stored import read_stored
 from boxwrench.io.tables import Columns, Table, read_table
@@ -20,7 +21,7 @@ from boxwrench.metrics import Score
 from boxwrench.task import Form, KindName, Rows
 from boxwrench.votes import Floats
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no copy of its sentence encoder
 CARD = "model.json"
 WITHOUT_RULES = ", without the rules"  # ends the `method` of a score that is not the model's own
 
@@ -57,7 +58,8 @@ class SavedModel:
         return self.predictor.rows_of(table, columns, self.card.form, self.card.joiners)
 
     def probabilities(self, rows: Rows) -> Floats:
-        return self.classifier.predict_proba(self.featurizer.transform(rows))
+        with storing_nothing():
+            return self.classifier.predict_proba(self.featurizer.transform(rows))
 
     def annotate(self, table: Table, columns: Columns) -> pl.DataFrame:
         """The columns that `predict` adds."""
@@ -71,7 +73,8 @@ class SavedModel:
         with atomic_folder(folder) as new:
             self.featurizer.save(new)
             self.classifier.save(new)
-            card = msgspec.structs.replace(self.card, files=sorted(f.name for f in new.iterdir()))
+            files = sorted(file.name for file in new.iterdir())
+            card = msgspec.structs.replace(self.card, format=FORMAT, files=files)
             (new / CARD).write_bytes(msgspec.json.format(msgspec.json.encode(card)) + b"\n")
 
     @classmethod

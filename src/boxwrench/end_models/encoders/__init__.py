@@ -6,6 +6,7 @@ from boxwrench.end_models.encoders.base import (
     SentenceEncoder,
     warn_if_foreign,
 )
+from boxwrench.end_models.encoders.copies import open_copy, save_encoder
 from boxwrench.end_models.encoders.loading import load_encoder, restore_encoder
 from boxwrench.end_models.encoders.settings import EncoderSettings
 
@@ -15,6 +16,8 @@ __all__ = [
     "EncoderSettings",
     "SentenceEncoder",
     "load_encoder",
+    "open_copy",
     "restore_encoder",
+    "save_encoder",
     "warn_if_foreign",
 ]

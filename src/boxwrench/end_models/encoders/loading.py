@@ -26,22 +26,16 @@ def load_encoder(name: str | None = None) -> SentenceEncoder:
         raise DownloadError(f"{error} Training with --encoder none needs no download.") from error
 
 
-def restore_encoder(
-    name: str, identity: str, token_limit: int, settings: EncoderSettings | None
-) -> SentenceEncoder:
-    """The encoder of a stored model. One of format 1 has no settings."""
-    if settings:
-        encoder = _open(name, settings)
-        is_same = encoder.identity == identity
-    else:
-        encoder = _of_format_1(name, identity, token_limit)
-        is_same = encoder.format_1_identity == identity
-    if not is_same and (settings or isinstance(encoder, OnnxEncoder)):
-        raise BoxwrenchError(
-            f"The encoder {name} has changed since this model was trained, so its answers would "
-            "be wrong. Put the old encoder back, or train again."
-        )
-    if not is_same:  # That hash also follows how PyTorch prints a layer.
+def restore_encoder(name: str, identity: str, token_limit: int) -> SentenceEncoder:
+    """The encoder of a model of format 1, which holds neither a copy of it nor its settings."""
+    encoder = _of_format_1(name, identity, token_limit)
+    if encoder.format_1_identity != identity:
+        if isinstance(encoder, OnnxEncoder):
+            raise BoxwrenchError(
+                f"The encoder {name} has changed since this model was trained, so its answers "
+                "would be wrong. Put the old encoder back, or train again."
+            )
+        # That hash also follows how PyTorch prints a layer.
         warn(f"The encoder {name} may have changed since this model was trained.")
     return encoder
 

@@ -1,6 +1,8 @@
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import boxwrench
@@ -45,8 +47,17 @@ def test_batches_leave_no_trace(monkeypatch, limit):
     texts = ["a red card", "", "red alert", "card alert!", "🙂", "a b", "b a"]
     _, *whole = features(texts, texts)
     monkeypatch.setattr(ngrams, limit, 2)
+    monkeypatch.setattr(ngrams, "_FEW_BYTES", 0)
     _, *batched = features(texts, texts)
     assert np.array_equal(np.hstack(whole), np.hstack(batched))
+
+
+@given(st.lists(st.text("abİß 雨é!\n\ufeff🙂", max_size=12), min_size=1, max_size=4))
+def test_a_few_texts_get_the_features_that_they_have_among_many(texts):
+    known = ["ab ba a b", "雨 雨é! aab İß 🙂", *texts[:1]]
+    _, *few = features(known, texts)
+    _, *many = features(known, [*texts, "ab " * 2_000])
+    assert np.array_equal(np.hstack(few), np.hstack(many)[:-1])
 
 
 def test_the_last_words_of_a_long_text_count(tmp_path):

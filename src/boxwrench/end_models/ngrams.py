@@ -1,6 +1,9 @@
 """TF-IDF over words, word pairs and the character n-grams inside words."""
 
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +18,7 @@ _MAX_FIT_CHARACTERS = 30_000_000
 _ROWS_THAT_MAKE_ONCE_RARE = 2_000
 _ROWS_A_BATCH = 2_000
 _CHARACTERS_A_BATCH = 4_000_000
+_FEW_BYTES = 4_000
 _NGRAM_LENGTHS = (2, 3, 4, 5)
 
 # In scripts written without spaces, each character is a token, so word pairs are character pairs.
@@ -59,6 +63,8 @@ class Vocabulary:
 
     def transform(self, texts: pl.Series) -> tuple[sparse.csr_array, FactoredMatrix]:
         """The word and the character features. A row of either has length 1, or is empty."""
+        if 0 < len(texts) < _FEW_BYTES and texts.estimated_size() < _FEW_BYTES:
+            return self._transform_few(_split(texts).to_list())
         by_term, by_word = [], []
         for start, batch in _batches(texts):
             tokens = _tokens(batch)
@@ -76,6 +82,26 @@ class Vocabulary:
             FactoredMatrix(_scaled(left, np.concatenate(lengths)), right),
         )
 
+    def _transform_few(self, tokens: list[list[str]]) -> tuple[sparse.csr_array, FactoredMatrix]:
+        """The same by dictionaries: setting up Polars' joins takes longer than a few texts do."""
+        of_terms, of_ngrams = self._columns
+        words = sorted({word for own in tokens for word in own})
+        pairs = ([*own, *map(" ".join, pairwise(own))] for own in tokens)
+        terms = _looked_up(pairs, of_terms, self.words["idf"].to_numpy())
+        left = _looked_up(tokens, {word: i for i, word in enumerate(words)}, np.ones(len(words)))
+        ngrams = (
+            [f" {word} "[at : at + n] for n in _NGRAM_LENGTHS for at in range(len(word) + 3 - n)]
+            for word in words
+        )
+        right = _looked_up(ngrams, of_ngrams, self.ngrams["idf"].to_numpy())
+        left = _scaled(left, _lengths(left @ right))
+        return _scaled(terms, _lengths(terms)), FactoredMatrix(left, right)
+
+    @cached_property
+    def _columns(self) -> list[dict[str, int]]:
+        lists = (frame["term"].to_list() for frame in (self.words, self.ngrams))
+        return [{term: column for column, term in enumerate(terms)} for terms in lists]
+
 
 def _batches(texts: pl.Series) -> list[tuple[int, pl.Series]]:
     """Runs of a bounded number of rows and of characters, each with its first row."""
@@ -85,9 +111,13 @@ def _batches(texts: pl.Series) -> list[tuple[int, pl.Series]]:
     return [(start, texts[start:stop]) for start, stop in pairwise([*starts, len(texts)])]
 
 
+def _split(texts: pl.Series) -> pl.Series:
+    folded = pl.first().str.normalize("NFKC").str.to_lowercase()
+    return texts.to_frame().select(folded.str.extract_all(_TOKEN)).to_series()
+
+
 def _tokens(texts: pl.Series) -> pl.DataFrame:
-    folded = texts.str.normalize("NFKC").str.to_lowercase()
-    tokens = pl.DataFrame({"term": folded.str.extract_all(_TOKEN)}).with_row_index("row")
+    tokens = pl.DataFrame({"term": _split(texts)}).with_row_index("row")
     return tokens.explode("term").drop_nulls()
 
 
@@ -123,9 +153,24 @@ def _tf_idf(occurrences: pl.DataFrame, terms: pl.DataFrame, n_rows: int) -> spar
     counts = known["len"].to_numpy() if "len" in known else np.ones(len(known))
     # SciPy adds up repeats several times faster than grouping the strings would.
     matrix = sparse.csc_array((counts, places), (n_rows, len(terms)), np.float64).tocsr()
-    idf = terms["idf"].to_numpy()[matrix.indices]
-    matrix.data = ((1 + np.log(matrix.data)) * idf).astype(np.float32)
-    return matrix
+    return _weighted(matrix, terms["idf"].to_numpy())
+
+
+def _looked_up(
+    rows: Iterable[list[str]], columns: Mapping[str, int], idf: Floats
+) -> sparse.csr_array:
+    found, starts = [], [0]
+    for terms in rows:
+        found += sorted(Counter(columns[term] for term in terms if term in columns).items())
+        starts.append(len(found))
+    places, counts = np.array(found, dtype=np.int32).reshape(-1, 2).T
+    parts = counts.astype(np.float64), places.copy(), np.array(starts, dtype=np.int32)
+    return _weighted(sparse.csr_array(parts, (len(starts) - 1, len(idf))), idf)
+
+
+def _weighted(counts: sparse.csr_array, idf: Floats) -> sparse.csr_array:
+    counts.data = ((1 + np.log(counts.data)) * idf[counts.indices]).astype(np.float32)
+    return counts
 
 
 def _lengths(matrix: sparse.csr_array) -> Floats:

@@ -46,7 +46,10 @@ def small_figure_12(data: Path) -> dict[str, Any]:
     refreshes = {"teacher_every": 50, "rank_every": 125}
     options = {"method": ["plain", "cosine", "ars2"], "device": "cpu"} | schedule | refreshes
     study = {"end_model": "transformer", "end_model_options": options, "budgets": [127, 508]}
-    return {"title": "COSINE and ARS2 on MiniLM", "study": [_massive18(data) | study | {"seeds": 3}]}
+    return {
+        "title": "COSINE and ARS2 on MiniLM",
+        "study": [_massive18(data) | study | {"seeds": 3}],
+    }
 
 
 FURTHER = {"published-votes": published_votes, "small-figure-12": small_figure_12}

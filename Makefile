@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt
+
+# Compiling every module of torch and transformers takes minutes. Python compiles the few in use, once.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint
 

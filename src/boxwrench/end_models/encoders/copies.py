@@ -6,8 +6,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from boxwrench.end_models.encoders.base import SentenceEncoder
+from boxwrench.end_models.encoders.loading import open_encoder
 from boxwrench.end_models.encoders.settings import EncoderSettings
-from boxwrench.end_models.encoders.with_onnx import OnnxEncoder, _weights
+from boxwrench.end_models.encoders.with_onnx import weight_files
 from boxwrench.end_models.encoders.with_torch import TorchEncoder
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.cache import storing_nothing
@@ -25,7 +26,7 @@ def save_encoder(encoder: SentenceEncoder, folder: Path) -> str:
         return open_copy(encoder.name, settings, folder).identity
     files = ModelFiles(settings.source, settings.revision)
     words = files.get("tokenizer.json")
-    for path in (words, *_weights(files, str(settings.onnx_file))):
+    for path in (words, *weight_files(files, str(settings.onnx_file))):
         copy = folder / path.relative_to(words.parent)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
@@ -39,4 +40,4 @@ def open_copy(name: str, settings: EncoderSettings, folder: Path) -> SentenceEnc
         raise FileNotFoundError(f"it has no folder {folder.name!r}.")
     here = replace(settings, source=str(folder.resolve()), revision=None)
     with storing_nothing():
-        return (OnnxEncoder if settings.onnx_file else TorchEncoder)(name, here)
+        return open_encoder(name, here)

@@ -21,7 +21,7 @@ def load_encoder(name: str | None = None) -> SentenceEncoder:
     """The encoder of that name or folder. Loading takes time, so keep the result."""
     name = name or DEFAULT.source
     try:
-        return _open(name, DEFAULT if name == DEFAULT.source else read_settings(name))
+        return open_encoder(name, DEFAULT if name == DEFAULT.source else read_settings(name))
     except DownloadError as error:
         raise DownloadError(f"{error} Training with --encoder none needs no download.") from error
 
@@ -42,19 +42,19 @@ def restore_encoder(name: str, identity: str, token_limit: int) -> SentenceEncod
 
 def _of_format_1(name: str, identity: str, token_limit: int) -> SentenceEncoder:
     if name == DEFAULT.source:
-        return _open(name, DEFAULT)
+        return open_encoder(name, DEFAULT)
     files = ModelFiles(name)
     settings = EncoderSettings(source(files), files.revision, plain_onnx_file(files))
     if settings.onnx_file is None:
-        return _open(name, settings)
+        return open_encoder(name, settings)
     # These had no prompt. Only their identity tells which pooling they were trained with.
     settings = replace(settings, prompt="", token_limit=token_limit)
     for pooling in ("mean", "cls"):
-        encoder = _open(name, replace(settings, pooling=pooling))
+        encoder = open_encoder(name, replace(settings, pooling=pooling))
         if encoder.format_1_identity == identity:
             return encoder
-    return _open(name, replace(settings, pooling=stated_pooling(files) or "mean"))
+    return open_encoder(name, replace(settings, pooling=stated_pooling(files) or "mean"))
 
 
-def _open(name: str, settings: EncoderSettings) -> SentenceEncoder:
+def open_encoder(name: str, settings: EncoderSettings) -> SentenceEncoder:
     return (OnnxEncoder if settings.onnx_file else TorchEncoder)(name, settings)

@@ -34,7 +34,7 @@ class OnnxEncoder(SentenceEncoder):
         from tokenizers import Tokenizer
 
         files = ModelFiles(settings.source, settings.revision)
-        graph, *external = _weights(files, str(settings.onnx_file))
+        graph, *external = weight_files(files, str(settings.onnx_file))
         words = files.get("tokenizer.json")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -100,7 +100,7 @@ class OnnxEncoder(SentenceEncoder):
         return vector / np.linalg.norm(vector), bool(tokens.overflowing)
 
 
-def _weights(files: ModelFiles, file: str) -> list[Path]:
+def weight_files(files: ModelFiles, file: str) -> list[Path]:
     """The graph, and then each file of weights that it names."""
     graph = files.get(file)
     content = graph.read_bytes()

@@ -1,0 +1,1 @@
+"""What boxwrench serves over HTTP. Thin: parse, call the library, answer."""

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from boxwrench.errors import BoxwrenchError as BoxwrenchError
     from boxwrench.errors import BoxwrenchWarning as BoxwrenchWarning
     from boxwrench.loading.transfer import Transfer as Transfer
+    from boxwrench.rules import Against as Against
     from boxwrench.rules import load_rules as load_rules
     from boxwrench.rules import rule as rule
     from boxwrench.votes import Votes as Votes
@@ -33,6 +34,7 @@ __version__ = "0.2.0.dev0"
 
 # Names load on first use, so that `import boxwrench` does not wait for NumPy and Polars.
 _MODULE_OF = {
+    "Against": "rules",
     "BoxwrenchError": "errors",
     "BoxwrenchWarning": "errors",
     "Transfer": "loading.transfer",

@@ -11,13 +11,17 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from boxwrench.votes import Ints, Mask, Votes, ranges
 
 UNKNOWN = -1
+NO_CLASS = -2  # fills a row of several labels to the width of the longest
+NONE = "(none)"  # how a table says that a row was read, and has no class
+JOINER = "|"  # and how it joins several
 
 Form = Literal["text", "relation", "tokens"]
-KindName = Literal["classification", "tagging"]
+KindName = Literal["classification", "multi_label", "tagging"]
 
 _MODEL_FIELDS = ("text", "span1", "span2", "entity1", "entity2", "tokens")
 
@@ -42,6 +46,47 @@ class Origin(IntEnum):
 def class_key(name: str) -> str:
     """Names with the same key are one class: they differ in case, outer spaces or normal form."""
     return unicodedata.normalize("NFC", name.strip()).casefold()
+
+
+def has_label(labels: Ints) -> Mask:
+    """Which targets are labelled, be it with one class or with several."""
+    return (labels if labels.ndim == 1 else labels[:, 0]) != UNKNOWN
+
+
+def indicator(labels: Ints, n_classes: int) -> Mask:
+    """Targets × classes: the classes that each has, be it one or several."""
+    places = np.nonzero(labels >= 0)
+    has = np.zeros((len(labels), n_classes), dtype=bool)
+    has[places[0], labels[places]] = True
+    return has
+
+
+def label_sets(has: ArrayLike | sparse.sparray) -> Ints:
+    """The reverse of `indicator`: for each row its classes in order, and then `NO_CLASS`."""
+    matrix = sparse.csr_array(has).sorted_indices()
+    counts = np.diff(matrix.indptr)
+    labels = np.full((len(counts), counts.max(initial=1)), NO_CLASS)
+    labels[np.arange(labels.shape[1]) < counts[:, None]] = matrix.indices
+    return labels
+
+
+def concat_labels(parts: Sequence[Ints]) -> Ints:
+    """One after another. Rows of several classes are filled to the same width."""
+    if all(part.ndim == 1 for part in parts):
+        return np.concatenate(parts)
+    tables = [part[:, None] if part.ndim == 1 else part for part in parts]
+    width = max(table.shape[1] for table in tables)
+    return np.concatenate(
+        [np.pad(t, ((0, 0), (0, width - t.shape[1])), constant_values=NO_CLASS) for t in tables]
+    )
+
+
+def label_texts(labels: Ints, classes: Sequence[str]) -> list[str | None]:
+    """Each target's label as a table's cell holds it, or None where it has none."""
+    return [
+        None if own[0] == UNKNOWN else JOINER.join(classes[i] for i in own if i >= 0) or NONE
+        for own in (labels[:, None] if labels.ndim == 1 else labels).tolist()
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +157,7 @@ class Rows:
 class Split:
     """Rows, with a label (`UNKNOWN` if there is none) and the rules' votes for each target.
 
+    With several classes a row, `labels` has two dimensions, as `label_sets` makes it.
     `ids` name the rows as their source does: a WRENCH key, or a table's row number.
     """
 
@@ -124,7 +170,7 @@ class Split:
     def concat(cls, parts: Sequence["Split"]) -> "Split":
         return cls(
             Rows.concat([part.rows for part in parts]),
-            np.concatenate([part.labels for part in parts]),
+            concat_labels([part.labels for part in parts]),
             Votes.concat([part.votes for part in parts]),
             [row_id for part in parts for row_id in part.ids],
         )
@@ -135,7 +181,7 @@ class Split:
     @property
     def labelled_rows(self) -> Ints:
         """The indices of the rows whose every target has a label."""
-        unknown_before = np.concatenate([[0], np.cumsum(self.labels == UNKNOWN)])
+        unknown_before = np.concatenate([[0], np.cumsum(~has_label(self.labels))])
         return np.flatnonzero(np.diff(unknown_before[self.rows.offsets]) == 0)
 
     def take(self, rows: ArrayLike) -> "Split":

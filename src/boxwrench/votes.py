@@ -39,6 +39,9 @@ class Votes:
     Entries are sorted by row, rule and class. A rule that votes for a group of classes has one
     entry for each, and they share its vote. With `has_default`, the last rule is the default
     class: it votes exactly where no other rule does.
+
+    The entries are what is left once any votes against a class have been counted. `signed` then
+    has the votes as they were cast, with `~k` for one against class k.
     """
 
     rows: Ints
@@ -47,6 +50,7 @@ class Votes:
     n_rows: int
     rule_names: tuple[str, ...]
     has_default: bool = False
+    signed: "Votes | None" = None
 
     @classmethod
     def from_entries(
@@ -74,8 +78,10 @@ class Votes:
     def concat(cls, parts: Sequence["Votes"]) -> "Votes":
         """The same rules' votes on several sets of rows, one set after another."""
         starts = np.cumsum([0, *(part.n_rows for part in parts)]).tolist()
+        is_signed = any(part.signed is not None for part in parts)
         return replace(
             parts[0],
+            signed=cls.concat([part.as_cast for part in parts]) if is_signed else None,
             rows=np.concatenate([part.rows + starts[i] for i, part in enumerate(parts)]),
             rules=np.concatenate([part.rules for part in parts]),
             labels=np.concatenate([part.labels for part in parts]),
@@ -106,6 +112,22 @@ class Votes:
         vote = np.cumsum(starts_vote) - 1
         return 1.0 / np.bincount(vote)[vote]
 
+    @property
+    def as_cast(self) -> "Votes":
+        return self if self.signed is None else self.signed
+
+    def against(self) -> "Votes":
+        """The votes against a class, each with that class."""
+        opposed = self.as_cast.where(self.as_cast.labels < 0)
+        return Votes.from_entries(
+            opposed.rows, opposed.rules, ~opposed.labels, self.n_rows, self.rule_names
+        )
+
+    def where(self, kept: Mask) -> "Votes":
+        """Only these entries."""
+        rows, rules, labels = self.rows[kept], self.rules[kept], self.labels[kept]
+        return replace(self, rows=rows, rules=rules, labels=labels, signed=None)
+
     def take(self, rows: ArrayLike) -> "Votes":
         """The votes on the rows at these indices, in that order."""
         wanted = np.asarray(rows, dtype=np.int64)
@@ -118,6 +140,7 @@ class Votes:
             rules=self.rules[entries],
             labels=self.labels[entries],
             n_rows=len(wanted),
+            signed=None if self.signed is None else self.signed.take(wanted),
         )
 
     def with_default(self, label: int) -> "Votes":
@@ -136,9 +159,11 @@ class Votes:
         """The votes of the rules proper. Reported coverage is that of these."""
         if not self.has_default:
             return self
-        kept = self.rules != self.n_rules - 1
-        return Votes(
-            self.rows[kept], self.rules[kept], self.labels[kept], self.n_rows, self.rule_names[:-1]
+        return replace(
+            self.where(self.rules != self.n_rules - 1),
+            rule_names=self.rule_names[:-1],
+            has_default=False,
+            signed=None if self.signed is None else self.signed.without_default(),
         )
 
     def tally(self, n_classes: int) -> sparse.csr_array:

@@ -57,8 +57,8 @@ def _print_summary(summary: "LabelSummary", out: Path) -> None:
     classes = sorted(summary.by_class.items(), key=lambda pair: (-pair[1], pair[0]))
     lines, rest = classes[:_CLASSES_SHOWN], classes[_CLASSES_SHOWN:]
     lines += rest if len(rest) < 2 else [(f"({len(rest):,} more classes)", sum(n for _, n in rest))]
-    lines += [("(tied)", summary.tied)]
-    labelled = summary.tied + summary.by_class.total()
+    lines += [("(tied)", summary.tied), ("(voted against)", summary.opposed)]
+    labelled = summary.tied + summary.opposed + summary.by_class.total() - summary.surplus
     unit, total = ("spans", labelled) if summary.counts_spans else ("rows", summary.rows)
     lines += [("(no rule fires)", total - labelled)]
     print_table(

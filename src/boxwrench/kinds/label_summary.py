@@ -18,6 +18,8 @@ class LabelSummary:
     rows: int = 0
     covered: int = 0
     tied: int = 0
+    opposed: int = 0  # rules fire, but the votes against leave no label
+    surplus: int = 0  # labels, not rows: those after a row's first, or beside a tie
     guarded: int = 0  # cells, not rows
     by_class: Counter[str] = field(default_factory=Counter)
     counts_spans: bool = False  # in tagging, `by_class` and `tied` count spans
@@ -30,6 +32,8 @@ class LabelSummary:
         self.rows += other.rows
         self.covered += other.covered
         self.tied += other.tied
+        self.opposed += other.opposed
+        self.surplus += other.surplus
         self.guarded += other.guarded
         self.counts_spans |= other.counts_spans
         self.by_class.update(other.by_class)
@@ -47,7 +51,9 @@ def fires_by_rule(votes: Votes) -> Counter[str]:
     return Counter(dict(zip(names, np.bincount(votes.rules[new]).tolist(), strict=False)))
 
 
-def joined(rows: Ints, indices: Ints, names: Sequence[str], n_rows: int) -> pl.Series:
+def joined(
+    rows: Ints, indices: Ints, names: Sequence[str], n_rows: int, joiner: str = "; "
+) -> pl.Series:
     """For each row, the names at its indices in one string. `rows` is sorted."""
     new = (np.diff(rows, prepend=-1) != 0) | (np.diff(indices, prepend=-1) != 0)
     named = pl.DataFrame(
@@ -55,5 +61,5 @@ def joined(rows: Ints, indices: Ints, names: Sequence[str], n_rows: int) -> pl.S
     )
     if not np.diff(rows[new]).all():  # grouping is slow, and often each row has one name
         lists = named.set_sorted("row").group_by("row", maintain_order=True).agg("name")
-        named = lists.with_columns(pl.col("name").list.join("; "))
+        named = lists.with_columns(pl.col("name").list.join(joiner))
     return pl.repeat(None, n_rows, dtype=pl.String, eager=True).scatter(named["row"], named["name"])

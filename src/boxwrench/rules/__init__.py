@@ -2,12 +2,13 @@
 
 from boxwrench.rules.functions import rule
 from boxwrench.rules.loading import RulesSource, load_rules
-from boxwrench.rules.patterns import Pattern
+from boxwrench.rules.patterns import Against, Pattern
 from boxwrench.rules.ruleset import RowRule, RuleSet
 from boxwrench.rules.toml_file import parse_rules
 from boxwrench.rules.writing import write_rules
 
 __all__ = [
+    "Against",
     "Pattern",
     "RowRule",
     "RuleSet",

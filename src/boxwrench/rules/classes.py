@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed, warn
-from boxwrench.rules.patterns import Label, Vote, as_tuple
+from boxwrench.rules.patterns import Against, Label, Vote, as_tuple
 from boxwrench.task import class_key
 
 MAX_FOUND_CLASSES = 10_000
@@ -26,8 +26,13 @@ class ClassIndex:
         self._groups = {class_key(name): members for name, members in groups.items()}
         self._constants = constants
 
-    def resolve(self, label: Label, may_add: bool) -> list[int]:
-        """The classes that share this vote, in an order that depends on their names alone."""
+    def resolve(self, label: Label | Against, may_add: bool) -> list[int]:
+        """The classes that share this vote, in an order that depends on their names alone.
+
+        A vote against class k gives `~k`.
+        """
+        if isinstance(label, Against):
+            return [~index for index in self.resolve(label.label, may_add)]
         names = [self._name(vote) for vote in as_tuple(label)]
         members = [member for name in names for member in self._groups.get(class_key(name), [name])]
         if not members:

@@ -3,7 +3,7 @@
 import sys
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from inspect import isgenerator
@@ -15,13 +15,15 @@ import polars as pl
 
 from boxwrench.errors import BoxwrenchError, listed, warn
 from boxwrench.io.tables.cells import is_missing
-from boxwrench.rules.patterns import Vote
+from boxwrench.rules.patterns import Against, Vote
 from boxwrench.rules.ruleset import rows_place
 from boxwrench.task import Rows
 from boxwrench.text import has_content
 from boxwrench.votes import ABSTAIN
 
 _NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
+_LISTS = (list, tuple, set, frozenset)
+_ON_LISTS = ' For several classes, add --multi-label. For spans, set kind = "tagging" in its file.'
 
 
 class Row(SimpleNamespace):
@@ -47,16 +49,16 @@ class FunctionRule:
     name: str
     function: Callable[..., Any]
     labels: Sequence[Vote] = ()
+    takes_lists: bool = False  # whether it may return several votes
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.function(*arguments, **keywords)
 
-    def vote(self, rows: Rows, classes: Sequence[str]) -> dict[Vote, list[int]]:
-        votes: dict[Vote, list[int]] = defaultdict(list)
-        for index, result in self.results(rows):
-            if isinstance(result, bool) or not isinstance(result, str | int | np.integer):
-                is_list = isinstance(result, list)
-                hint = ' For spans, set kind = "tagging" in its file.' if is_list else ""
+    def vote(self, rows: Rows, classes: Sequence[str]) -> dict[Vote | Against, list[int]]:
+        votes: dict[Vote | Against, list[int]] = defaultdict(list)
+        for index, result in self._single_results(rows):
+            if isinstance(result, bool) or not isinstance(result, str | int | np.integer | Against):
+                hint = _ON_LISTS if isinstance(result, _LISTS) else ""
                 raise BoxwrenchError(
                     f"Rule {self.name!r} returned {repr(result)[:80]} on "
                     f"{rows_place(rows, [index])}. A rule returns the name or index of a class, "
@@ -64,9 +66,19 @@ class FunctionRule:
                 )
             if isinstance(result, str):
                 votes[str.__str__(result)].append(index)
+            elif isinstance(result, Against):
+                votes[result].append(index)
             elif result != ABSTAIN:
                 votes[int(result)].append(index)
         return dict(votes)
+
+    def _single_results(self, rows: Rows) -> Iterator[tuple[int, Any]]:
+        for index, result in self.results(rows):
+            if self.takes_lists and isinstance(result, _LISTS):
+                # A set's order changes from one process to the next, and new classes follow it.
+                yield from ((index, one) for one in sorted(result, key=str) if one is not None)
+            else:
+                yield index, result
 
     def results(self, rows: Rows) -> list[tuple[int, Any]]:
         """The rows for which the function returns anything but None. Empty texts are skipped."""
@@ -108,6 +120,8 @@ def rule(
     cache: bool | None = None,
 ) -> Any:
     """Make a rule of a function that takes a row and returns a class, or None to abstain.
+
+    It may return `Against("x")` to vote that the row is not `x`.
 
     Use it as `@rule` or `@rule(name=...)`. The function runs every time, as nothing can show that
     what it reads is unchanged: `cache` has no effect, and `cache=True` gets a warning.

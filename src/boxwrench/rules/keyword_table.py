@@ -1,6 +1,8 @@
 """A table of labels and keywords as rules, one for each keyword."""
 
 import re
+from itertools import product
+from typing import Any
 
 from boxwrench.errors import BoxwrenchError, blaming, listed, warn
 from boxwrench.io.tables import Columns, Table, TableSource, read_table
@@ -18,22 +20,21 @@ _SEPARATOR = re.compile(r"[;|\n，；、]|(?<!\d),|,(?!\d)")
 
 def read_keyword_table(source: TableSource) -> RuleSet:
     table = read_table(source, columns=Columns(text=("keyword",))).without_empty_rows()
-    label, keyword = _header(table, _LABEL_HEADERS), _header(table, _KEYWORD_HEADERS)
-    _warn_of_unread(table, {label, keyword})
-    names = table.strings(label).fill_null("").str.strip_chars()
-    rules: dict[tuple[str, str], Pattern] = {}
-    for row, (name, cell) in enumerate(zip(names, table.strings(keyword), strict=True)):
+    label, keyword = _header(table, (*_LABEL_HEADERS, "against")), _header(table, _KEYWORD_HEADERS)
+    keys = {label: "label"} | ({against: "against"} if (against := table.find("against")) else {})
+    _warn_of_unread(table, {*keys, keyword})
+    names = {key: table.strings(header).str.strip_chars().to_list() for header, key in keys.items()}
+    test = "contains" if column_key(keyword) == "contains" else "words"
+    rules: dict[tuple[str, str, str], Pattern] = {}
+    for row, cell in enumerate(table.strings(keyword)):
         with blaming(table.place(row)):
             phrases = _phrases(cell or "", column_key(keyword), table.place(row))
-            if not name or not phrases:
-                raise BoxwrenchError(f"the {'keyword' if name else 'label'} is empty.")
-            for phrase in phrases:
-                pattern = (
-                    Pattern(label=name, contains=phrase)
-                    if column_key(keyword) == "contains"
-                    else Pattern(label=name, words=phrase)
-                )
-                rules.setdefault((class_key(name), phrase.casefold()), pattern)
+            votes = [(key, column[row]) for key, column in names.items() if column[row]]
+            if not votes or not phrases:
+                raise BoxwrenchError(f"the {'keyword' if votes else 'label'} is empty.")
+            for (key, name), phrase in product(votes, phrases):
+                fields: dict[str, Any] = {key: name, test: phrase}
+                rules.setdefault((key, class_key(name), phrase.casefold()), Pattern(**fields))
     return RuleSet(tuple(rules.values()))
 
 

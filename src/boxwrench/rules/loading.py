@@ -82,7 +82,7 @@ def _read_python_file(path: Path) -> RuleSet:
         settings = {"classes": names["CLASSES"]} if "CLASSES" in names else {}
         settings |= {key: names[key] for key in _SETTINGS if key in names}
         settings["development"] = [{"rows": names.get("development", ())}]
-        if isinstance(kind := names.get("kind"), str) and kind == "tagging":
+        if isinstance(kind := names.get("kind"), str) and kind in ("multi_label", "tagging"):
             settings["kind"] = kind  # any other value may be the file's own variable
         constants = {name: value for name, value in names.items() if type(value) is int}
         return replace(convert(settings, Header).with_rules(_as_rules(chosen)), constants=constants)

@@ -1,6 +1,7 @@
 """The rules that a TOML file holds, and the clauses that they come down to."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
@@ -19,6 +20,19 @@ Vote = str | int
 Label = Vote | tuple[Vote, ...]
 Cell = str | bool | int | float
 Phrases = str | tuple[str, ...] | None
+
+
+@dataclass(frozen=True)
+class Against:
+    """What a Python rule returns to vote that a row is not of this class, or of any of these."""
+
+    label: Label
+
+    def __post_init__(self) -> None:
+        labels = as_tuple(self.label)
+        if not all(isinstance(one, str | int) and not isinstance(one, bool) for one in labels):
+            raise BoxwrenchError(f"Against takes a class's name or index, not {self.label!r:.80}.")
+        object.__setattr__(self, "label", labels)
 
 
 class Conditions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -44,13 +58,18 @@ class Conditions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Pattern(Conditions, frozen=True, kw_only=True, omit_defaults=True):
-    """A rule that votes `label` where its own conditions hold, and those in `also`."""
+    """A rule that votes for `label`, or `against` a class, where its conditions and `also` hold."""
 
-    label: Label
+    label: Label | None = None
+    against: Label | None = None
     name: str = ""
     also: tuple[Conditions, ...] = msgspec.field(default=(), name="and")
 
     def __post_init__(self) -> None:
+        if self.label is None and self.against is None:
+            raise BoxwrenchError("it has no `label`, and no `against`.")
+        if self.label is not None and self.against is not None:
+            raise BoxwrenchError("it has both `label` and `against`. Make two rules of it.")
         clauses = self.clauses()
         for clause in clauses:
             for regex in clause.values if clause.test == "regex" else ():
@@ -61,6 +80,10 @@ class Pattern(Conditions, frozen=True, kw_only=True, omit_defaults=True):
                 'For the rows that no rule covers, put default = "CLASS" at the top of the file.'
             )
 
+    @property
+    def choice(self) -> Label | Against:
+        return Against(as_tuple(self.against)) if self.label is None else self.label
+
     def clauses(self) -> list["Clause"]:
         return [clause for conditions in (self, *self.also) for clause in _clauses(conditions)]
 
@@ -68,7 +91,8 @@ class Pattern(Conditions, frozen=True, kw_only=True, omit_defaults=True):
         """Its class and first keywords, which do not change when rules are reordered."""
         wanted = [clause for clause in self.clauses() if not clause.negated]
         keywords = " + ".join(str(clause.values[0]).strip()[:24] for clause in wanted[:3])
-        return f"{'/'.join(map(str, as_tuple(self.label)[:3]))}: {keywords}"
+        sign, label = ("not ", self.against) if self.label is None else ("", self.label)
+        return f"{sign}{'/'.join(map(str, as_tuple(label)[:3]))}: {keywords}"
 
 
 Test = Literal["substring", "word", "regex", "equals", "at_least", "at_most", "max_gap"]

@@ -5,18 +5,19 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 import msgspec
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError, blaming
+from boxwrench.rules.against import settled
 from boxwrench.rules.classes import ClassIndex, warn_of_new_classes
 from boxwrench.rules.development import set_development_aside
 from boxwrench.rules.matching import Matcher
-from boxwrench.rules.patterns import Label, Pattern, Vote
+from boxwrench.rules.patterns import Against, Label, Pattern, Vote, as_tuple
 from boxwrench.rules.views import shortened
-from boxwrench.task import KindName, Rows, Task, class_key
+from boxwrench.task import NONE, KindName, Rows, Task, class_key
 from boxwrench.votes import Ints, Votes, ranges
 
 GroupVote = Literal["spread", "random"]
@@ -33,8 +34,8 @@ class RowRule(Protocol):
     def labels(self) -> Sequence[Vote]:
         """What it is known to vote for before it runs, which may be nothing."""
 
-    def vote(self, rows: Rows, classes: Sequence[str]) -> Mapping[Vote, Sequence[int]]:
-        """For each vote that it casts, the indices of the rows that get it."""
+    def vote(self, rows: Rows, classes: Sequence[str]) -> Mapping[Any, Sequence[int]]:
+        """For each `Vote` or `Against` that it casts, the indices of the rows that get it."""
 
 
 Rule = Pattern | RowRule
@@ -89,7 +90,10 @@ class RuleSet:
         index = self._class_index(self.declared_classes or ())
         for place, label in self._known_labels():
             with blaming(place):
-                if self.declared_classes is not None or not isinstance(label, int) or label < 0:
+                if self.declared_classes is None and (n := _number(label)) is not None and n >= 0:
+                    continue
+                # With several classes a row, (none) is a vote without being one of the classes.
+                if self.declared_classes is None or label != NONE:
                     index.resolve(label, may_add=True)
         return tuple(index.names)
 
@@ -128,11 +132,11 @@ class RuleSet:
     def _class_index(self, classes: Sequence[str]) -> ClassIndex:
         return ClassIndex(classes, self.declared_classes, self.groups, self.constants)
 
-    def _known_labels(self) -> list[tuple[str, Label]]:
-        known = [
+    def _known_labels(self) -> list[tuple[str, Label | Against]]:
+        known: list[tuple[str, Label | Against]] = [
             (f"Rule {rule.name!r}", label)
             for rule in self.rules
-            for label in ([rule.label] if isinstance(rule, Pattern) else rule.labels)
+            for label in ([rule.choice] if isinstance(rule, Pattern) else rule.labels)
         ]
         known += [(f"Group {name!r}", name) for name in self.groups]
         return known if self.default is None else [*known, ("The default class", self.default)]
@@ -146,11 +150,11 @@ class RuleSet:
         for position, rule in enumerate(self.rules):
             if isinstance(rule, Pattern):
                 with blaming(f"Rule {rule.name!r}"):
-                    numbered = may_add and isinstance(rule.label, int)
-                    choices.append(_Choice(position, index.resolve(rule.label, numbered)))
+                    numbered = may_add and _number(rule.choice) is not None
+                    choices.append(_Choice(position, index.resolve(rule.choice, numbered)))
         fired, cast = ([part] for part in self._matcher.fire(rows))
 
-        def add(position: int, vote: Vote, where: Sequence[int] | Ints) -> None:
+        def add(position: int, vote: Vote | Against, where: Sequence[int] | Ints) -> None:
             fired.append(np.asarray(where, dtype=np.int32))
             cast.append(np.full(len(where), len(choices)))
             choices.append(_Choice(position, index.resolve(vote, may_add)))
@@ -160,13 +164,23 @@ class RuleSet:
                 for vote, where in rule.vote(rows, tuple(index.names)).items():
                     with blaming(f"Rule {rule.name!r}, on {rows_place(rows, where)}"):
                         add(position, vote, where)
-        names = self.names
-        if self.default is not None:
-            silent = np.bincount(np.concatenate(fired), minlength=len(rows)) == 0
-            with blaming("The default class"):
-                add(len(names), self.default, np.flatnonzero(silent))
-            names = (*names, "default")
-        return self._count(rows, np.concatenate(fired), np.concatenate(cast), choices, names)
+
+        def count(names: tuple[str, ...]) -> Votes:
+            votes = self._count(rows, np.concatenate(fired), np.concatenate(cast), choices, names)
+            return self._settle(votes, len(index.names))
+
+        if self.default is None:
+            return count(self.names)
+        with blaming("The default class"):
+            index.resolve(self.default, may_add)  # it may be the class that votes against leave
+            covered = np.bincount(np.concatenate(fired), minlength=len(rows)) > 0
+            if any(label < 0 for choice in choices for label in choice.labels):
+                covered = count(self.names).covered
+            add(len(self), self.default, np.flatnonzero(~covered))
+        return count((*self.names, "default"))
+
+    def _settle(self, signed: Votes, n_classes: int) -> Votes:
+        return settled(signed, n_classes)
 
     def _count(
         self,
@@ -181,20 +195,25 @@ class RuleSet:
         # The pairs come in a few sorted runs, which a stable sort merges in linear time.
         order = np.argsort(fired.astype(np.int64) * len(names) + rules, kind="stable")
         fired, rules, cast = fired[order], rules[order], cast[order]
-        groups = [
-            labels if self.group_vote == "random" else sorted(labels) for _, labels in choices
-        ]
+        draws = self.group_vote == "random"
+        groups = [labels if draws and labels[0] >= 0 else sorted(labels) for _, labels in choices]
         members = np.array([label for group in groups for label in group], dtype=np.int32)
         lengths = np.array([len(group) for group in groups], dtype=np.int64)
         places: Ints = (np.cumsum(lengths) - lengths)[cast]
         if len(members) > len(choices):
             sizes = lengths[cast]
-            if self.group_vote == "random":
-                places += _draws(rows, fired, rules, names, self.seed) % sizes
-            else:
-                places = ranges(places, places + sizes)
-                fired, rules = fired.repeat(sizes), rules.repeat(sizes)
-        return Votes(fired, rules, members[places], len(rows), names, self.default is not None)
+            if draws:
+                is_for = members[places] >= 0
+                places += _draws(rows, fired, rules, names, self.seed) % sizes * is_for
+                sizes[is_for] = 1
+            places = ranges(places, places + sizes)
+            fired, rules = fired.repeat(sizes), rules.repeat(sizes)
+        return Votes(fired, rules, members[places], len(rows), names, len(names) > len(self))
+
+
+def _number(label: Label | Against) -> int | None:
+    first, *others = as_tuple(label.label if isinstance(label, Against) else label) or (None,)
+    return first if isinstance(first, int) and not others else None
 
 
 def rows_place(rows: Rows, where: Sequence[int]) -> str:

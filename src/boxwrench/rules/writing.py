@@ -100,7 +100,7 @@ def _table(rule: Rule) -> str:
     fields = msgspec.to_builtins(rule)
     if isinstance(rule, Pattern) and rule.name == rule.automatic_name():
         del fields["name"]
-    first = {key: fields[key] for key in ("name", "label") if key in fields}
+    first = {key: fields[key] for key in ("name", "label", "against") if key in fields}
     return f"[[rule]]\n{_entries(first | fields)}"
 
 

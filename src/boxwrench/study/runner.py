@@ -30,7 +30,7 @@ from boxwrench.study.plan import WITH_DEVELOPMENT, Job, plan_jobs
 from boxwrench.study.records import Manifest, Record, RecordFolder
 from boxwrench.study.results import Context, TaskFacts
 from boxwrench.study.settings import StudySettings
-from boxwrench.task import Role, Rows, Task
+from boxwrench.task import Role, Rows, Task, label_texts
 
 _PACKAGES = ("numpy", "scipy", "polars", "onnxruntime", "tokenizers")
 _READ_CLASS_NAMES = ("auto", "semi_supervised", "class_names")
@@ -95,7 +95,7 @@ class Study:
             keys=[record.key for record in records],
             gold=test.labels.tolist(),
             offsets=test.rows.offsets.tolist(),
-            test_hash=digest(_hash_rows(test.rows), [task.classes[i] for i in test.labels]),
+            test_hash=digest(_hash_rows(test.rows), label_texts(test.labels, task.classes)),
         )
         return manifest, records
 
@@ -150,7 +150,7 @@ class Study:
 
     @cached_property
     def _inputs_hash(self) -> str:
-        task, votes = self.task, self.task.whole.votes
+        task, votes = self.task, self.task.whole.votes.as_cast
         return digest(
             _hash_rows(task.whole.rows),
             (len(task.classes), votes.n_rules, votes.has_default),

@@ -186,7 +186,7 @@ def _first_of_each_class(rules: list[Pattern], most: int) -> list[Pattern]:
     """The classes take turns, as cutting the list short would leave the last ones with no rule."""
     if len(rules) > most:
         warn(f"Only {most:,} of the {len(rules):,} rules are written. Raise --max-rules for more.")
-    counters: dict[Label, Iterator[int]] = defaultdict(itertools.count)
+    counters: dict[Label | None, Iterator[int]] = defaultdict(itertools.count)
     turns = [next(counters[rule.label]) for rule in rules]
     return [rules[index] for index in np.sort(np.argsort(turns, kind="stable")[:most])]
 

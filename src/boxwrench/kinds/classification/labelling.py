@@ -17,8 +17,8 @@ from boxwrench.kinds.label_summary import LabelSummary, fires_by_rule, joined
 from boxwrench.label_models import ClassWithoutRuleWarning, LabelModel, make_label_model
 from boxwrench.metrics import top_classes
 from boxwrench.rules import RuleSet
-from boxwrench.task import UNKNOWN, class_key
-from boxwrench.votes import Floats, Ints, Votes
+from boxwrench.task import class_key
+from boxwrench.votes import Floats, Votes
 
 SAMPLE_ROWS = 100_000
 _PROBABILITIES_AT_ONCE = 2_000_000
@@ -37,15 +37,17 @@ class Labeller:
         clean = read_labels(table, self.columns, self.rules)
         votes, classes = self.rules.apply_open(table.rows(self.columns), self.classes)
         added = _decide(self._model_for(classes), votes, classes)
+        cast = votes.as_cast
         added = added.with_columns(
-            rules_fired=joined(votes.rows, votes.rules, votes.rule_names, len(table))
+            rules_fired=joined(cast.rows, cast.rules, cast.rule_names, len(table))
         )
         return added, LabelSummary(
             rows=len(table),
             covered=int(votes.without_default().covered.sum()),
             tied=added["tied"].count(),
+            opposed=int((cast.covered & ~votes.covered).sum()),
             by_class=Counter(dict(added["weak_label"].drop_nulls().value_counts().iter_rows())),
-            by_rule=fires_by_rule(votes),
+            by_rule=fires_by_rule(cast),
             clean_classes=clean.counts,
             marks=clean.marks,
             voted_classes={classes[index] for index in np.flatnonzero(np.bincount(votes.labels))},
@@ -66,7 +68,7 @@ def make_labeller(
     batches: Iterable[Table], rules: RuleSet, label_model: Any, columns: Columns, seed: int
 ) -> Labeller:
     """Reads every batch if the label model needs fitting, and otherwise only the first."""
-    sample = _Sample(rules, columns, seed)
+    sample = Sample(rules, columns, seed)
     size = getattr(label_model, "n_classes", 2)
     needs_fitting = make_label_model(label_model, size, seed).needs_fitting
     if not needs_fitting:
@@ -84,11 +86,12 @@ def make_labeller(
         )
     model = make_label_model(label_model, len(sample.classes), seed)
     with ignoring(ClassWithoutRuleWarning):  # `warn_of_gaps` names them
-        model.fit(sample.votes, sample.labels if (sample.labels != UNKNOWN).any() else None)
+        labels = label_indices(sample.labels, sample.classes)
+        model.fit(sample.votes, labels if sample.labels.count() else None)
     return Labeller(rules, sample.classes, model, columns)
 
 
-class _Sample:
+class Sample:
     """The votes on a uniform sample of the rows, and on one of the rows with a clean label.
 
     Each row draws a random number and the lowest stay, so rules run on few rows of a large table.
@@ -100,7 +103,7 @@ class _Sample:
         self._draws: Floats = np.empty(0)
         self.classes = rules.declared_classes or tuple(merged(rules.class_names))
         self.votes = Votes.from_entries([], [], [], 0, [])
-        self.labels: Ints = np.empty(0, dtype=np.int64)
+        self.labels = pl.Series(dtype=pl.String)
 
     def add_classes(self, table: Table) -> LabelCells:
         cells = read_labels(table, self._columns, self._rules)
@@ -109,12 +112,12 @@ class _Sample:
         return cells
 
     def add(self, table: Table) -> None:
-        labels = label_indices(self.add_classes(table).names, self.classes)
-        labels[table.splits(self._columns).eq_missing("test").to_numpy()] = UNKNOWN
-        labels = np.concatenate([self.labels, labels])
+        is_test = table.splits(self._columns).eq_missing("test")
+        labels = pl.concat([self.labels, self.add_classes(table).names.set(is_test, None)])
+        known = labels.is_not_null().to_numpy()
         draws = np.concatenate([self._draws, self._random.random(len(table))])
         lowest = np.argsort(draws, kind="stable")
-        kept = np.union1d(lowest[:SAMPLE_ROWS], lowest[labels[lowest] != UNKNOWN][:SAMPLE_ROWS])
+        kept = np.union1d(lowest[:SAMPLE_ROWS], lowest[known[lowest]][:SAMPLE_ROWS])
         before = len(self.labels)
         rows = table.rows(self._columns).take(kept[kept >= before] - before)
         votes, self.classes = self._rules.apply_open(rows, self.classes)

@@ -24,7 +24,7 @@ from boxwrench.rules import Pattern, RuleSet
 from boxwrench.rules.classes import ClassIndex, warn_of_new_classes
 from boxwrench.rules.functions import FunctionRule
 from boxwrench.rules.matching import Matcher
-from boxwrench.rules.patterns import Clause, Label
+from boxwrench.rules.patterns import Against, Clause, Label
 from boxwrench.rules.ruleset import rows_place
 from boxwrench.task import Rows, Task, class_key
 from boxwrench.votes import ABSTAIN, Ints, Votes
@@ -38,8 +38,8 @@ class SpanRules(RuleSet):
 
     @classmethod
     def of(cls, rules: RuleSet) -> "SpanRules":
-        if rules.kind == "classification":
-            raise BoxwrenchError('The rules say kind = "classification", and this task is tagging.')
+        if rules.kind not in (None, "tagging"):
+            raise BoxwrenchError(f'The rules say kind = "{rules.kind}", and this task is tagging.')
         if rules.default is not None or rules.groups:
             raise BoxwrenchError(
                 "Rules that mark spans have no `default` and no `groups`: unmarked tokens are O."
@@ -73,7 +73,7 @@ class SpanRules(RuleSet):
                 entities = _returned(rule, rows, type_of)
             elif isinstance(rule, Pattern):
                 with blaming(f"Rule {rule.name!r}"):
-                    label = type_of(rule.label)
+                    label = type_of(rule.choice)
                 starts, stops = _matched(rule, rows, found)
                 entities = Entities(starts, stops, np.full(len(starts), label))
             by_rule[rule.name] = _without_overlaps(entities)
@@ -109,7 +109,9 @@ def _check(rule: object) -> None:
         )
 
 
-def _type(label: Label, index: ClassIndex, may_add: bool) -> int:
+def _type(label: Label | Against, index: ClassIndex, may_add: bool) -> int:
+    if isinstance(label, Against):
+        raise BoxwrenchError("a span cannot vote `against`. Exclude text with `unless`.")
     if isinstance(label, tuple) and len(label) != 1:
         raise BoxwrenchError("a span has one entity type, not a list.")
     if isinstance(label, str) and class_key(label) == "o":

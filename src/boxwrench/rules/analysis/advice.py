@@ -11,11 +11,12 @@ from boxwrench.rules.slips import likely_slip
 _HARMFUL_LOSS = 1.0  # rows; less than that is one tie going the other way
 
 
-def advise(analysis: Analysis, copies: dict[int, list[int]]) -> Iterator[Advice]:
+def advise(
+    analysis: Analysis, copies: dict[int, list[int]], default: list[str]
+) -> Iterator[Advice]:
     """The most pressing advice comes first."""
     yield from _on_accuracy(analysis)
     yield from on_idle_rules(analysis.rules, copies)
-    default = analysis.default.classes if analysis.default else []
     if missing := [c.name for c in analysis.classes if not c.rules and c.name not in default]:
         yield Advice(
             "no_rule",

@@ -20,7 +20,7 @@ from boxwrench.rules.analysis.records import (
 from boxwrench.rules.excerpts import excerpt, places_matched
 from boxwrench.rules.patterns import Pattern
 from boxwrench.rules.views import shortened, shown_texts
-from boxwrench.task import UNKNOWN, Split, Task
+from boxwrench.task import Split, Task, label_texts
 from boxwrench.votes import Floats, Ints, Mask, Votes
 
 SPLITS = ("development", "train", "valid", "test")
@@ -84,7 +84,7 @@ def analyze_votes(
         raise BoxwrenchError("There are no rows to analyse.")
     known = split.labelled_rows
     labelled = split if len(known) == len(split) else split.take(known)
-    default = _default_labels(split.votes, pool.votes)
+    default = default_labels(split.votes, pool.votes)
     uncovered = np.zeros(len(classes))
     uncovered[default or slice(None)] = 1 / max(len(default or classes), 1)
     in_pool, judged = pool.votes.without_default(), labelled.votes.without_default()
@@ -106,30 +106,35 @@ def analyze_votes(
         advice=[],
         uncovered=[],
     )
-    copies = statistics.duplicates(in_pool, len(classes))
-    analysis.advice = [*on_slips(analysis.rules, patterns), *advise(analysis, copies)]
+    copies = statistics.duplicates(in_pool.as_cast, len(classes))
+    advice = advise(analysis, copies, [classes[label] for label in default])
+    analysis.advice = [*on_slips(analysis.rules, patterns), *advice]
     # Development rows are there to be read, and their labels say which rule is missing.
     if name == "development" and pool is not split:
-        analysis.uncovered = _examples(labelled, np.flatnonzero(~judged.covered), classes, examples)
+        analysis.uncovered = examples_of(
+            labelled, np.flatnonzero(~judged.covered), classes, examples
+        )
     room = examples - len(analysis.uncovered)
-    analysis.uncovered += _examples(pool, np.flatnonzero(~in_pool.covered), classes, room)
+    analysis.uncovered += examples_of(pool, np.flatnonzero(~in_pool.covered), classes, room)
     if name == "development":
         chosen = statistics.winners(judged.tally(len(classes)))
         amiss = judged.covered & (statistics.credit(chosen, labelled.labels, uncovered) < 1)
-        analysis.errors = _examples(labelled, np.flatnonzero(amiss), classes, examples, patterns)
+        analysis.errors = examples_of(labelled, np.flatnonzero(amiss), classes, examples, patterns)
     if name != "development" or pool is not split:
         tied = np.flatnonzero(_tied(in_pool, len(classes)))
-        analysis.errors += _examples(pool, tied, classes, examples - len(analysis.errors), patterns)
+        analysis.errors += examples_of(
+            pool, tied, classes, examples - len(analysis.errors), patterns
+        )
     if rule is not None:
         index = find_rule(rule, judged.rule_names)
-        firings, right = statistics.judge(judged, labelled.labels)
+        firings, right = statistics.judge(judged.as_cast, labelled.labels)
         wrong = firings.rows[(firings.rules == index) & ~right]
-        matches = np.unique(in_pool.rows[in_pool.rules == index])
+        matches = np.unique(in_pool.as_cast.rows[in_pool.as_cast.rules == index])
         own = {key: each for key, each in patterns.items() if key == judged.rule_names[index]}
         analysis.detail = RuleDetail(
             rule=analysis.rules[index],
-            wrong=_examples(labelled, wrong, classes, max(examples, 100), own),
-            matches=_examples(pool, matches, classes, examples, own),
+            wrong=examples_of(labelled, wrong, classes, max(examples, 100), own),
+            matches=examples_of(pool, matches, classes, examples, own),
         )
     return analysis
 
@@ -138,7 +143,7 @@ def share_of(part: float | np.number, whole: float | np.number) -> float | None:
     return float(part / whole) if whole else None
 
 
-def _default_labels(*all_votes: Votes) -> list[int]:
+def default_labels(*all_votes: Votes) -> list[int]:
     cast = [votes.labels[votes.rules == votes.n_rules - 1] for votes in all_votes]
     return np.unique(np.concatenate(cast)).tolist() if all_votes[0].has_default else []
 
@@ -165,22 +170,43 @@ def _precision(votes: Votes, labels: Ints, uncovered: Floats) -> dict[str, Any]:
     }
 
 
-def _rule_class_pairs(n_classes: int, *all_votes: Votes) -> tuple[Ints, Ints]:
+def rule_class_pairs(n_classes: int, *all_votes: Votes) -> tuple[Ints, Ints]:
     """Each rule with each class that it is seen to vote for."""
     pairs = [votes.rules.astype(np.int64) * n_classes + votes.labels for votes in all_votes]
     return np.divmod(np.unique(np.concatenate(pairs)), max(n_classes, 1))
 
 
+def classes_voted(classes: Sequence[str], *all_votes: Votes) -> list[list[str]]:
+    """For each rule, the classes that it is seen to vote for, and as "not x" those against."""
+    voted: list[list[str]] = [[] for _ in all_votes[0].rule_names]
+    in_favour = [votes.as_cast.where(votes.as_cast.labels >= 0) for votes in all_votes]
+    for sign, some in (("", in_favour), ("not ", [votes.against() for votes in all_votes])):
+        for index, label in zip(*rule_class_pairs(len(classes), *some), strict=True):
+            voted[index].append(sign + classes[label])
+    return voted
+
+
 def _by_rule(
     pool: Votes, judged: Votes, labels: Ints, classes: Sequence[str], uncovered: Floats
 ) -> list[RuleStatistics]:
-    fires, overlaps, conflicts = statistics.count_overlaps(pool, len(classes))
-    correct, incorrect = statistics.count_right(judged, labels)
+    return rule_records(
+        pool,
+        classes_voted(classes, pool, judged),
+        statistics.count_overlaps(pool.as_cast, len(classes)),
+        statistics.count_right(judged.as_cast, labels),
+        statistics.gains(judged, labels, uncovered),
+    )
+
+
+def rule_records(
+    pool: Votes,
+    voted: list[list[str]],
+    in_pool: Sequence[Ints],
+    judged: tuple[list[int], list[int]],
+    gains: Floats,
+) -> list[RuleStatistics]:
+    (fires, overlaps, conflicts), (correct, incorrect) = in_pool, judged
     seen = np.add(correct, incorrect).tolist()
-    gains = statistics.gains(judged, labels, uncovered)
-    voted: list[list[str]] = [[] for _ in pool.rule_names]
-    for index, label in zip(*_rule_class_pairs(len(classes), pool, judged), strict=True):
-        voted[index].append(classes[label])
     return [
         RuleStatistics(
             name=name,
@@ -204,7 +230,7 @@ def _by_class(
     pool: Votes, judged: Votes, labels: Ints, classes: Sequence[str]
 ) -> list[ClassStatistics]:
     n = len(classes)
-    rules = np.bincount(_rule_class_pairs(n, pool, judged)[1], minlength=n)
+    rules = np.bincount(rule_class_pairs(n, pool, judged)[1], minlength=n)
     voted = np.bincount(pool.tally(n).indices, minlength=n)
     chosen = statistics.winners(judged.tally(n))
     right = np.bincount(labels, statistics.credit(chosen, labels, np.zeros(n)), n)
@@ -224,7 +250,7 @@ def _by_class(
     ]
 
 
-def _examples(
+def examples_of(
     split: Split,
     rows: Ints,
     classes: Sequence[str],
@@ -234,16 +260,18 @@ def _examples(
     """A fixed random few of these rows. One stays among them until it leaves `rows`."""
     order = np.random.default_rng(0).random(len(split))[rows].argsort()
     some = split.take(np.sort(rows[order[: max(most, 0)]]))
-    votes, examples = some.votes.without_default(), []
+    votes, examples = some.votes.without_default().as_cast, []
+    labels = label_texts(some.labels, classes)
     for row, text in enumerate(shown_texts(some.rows, sys.maxsize)):
         fired = [votes.rule_names[rule] for rule in np.unique(votes.rules[votes.rows == row])]
         places = places_matched([marked[name] for name in fired if name in marked], text)
         text, places = (
             excerpt(text, places) if places else (shortened(text, _EXAMPLE_CHARACTERS), [])
         )
-        label = None if some.labels[row] == UNKNOWN else classes[some.labels[row]]
         examples.append(
-            Example(id=str(some.ids[row]), text=text, label=label, rules=fired, matches=places)
+            Example(
+                id=str(some.ids[row]), text=text, label=labels[row], rules=fired, matches=places
+            )
         )
     return examples
 

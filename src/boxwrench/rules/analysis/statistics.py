@@ -1,4 +1,7 @@
-"""Counts over sparse votes. A vote for a group of classes is right if it holds the label."""
+"""Counts over sparse votes, which may be signed.
+
+A vote for a group of classes is right if it holds the label, and one against it if it does not.
+"""
 
 from typing import NamedTuple
 
@@ -6,7 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from boxwrench.metrics import TIE_TOLERANCE, ratio
-from boxwrench.task import UNKNOWN
+from boxwrench.rules.against import settled
+from boxwrench.task import has_label
 from boxwrench.votes import Floats, Ints, Mask, Votes
 
 _SAME_VOTES = 0.95
@@ -31,8 +35,12 @@ class Firings(NamedTuple):
 
 def _row_class_pairs(votes: Votes, n_classes: int) -> Ints:
     """A number for each entry, shared by those that give one row one class."""
-    pairs = votes.rows.astype(np.int64) * n_classes + votes.labels
+    pairs = votes.rows.astype(np.int64) * 2 * n_classes + votes.labels
     return np.unique(pairs, return_inverse=True)[1]
+
+
+def _unsigned(votes: Votes) -> Ints:
+    return np.maximum(votes.labels, ~votes.labels)
 
 
 def count_overlaps(votes: Votes, n_classes: int) -> tuple[Ints, Ints, Ints]:
@@ -40,7 +48,12 @@ def count_overlaps(votes: Votes, n_classes: int) -> tuple[Ints, Ints, Ints]:
     firings = Firings.of(votes)
     voters = np.bincount(firings.rows, minlength=votes.n_rows)
     pair = _row_class_pairs(votes, n_classes)
-    agreed = firings.any_entry(np.bincount(pair)[pair] == voters[votes.rows])
+    is_for = votes.labels >= 0
+    in_favour = np.bincount(firings.rows[firings.any_entry(is_for)], minlength=votes.n_rows)
+    agreed = firings.any_entry(~is_for | (np.bincount(pair)[pair] == in_favour[votes.rows]))
+    if not is_for.all():
+        cells = votes.rows.astype(np.int64) * n_classes + _unsigned(votes)
+        agreed &= ~firings.any_entry(np.isin(cells, np.intersect1d(cells[is_for], cells[~is_for])))
     fires, overlaps, conflicts = (
         np.bincount(firings.rules[chosen], minlength=votes.n_rules)
         for chosen in (slice(None), voters[firings.rows] > 1, ~agreed)
@@ -51,13 +64,16 @@ def count_overlaps(votes: Votes, n_classes: int) -> tuple[Ints, Ints, Ints]:
 def judge(votes: Votes, labels: Ints) -> tuple[Firings, Mask]:
     """Each firing, and whether it is right."""
     firings = Firings.of(votes)
-    return firings, firings.any_entry(votes.labels == labels[votes.rows])
+    # One line for each of a row's classes, of which there may be several.
+    matches = np.atleast_2d(_unsigned(votes) == labels[votes.rows].T)
+    names_it = firings.any_entry(matches.sum(axis=0) > 0)
+    return firings, names_it != firings.any_entry(votes.labels < 0)
 
 
 def count_right(votes: Votes, labels: Ints) -> tuple[list[int], list[int]]:
     """For each rule, the labelled rows on which it is right, and those on which it is wrong."""
     firings, right = judge(votes, labels)
-    wrong = ~right & (labels[firings.rows] != UNKNOWN)
+    wrong = ~right & has_label(labels)[firings.rows]
     return (
         np.bincount(firings.rules[right], minlength=votes.n_rules).tolist(),
         np.bincount(firings.rules[wrong], minlength=votes.n_rules).tolist(),
@@ -83,16 +99,25 @@ def credit(chosen: sparse.csr_array, labels: Ints, uncovered: Floats) -> Floats:
 
 def gains(votes: Votes, labels: Ints, uncovered: Floats) -> Floats:
     """For each rule, the expected number of rows that majority vote would lose without it."""
-    firings, tally = Firings.of(votes), votes.tally(len(uncovered))
-    own = sparse.csr_array(
-        (votes.shares, (firings.of_entry, votes.labels)), shape=(len(firings.rows), tally.shape[1])
-    )
+    firings, n_classes = Firings.of(votes.as_cast), len(uncovered)
+    tally = votes.tally(n_classes)
     change = credit(winners(tally), labels, uncovered)[firings.rows]
-    batch = _MAX_CELLS // 10 // np.diff(tally.indptr).max(initial=1) + 1
+    if votes.signed is None:
+        shape, widths = (len(change), n_classes), np.diff(tally.indptr)
+        own = sparse.csr_array((votes.shares, (firings.of_entry, votes.labels)), shape=shape)
+    else:
+        widths = np.bincount(votes.signed.rows)
+    batch = _MAX_CELLS // 10 // widths.max(initial=1) + 1
     for start in range(0, len(change), batch):
         part = slice(start, start + batch)
         rows = firings.rows[part]
-        change[part] -= credit(winners(tally[rows] - own[part]), labels[rows], uncovered)
+        if votes.signed is None:
+            without = tally[rows] - own[part]
+        else:  # the other rules' votes must be settled anew
+            copies = votes.signed.take(rows)
+            others = copies.where(copies.rules != firings.rules[part][copies.rows])
+            without = settled(others, n_classes).tally(n_classes)
+        change[part] -= credit(winners(without), labels[rows], uncovered)
     return np.bincount(firings.rules, change, votes.n_rules).astype(np.float64)
 
 

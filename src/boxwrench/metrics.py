@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -16,9 +16,12 @@ _Z = 1.959964  # the normal quantile of a 95% interval
 
 
 class Predictions(msgspec.Struct, omit_defaults=True):
-    """A class for each target. `ties` lists the classes of those that tie; [] means all of them."""
+    """A class for each target, or a list of them where a row may have several.
 
-    labels: list[int]
+    `ties` lists the classes of the targets that tie; [] means all of them.
+    """
+
+    labels: list[Any]
     ties: dict[int, list[int]] = {}
 
     @classmethod
@@ -74,6 +77,12 @@ class Outcomes:
         truth = sparse.csr_array(
             (np.ones(len(gold)), (np.arange(len(gold)), gold)), shape=predicted.shape
         )
+        return cls(predicted * truth, predicted, truth)
+
+    @classmethod
+    def of_sets(cls, gold: Mask, chosen: Mask) -> "Outcomes":
+        """Outcomes where each row has any number of classes, and chose any number."""
+        truth, predicted = (sparse.csr_array(each, dtype=np.float64) for each in (gold, chosen))
         return cls(predicted * truth, predicted, truth)
 
     @classmethod

@@ -40,6 +40,9 @@ Classes = Annotated[
         help="The classes: names joined by commas, or a table with name and description.",
     ),
 ]
+MultiLabel = Annotated[
+    bool, Option("--multi-label", help="A row may have several classes, joined by |, or (none).")
+]
 LabelModel = Annotated[
     str,
     Option(
@@ -76,7 +79,7 @@ Metric = Annotated[
     Option(
         metavar="NAME",
         help="accuracy, macro_f1, micro_f1, weighted_f1, binary_f1 or entity_f1. "
-        "[default: the task's own, else accuracy]",
+        "[default: the task's own, else accuracy; micro_f1 with --multi-label]",
     ),
 ]
 MaxSteps = Annotated[
@@ -100,8 +103,8 @@ def table(
     }
 
 
-def classes(classes: Classes = None) -> dict[str, Any]:
-    return {} if classes is None else {"classes": classes}
+def classes(classes: Classes = None, multi_label: MultiLabel = False) -> dict[str, Any]:
+    return {"classes": classes, "multi_label": multi_label}
 
 
 def placement(jobs: Jobs = 1, cluster: Cluster = None) -> dict[str, Any]:

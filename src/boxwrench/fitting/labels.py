@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boxwrench.task import Origin, Role, Task
+from boxwrench.task import Origin, Role, Task, concat_labels
 from boxwrench.votes import Ints, ranges
 
 
@@ -14,6 +14,7 @@ class Labels:
     """`rows` index the task's table, and `origins` says how each came to be labelled.
 
     Row i has the `values` from `offsets[i]` up to `offsets[i + 1]`: one class, or its tokens' tags.
+    With several classes a row, its one value is a row of classes: see `task.indicator`.
     """
 
     rows: Ints
@@ -25,7 +26,7 @@ class Labels:
     def of_classes(
         cls, rows: ArrayLike, classes: ArrayLike, origin: Origin = Origin.RANDOM
     ) -> "Labels":
-        """One class for each row."""
+        """One class for each row, or one row of classes."""
         indices, values = (np.asarray(part, dtype=np.int64) for part in (rows, classes))
         return cls(indices, values, np.full(len(indices), origin), np.arange(len(indices) + 1))
 
@@ -48,7 +49,7 @@ class Labels:
     def __add__(self, other: "Labels") -> "Labels":
         return Labels(
             np.append(self.rows, other.rows),
-            np.append(self.values, other.values),
+            concat_labels([self.values, other.values]),
             np.append(self.origins, other.origins),
             np.append(self.offsets, self.offsets[-1] + other.offsets[1:]),
         )

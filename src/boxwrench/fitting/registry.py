@@ -10,6 +10,7 @@ from boxwrench.errors import BoxwrenchError, did_you_mean, listed
 from boxwrench.fitting.auto import Auto
 from boxwrench.fitting.base import Fitted, Recipe
 from boxwrench.fitting.labels import Labels
+from boxwrench.fitting.one_vs_rest import OneVsRest
 from boxwrench.fitting.paper import Cft
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.kinds import supports
@@ -18,6 +19,7 @@ from boxwrench.task import Origin
 from boxwrench.votes import Ints
 
 RECIPES = ("paper", "auto")
+_AUTO = {"classification": Auto(), "multi_label": OneVsRest()}
 
 
 def check_recipe(name: str) -> None:
@@ -48,7 +50,14 @@ def resolve_recipe(name: str, kind: str, settings: EndModelSettings) -> str:
 
 def make_recipe(name: str) -> Recipe:
     """What `train` fits under this resolved name."""
-    return WithPseudoLabels(Auto() if name == "auto" else Cft())
+    return WithPseudoLabels(AutoOfKind() if name == "auto" else Cft())
+
+
+class AutoOfKind(Recipe):
+    """The `auto` recipe of whichever kind the workspace has."""
+
+    def fit(self, workspace: Workspace, labels: Labels, seed: int) -> Fitted:
+        return _AUTO[workspace.kind.name].fit(workspace, labels, seed)
 
 
 @dataclass(frozen=True)

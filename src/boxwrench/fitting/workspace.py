@@ -21,7 +21,7 @@ from boxwrench.kinds import Kind, kind_named, supports
 from boxwrench.label_models import ClassWithoutRuleWarning
 from boxwrench.label_models.own import OwnModel, ReadingModel
 from boxwrench.own_code import is_plug_in
-from boxwrench.task import UNKNOWN, Rows, Task
+from boxwrench.task import UNKNOWN, Rows, Task, concat_labels, indicator
 from boxwrench.votes import Floats, Ints, Votes, ranges
 
 
@@ -188,13 +188,13 @@ class Workspace:
         if not self.has_rules:
             labels = labels.unflattered()
         owners = np.repeat(np.arange(len(labels)), np.diff(labels.offsets))
-        values = sum_hashes(owners, scramble(labels.values), len(labels))
+        hashes = np.atleast_2d((scramble(labels.values) * (labels.values >= 0)).T).sum(axis=0)
+        values = sum_hashes(owners, hashes, len(labels))
         return labels.take(np.lexsort((labels.origins, values, self.encoded.ranks[labels.rows])))
 
     def examples(self, labels: Labels) -> Examples:
         labels = self.arranged(labels)
-        targets = np.zeros((len(labels.values), self.n_classes), dtype=np.float32)
-        targets[np.arange(len(targets)), labels.values] = 1
+        targets = indicator(labels.values, self.n_classes).astype(np.float32)
         rows = labels.rows
         inputs, groups = self.encoded.take(rows), self.encoded.groups[rows]
         return Examples(inputs, targets, self.votes_on(rows), groups, labels.origins)
@@ -205,7 +205,7 @@ class Workspace:
         rows, known = self.pool, np.full(len(self.pool_votes), UNKNOWN)
         if model.uses_labels:
             labels = self.arranged(labels)
-            rows, known = np.append(rows, labels.rows), np.append(known, labels.values)
+            rows, known = np.append(rows, labels.rows), concat_labels([known, labels.values])
         with collecting_warnings() as raised:
             votes, offsets = self.votes_on(rows), self.offsets_of(rows)
             self.kind.fit_label_model(self.shown(model, rows), votes, offsets, known)

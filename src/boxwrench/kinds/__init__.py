@@ -15,24 +15,31 @@ __all__ = ["Kind", "Predictor", "kind_named", "predictor_named", "supports"]
 Feature = Literal[
     "auto recipe",
     "class probabilities",
+    "exclusive classes",
+    "export",
     "llm baseline",
     "per-class budgets",
     "plug-ins",
     "sheets",
     "suggest",
+    "transfer",
 ]
 
 _FEATURES: dict[str, tuple[Feature, ...]] = {
     "classification": (
         "auto recipe",
         "class probabilities",
+        "exclusive classes",
+        "export",
         "llm baseline",
         "per-class budgets",
         "plug-ins",
         "sheets",
         "suggest",
+        "transfer",
     ),
-    "tagging": (),
+    "multi_label": ("auto recipe", "class probabilities", "sheets", "suggest"),
+    "tagging": ("export",),
 }
 
 

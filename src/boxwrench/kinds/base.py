@@ -9,6 +9,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from boxwrench.io.tables.labels import label_indices
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -18,7 +22,7 @@ if TYPE_CHECKING:
     from boxwrench.metrics import Outcomes, Predictions
     from boxwrench.rules import RuleSet
     from boxwrench.task import Form, KindName, Rows, Split, Task
-    from boxwrench.votes import Floats, Ints, Votes
+    from boxwrench.votes import Floats, Ints, Mask, Votes
 
     Labeller = Callable[[Table], tuple[pl.DataFrame, LabelSummary]]
 
@@ -53,6 +57,27 @@ class Predictor(ABC):
 
     @abstractmethod
     def metrics(self, classes: Sequence[str]) -> tuple[str, ...]: ...
+
+    def label_indices(self, names: pl.Series, classes: Sequence[str]) -> Ints:
+        """Labels as a `Split` has them, from the names that `read_labels` gives."""
+        return label_indices(names, classes)
+
+    def chosen(self, probabilities: Floats) -> Mask:
+        """Targets × classes: the classes that are predicted."""
+        return probabilities.argmax(axis=1)[:, None] == np.arange(probabilities.shape[1])
+
+    def confidence(self, probabilities: Floats) -> Floats:
+        """The chance that each target's whole answer is right."""
+        return probabilities.max(axis=1)
+
+    def margin(self, probabilities: Floats) -> Floats:
+        """From 0 to 1: how far each target is from getting another answer."""
+        second, first = np.partition(probabilities, -2, axis=1)[:, -2:].T
+        return first - second
+
+    def likelihood(self, probabilities: Floats, labels: Ints) -> Floats:
+        """The probability of each target's given label. The lowest are the likeliest mistakes."""
+        return probabilities[np.arange(len(labels)), labels]
 
     def scored_classes(self, classes: Sequence[str]) -> Sequence[str]:
         """The classes as users name them, which are the columns of `outcomes`."""

@@ -32,9 +32,15 @@ class TableOptions(TypedDict, total=False):
 
 
 class TaskOptions(TableOptions, total=False):
-    """Adds `classes`: a list of names, a mapping of names to descriptions, or a table of both."""
+    """Adds what the classes are.
+
+    Args:
+        classes: A list of names, a mapping of names to descriptions, or a table of both.
+        multi_label: Whether a row may have several classes, or none.
+    """
 
     classes: ClassesSource | None
+    multi_label: bool
 
 
 class ReadingOptions(TaskOptions, total=False):
@@ -66,9 +72,10 @@ class Source:
         encoding: str | None = None,
         sheet: str | None = None,
         classes: ClassesSource | None = None,
+        multi_label: bool = False,
         transfer: Transfer | str | None = None,
     ) -> "Source":
         """From the `ReadingOptions` of a public function."""
-        columns = Columns.named(text_column, label_column, split_column, sheet)
+        columns = Columns.named(text_column, label_column, split_column, sheet, multi_label)
         route = Transfer(transfer) if isinstance(transfer, str) else transfer
         return cls(data, rules, columns, encoding, classes, route)

@@ -44,7 +44,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     format: int = FORMAT
     context: Context
     keys: list[str]
-    gold: list[int]
+    gold: list[Any]
     offsets: list[int]
     test_hash: str
 

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from boxwrench.folds import text_groups
+from boxwrench.kinds import supports
 from boxwrench.rules.analysis.statistics import count_right
 from boxwrench.rules.development import set_development_aside
 from boxwrench.rules.functions import FunctionRule
 from boxwrench.rules.patterns import Pattern
 from boxwrench.rules.ruleset import RuleSet
 from boxwrench.rules.writing import write_rules
-from boxwrench.task import UNKNOWN, Split, Task, class_key
+from boxwrench.task import Split, Task, class_key, has_label
 from boxwrench.votes import Floats, Ints, Mask
 
 _LABEL_WEIGHT = 3  # a label counts as this many pseudo-labels
@@ -61,7 +62,7 @@ class Suggestion:
 
 def evidence_weights(labels: Ints) -> Floats:
     """How much each row counts; on average, 1."""
-    weights = np.where(labels == UNKNOWN, 1.0, _LABEL_WEIGHT)
+    weights = np.where(has_label(labels), _LABEL_WEIGHT, 1.0)
     return weights / weights.mean()
 
 
@@ -92,6 +93,7 @@ def present(
         rules=(*given.rules, *new),
         declared_classes=declared and _extended(declared, classes),
         default=default or given.default,
+        kind=given.kind if supports(task.kind, "exclusive classes") else task.kind,
         development=tuple(dict.fromkeys([*given.development, *read])),
     )
     added = replace(rules, rules=rules.rules[len(given) :])

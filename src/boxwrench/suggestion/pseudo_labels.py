@@ -7,9 +7,10 @@ import numpy as np
 from boxwrench.end_models.base import EndModelSettings
 from boxwrench.end_models.selection import class_balance
 from boxwrench.fitting import Labels, Workspace
-from boxwrench.fitting.auto import Auto
+from boxwrench.fitting.registry import AutoOfKind
+from boxwrench.kinds import kind_named, supports
 from boxwrench.rules.views import View, read_view
-from boxwrench.task import UNKNOWN, Role, Rows, Split, Task
+from boxwrench.task import Role, Rows, Split, Task, has_label, indicator
 from boxwrench.votes import Floats
 
 # Chosen on rows set aside from training data. With no label to calibrate it, a model is too unsure.
@@ -23,16 +24,20 @@ def pseudo_labels(task: Task, split: Split, encoder: str | None, seed: int) -> F
     A labelled row keeps its label.
     """
     whole = replace(split, rows=_as_texts(split.rows), votes=split.votes.without_default())
-    roles = np.where(split.labels == UNKNOWN, Role.POOL, Role.VALID)
-    searched = Task(task.name, task.classes, whole, roles, descriptions=task.descriptions)
+    roles = np.where(has_label(split.labels), Role.VALID, Role.POOL)
+    searched = replace(task, whole=whole, roles=roles, row_folds=None)
     labels = Labels.of(searched, split.labelled_rows)
-    fitted = Auto().fit(Workspace.of(searched, EndModelSettings(encoder=encoder)), labels, seed)
-    temperature = _TEMPERATURE if len(labels) else _TEMPERATURE_WITHOUT_LABELS
-    sharpened = fitted.predict_proba(np.arange(len(split))) ** (1 / temperature)
-    # The recipe keeps half of the log prior, which would flatter a rule for a rare class.
-    sharpened *= class_balance(np.bincount(labels.values, minlength=len(task.classes)) * 1.0) ** 0.5
-    probabilities = sharpened / sharpened.sum(axis=1, keepdims=True)
-    probabilities[labels.rows] = np.eye(len(task.classes))[labels.values]
+    settings = EndModelSettings(encoder=encoder, metric=kind_named(task.kind).default_metric)
+    fitted = AutoOfKind().fit(Workspace.of(searched, settings), labels, seed)
+    probabilities = fitted.predict_proba(np.arange(len(split)))
+    known = indicator(labels.values, len(task.classes))
+    if supports(task.kind, "exclusive classes"):
+        temperature = _TEMPERATURE if len(labels) else _TEMPERATURE_WITHOUT_LABELS
+        probabilities **= 1 / temperature
+        # The recipe keeps half of the log prior, which would flatter a rule for a rare class.
+        probabilities *= class_balance(known.sum(axis=0) * 1.0) ** 0.5
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+    probabilities[labels.rows] = known
     return probabilities
 
 

@@ -9,10 +9,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import rel_entr
 
+from boxwrench.kinds import supports
 from boxwrench.rules.patterns import Pattern
 from boxwrench.suggestion.cues import Cue, as_pattern, find_cues
 from boxwrench.suggestion.evidence import LEAST_DEFAULT_SHARE, estimated_precision, evidence_weights
-from boxwrench.task import Split
+from boxwrench.task import Split, Task
 from boxwrench.votes import Floats, Ints, Mask
 
 _CUES_PAIRED = 60
@@ -30,7 +31,7 @@ class _Candidate(NamedTuple):
 
 def search_rules(
     split: Split,
-    classes: Sequence[str],
+    task: Task,
     probabilities: Floats,
     min_precision: float,
     max_rules: int,
@@ -50,10 +51,13 @@ def search_rules(
     # Without this, a common class's hundredth rule would come before a rare class's first.
     urgency = (probabilities.sum(axis=0) + 1) ** -0.5
     scales = [urgency[c.label] * _plainness([cues[i] for i in c.cues]) for c in candidates]
-    uncovered = ~split.votes.without_default().covered
+    votes = split.votes.without_default()
+    uncovered = ~votes.covered[:, None]
+    if not supports(task.kind, "exclusive classes"):  # a vote for one class leaves the others open
+        uncovered = votes.tally(len(task.classes)).toarray() == 0
     least_gain = fewest_rows * (1 - min_precision) * 0.75
     chosen = _greedy(candidates, scales, worth, uncovered, least_gain)
-    return _merged(chosen, cues, holds, classes, max_rules)
+    return _merged(chosen, cues, holds, task.classes, max_rules)
 
 
 def _candidates(
@@ -119,20 +123,22 @@ def _greedy(
 ) -> Iterator[_Candidate]:
     """Take, again and again, the candidate whose newly covered rows are worth most.
 
-    A gain is brought up to date only when it reaches the top, as gains seldom rise.
+    `uncovered` has a column for each class, or one for all. A gain is brought up to date only
+    when it reaches the top, as gains seldom rise.
     """
     uncovered = uncovered.copy()
     queue = [(-np.inf, index) for index in range(len(candidates))]
     while queue:
         _, index = heapq.heappop(queue)
         label, _, rows = candidates[index]
-        gain = worth[rows[uncovered[rows]], label].sum()
+        left = uncovered[:, label % uncovered.shape[1]]
+        gain = worth[rows[left[rows]], label].sum()
         if gain < least_gain:
             continue
         if queue and -gain * scales[index] > queue[0][0]:
             heapq.heappush(queue, (-gain * scales[index], index))
             continue
-        uncovered[rows] = False
+        left[rows] = False
         yield candidates[index]
 
 

@@ -27,6 +27,7 @@ from boxwrench.io.tables.label_cells import (
 )
 from boxwrench.io.tables.table import numbered
 from boxwrench.kinds import supports
+from boxwrench.kinds.multi_label import forms
 from boxwrench.kinds.tagging.io.spans import holds_tags
 from boxwrench.kinds.tagging.scoring import entity_f1
 from boxwrench.metrics import Score
@@ -56,6 +57,9 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     classes that `classes` or the rules declare, with None, NaN, "" or -1 where a row has no label.
     Its cells mean what a table's do. `boxwrench.train` explains the settings.
 
+    For several classes a row, `y` has lists or sets, or is an indicator matrix, and `predict`
+    answers in the same form. `multi_label=True` says so where `y` does not.
+
     Attributes:
         classes_: The classes, sorted, in the order of `predict_proba`'s columns.
         scores_: What `boxwrench.train` measured on rows that the model had not learned from.
@@ -66,6 +70,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         rules: "RulesSource | None" = None,
         *,
         classes: "ClassesSource | None" = None,
+        multi_label: bool = False,
         recipe: Any = "auto",
         label_model: Any = "majority",
         end_model: Any = "linear",
@@ -78,6 +83,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.rules = rules
         self.classes = classes
+        self.multi_label = multi_label
         self.recipe = recipe
         self.label_model = label_model
         self.end_model = end_model
@@ -109,13 +115,20 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         if classes is not None:
             rules = declaring(rules, classes)
         values: dict[str, Any] = {}
-        if _holds_spans(y):
+        several = self.multi_label or forms.holds_sets(y) or _are_for_sets(rules)
+        if several:
+            declared = list(classes or (rules is not None and rules.declared_classes) or ())
+            names, form, of_matrix, values = forms.read_sets(y, len(table), declared)
+            if of_matrix:
+                rules = declaring(rules, dict.fromkeys(of_matrix, ""))
+        elif _holds_spans(y):
             names = _spans(y, len(table))
         else:
             names, values = _classes(y, len(table), Known() if rules is None else rules)
             values = values or class_values(classes or (), type_of_names(self.classes))
         fields = table.rows(columns).frame.with_columns(names.alias(_LABELS))
-        task = task_from_table("X", read_table(fields), Columns(label=_LABELS), rules)
+        labelled = Columns(label=_LABELS, multi_label=several)
+        task = task_from_table("X", read_table(fields), labelled, rules)
         if values and not isinstance(first := next(iter(values.values())), str):
             values = class_values(task.classes, type(first)) | values
             if len(values) < len(task.classes):
@@ -131,12 +144,16 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             scored=False,
         )
         model.card.values = values
+        if several:
+            model.card.facts["answers"] = form
         return self._adopt(model)
 
     def _adopt(self, model: SavedModel) -> Self:
         values = [model.card.values.get(class_key(name), name) for name in model.card.classes]
         self.model_, self._order = model, np.argsort(values)
         self.classes_: NDArray[Any] = np.array(values)[self._order]
+        if model.card.facts.get("answers") in forms.MATRICES:  # the values are its columns
+            self.classes_ = np.array(model.card.classes)[self._order]
         self.scores_: list[Score] = model.card.scores
         return self
 
@@ -147,8 +164,11 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             )
         return self._probabilities(X)[:, self._order]
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's class or, from a tagger, its list of spans."""
+    def predict(self, X: Any) -> Any:
+        """Each row's class, its several classes or, from a tagger, its list of spans."""
+        if self._gives_sets():
+            form = self.model_.card.facts.get("answers", "lists")
+            return forms.in_form(self.predict_proba(X), self.classes_.tolist(), form)
         if self._is_tagger():
             added = self.model_.annotate(*_as_table(X, Columns(self.model_.card.columns.text)))
             return np.fromiter(added["prediction"].to_list(), dtype=object)
@@ -156,7 +176,9 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[np.argsort(self._order)[best]]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy or, from a tagger, strict entity F1, on the rows that have a label."""
+        """Accuracy, micro-F1 of several classes, or strict entity F1, on the labelled rows."""
+        if self._gives_sets():
+            return forms.micro_f1(y, self.predict_proba(X), self.classes_.tolist(), sample_weight)
         if not self._is_tagger():
             return _accuracy(y, self.predict(X), self.classes_, sample_weight)
         table, columns = _as_table(X, Columns(self.model_.card.columns.text))
@@ -167,6 +189,9 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     def _is_tagger(self) -> bool:
         check_is_fitted(self)
         return not supports(self.model_.card.kind, "class probabilities")
+
+    def _gives_sets(self) -> bool:
+        return not self._is_tagger() and not supports(self.model_.card.kind, "exclusive classes")
 
     def _probabilities(self, X: Any) -> Floats:
         table, columns = _as_table(X, Columns(self.model_.card.columns.text))
@@ -192,6 +217,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         tags.target_tags.required = False
+        tags.classifier_tags.multi_label = True
         return tags
 
 
@@ -213,7 +239,12 @@ def load_model(folder: PathLike) -> WeakClassifier:
         text_column=card.columns.text,
         seed=card.seed,
     )
-    return estimator._adopt(model)
+    estimator._adopt(model)
+    return estimator.set_params(multi_label=estimator._gives_sets())
+
+
+def _are_for_sets(rules: "RuleSet | None") -> bool:
+    return rules is not None and rules.kind == "multi_label"
 
 
 def _as_table(X: Any, columns: Columns) -> tuple[Table, Columns]:

@@ -8,6 +8,7 @@ import numpy as np
 from boxwrench.errors import BoxwrenchError, listed, warn
 from boxwrench.io.files import PathLike, check_own_folder, guarding
 from boxwrench.io.wrench_export import exported_files, write_wrench
+from boxwrench.kinds import supports
 from boxwrench.loading.source import ReadingOptions, Source, TaskSource
 from boxwrench.progress import note
 from boxwrench.rules import RulesSource
@@ -33,6 +34,8 @@ def export(
     check_own_folder(out, exported_files)
     with guarding(out):
         loaded = load(source, for_study=True)
+    if not supports(loaded.kind, "export"):
+        raise BoxwrenchError("WRENCH has one class a row. `boxwrench label` writes several.")
     if len(loaded.classes) < 2:
         raise BoxwrenchError(
             f"{loaded.name} needs two classes or more from its labels and rules; it has "
@@ -62,6 +65,8 @@ def _in_three_splits(task: Task) -> Task:
 def _warn_of_gaps(task: Task) -> None:
     if not task.train.votes.n_rules:
         warn("The task has no rules, so every row's weak_labels is empty. Give some with --rules.")
+    if task.whole.votes.signed is not None:
+        warn("WRENCH has no votes against a class. The export holds the votes that they leave.")
     splits = {"train.json": task.train, "valid.json": task.valid, "test.json": task.test}
     if empty := [name for name, split in splits.items() if not len(split)]:
         warn(f"{' and '.join(empty)}: no rows, which WRENCH cannot load. Label more rows.")

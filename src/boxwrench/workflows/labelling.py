@@ -10,7 +10,7 @@ from boxwrench.io.files import PathLike, guarding
 from boxwrench.io.tables import TableSource, check_writable, read_batches, with_columns
 from boxwrench.io.tables.label_cells import in_type, label_type
 from boxwrench.io.tables.streaming import add_columns
-from boxwrench.kinds.detection import kind_of_table
+from boxwrench.kinds.detection import as_rules_say, kind_of_table
 from boxwrench.kinds.label_summary import LabelSummary
 from boxwrench.kinds.tagging.io.conll import table_source
 from boxwrench.loading.classes import declaring, read_classes
@@ -50,6 +50,7 @@ def label(
         rule_set = transferred_rules(source, load) if source.transfer else load_rules(rules)
         if source.classes is not None:
             rule_set = declaring(rule_set, read_classes(source.classes))
+        columns = as_rules_say(columns, rule_set)
         table = table_source(table, encoding)
         batches = read_batches(table, encoding, columns)
         first = next(batches)
@@ -77,7 +78,7 @@ def label(
             jobs=jobs,
             cluster=cluster,
         )
-    if not summary.covered:
+    if not summary.covered and not summary.by_rule.total():
         warn("No rule fires on any row.")
     for notice in idle_rule_notices(rule_set, summary.by_rule, summary.rows, summary.counts_spans):
         warn(notice)

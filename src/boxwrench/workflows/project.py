@@ -46,7 +46,7 @@ A rule marks spans of the text with its label. Case does not matter.
 Above the first rule, a list of the entity types makes any other name an error:
 """
 
-_GUIDES = {"classification": _GUIDE, "tagging": _SPAN_GUIDE}
+_GUIDES = {"classification": _GUIDE, "multi_label": _GUIDE, "tagging": _SPAN_GUIDE}
 
 _FILES = {
     "rules": "rules.toml",
@@ -134,10 +134,9 @@ def init(
     source = Source.of(table, given, **reading)
     task = load(source)
     guide, classes = _GUIDES[task.kind], kind_named(task.kind).scored_classes(task.classes)
-    if supports(task.kind, "suggest"):
-        starter = given or _from_class_names(classes)
-    else:
-        starter = replace(given or RuleSet(()), kind=task.kind)
+    starter = given or _from_class_names(classes if supports(task.kind, "suggest") else ())
+    if not supports(task.kind, "exclusive classes"):
+        starter = replace(starter, kind=task.kind)
     listing = entry("classes", classes or ("refund", "other"))
     text = comment(f"{guide}\n{listing}") + "\n" + write_rules(starter)
     write_file(paths[0], text)
@@ -160,6 +159,7 @@ def _steps(source: Source, folder: Path, task: Task) -> str:
     options += [("--label-column", columns.label or ""), ("--split-column", columns.split or "")]
     options += [("--classes", source.classes if isinstance(source.classes, str) else "")]
     chosen = [part for option, value in options if value for part in (option, value)]
+    chosen += ["--multi-label"] if columns.multi_label else []
     read_as = ["--encoding", encoding] if encoding else []
     read_as += ["--sheet", columns.sheet] if columns.sheet else []
     fields = {key: shlex.quote(str(folder / name)) for key, name in _FILES.items()}

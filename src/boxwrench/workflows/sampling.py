@@ -26,14 +26,14 @@ from boxwrench.io.tables.label_cells import Known, in_type, label_type, read_lab
 from boxwrench.io.tables.labels import warn_of_near_matches
 from boxwrench.io.tables.writing import guard_notice
 from boxwrench.kinds import supports
-from boxwrench.kinds.detection import kind_of_table
+from boxwrench.kinds.detection import as_rules_say, kind_of_table
 from boxwrench.loading.classes import read_classes
 from boxwrench.loading.source import Source, TaskOptions, TaskSource
 from boxwrench.progress import note
 from boxwrench.rules import RuleSet
 from boxwrench.rules.views import shown_texts
 from boxwrench.rules.writing import record_rows, recording_rules
-from boxwrench.task import UNKNOWN, Role, Split, Task, class_key
+from boxwrench.task import JOINER, Role, Split, Task, class_key, has_label, label_texts
 from boxwrench.text import has_content
 from boxwrench.workflows.analysis import load_for_design
 from boxwrench.workflows.keywords import checking_keywords
@@ -70,9 +70,10 @@ def sample(
         check_writable(out)
         if Path(out).exists():
             raise BoxwrenchError(f"{out} exists and may hold labels. Name a new sheet with --out.")
-    recorded = () if rules is None else recording_rules(Path(rules)).development
-    loaded = load_for_design(Source.of(task, None if rules is None else RuleSet(()), **reading))
-    drawn = draw_rows(loaded, recorded, size, seed)
+    given = None if rules is None else recording_rules(Path(rules))
+    blank = None if given is None else RuleSet((), kind=given.kind)
+    loaded = load_for_design(Source.of(task, blank, **reading))
+    drawn = draw_rows(loaded, () if given is None else given.development, size, seed)
     marks = drawn.rows.fingerprints()
     sheet = pl.DataFrame(
         {
@@ -113,9 +114,9 @@ def _labels(task: Task, drawn: Split, wanted: bool) -> list[str | None]:
         return [None] * len(drawn)
     if not supports(task.kind, "sheets"):
         raise BoxwrenchError("A sheet has one label for each row, so it cannot hold tags.")
-    if (drawn.labels == UNKNOWN).all():
+    if not has_label(drawn.labels).any():
         raise BoxwrenchError(f"The pool of {task.name} has no labels to fill the sheet with.")
-    return [None if label == UNKNOWN else task.classes[label] for label in drawn.labels]
+    return label_texts(drawn.labels, task.classes)
 
 
 @dataclass(frozen=True)
@@ -151,9 +152,11 @@ def merge(
     columns = source.columns
     with guarding(out):
         known: RuleSet | Known = Known() if rules is None else recording_rules(Path(rules))
+        if isinstance(known, RuleSet):
+            columns = as_rules_say(columns, known)
         if source.classes is not None:
             known = Known(listed := list(read_classes(source.classes)), listed)
-        answers = _read_sheets(sources, known)
+        answers = _read_sheets(sources, Columns(multi_label=columns.multi_label), known)
         read = read_table(table, source.encoding, columns)
     if not supports(kind_of_table(read, columns, None).name, "sheets"):
         raise BoxwrenchError(
@@ -162,7 +165,7 @@ def merge(
         )
     header = read.find(columns.label or "label")
     name = header or columns.label or "label"
-    columns = Columns(columns.text, name, columns.split)
+    columns = Columns(columns.text, name, columns.split, multi_label=columns.multi_label)
     labels = _merged_labels(read if header else _unlabelled(read, name), columns, answers, known)
     added = labels.alias(name).to_frame()
     if out is not None:
@@ -176,14 +179,16 @@ def merge(
     return with_columns(table if is_frame(table) else without_mixed(read.frame), added)
 
 
-def _read_sheets(sources: Sequence[TableSource], known: RuleSet | Known) -> dict[str, _Answer]:
+def _read_sheets(
+    sources: Sequence[TableSource], columns: Columns, known: RuleSet | Known
+) -> dict[str, _Answer]:
     answers: dict[str, _Answer] = {}
     for source in sources:
         sheet = read_table(source)
         if not (sheet.find("id") and sheet.find("label")):
             raise BoxwrenchError(f"{sheet.name} needs the columns id and label that it came with.")
         ids = sheet.strings(sheet.require("id", "")).fill_null("").str.strip_chars()
-        labels, _, marks = read_labels(sheet, Columns(), known)
+        labels, _, marks = read_labels(sheet, columns, known)
         warn_of_marks(sheet.name, marks)
         if not labels.count():
             raise BoxwrenchError(f"{sheet.name} has no labels yet. Fill in its label column.")
@@ -195,7 +200,7 @@ def _read_sheets(sources: Sequence[TableSource], known: RuleSet | Known) -> dict
 
 
 def _check_agreement(new: _Answer, old: _Answer) -> None:
-    if class_key(new.label) != class_key(old.label):
+    if set(class_key(new.label).split(JOINER)) != set(class_key(old.label).split(JOINER)):
         raise BoxwrenchError(
             f"{new.place} says {new.label!r}, but {old.place} says {old.label!r} for the same "
             "text. Change one of them."
@@ -218,7 +223,7 @@ def _merged_labels(
             _check_agreement(answer, _Answer(names[row] or answer.label, table.place(row)))
             if names[row] is None:
                 labels[row] = answer.label
-                counts[answer.label] += 1
+                counts.update(answer.label.split(JOINER) if columns.multi_label else [answer.label])
     if waiting:
         answer = next(iter(waiting.values()))
         raise BoxwrenchError(

@@ -83,6 +83,8 @@ def suggest(
         given = declaring(given, read_classes(source.classes))
     loaded = load(source)
     _check_task(loaded)
+    if model is not None and not supports(loaded.kind, "exclusive classes"):
+        raise BoxwrenchError("--llm needs one class a row. Without it, `suggest` takes several.")
     split = _searched_rows(loaded, _labelled_rows(loaded, from_table, labels, seed), seed)
     if given is None:
         given, split = (
@@ -92,7 +94,7 @@ def suggest(
     if model is None:
         with progress.step("Searching for rules"):
             probabilities = pseudo_labels(loaded, split, encoder, seed)
-            new = search_rules(split, loaded.classes, probabilities, min_precision, max_rules)
+            new = search_rules(split, loaded, probabilities, min_precision, max_rules)
     else:
         least = min_precision if drop_bad_rules else None
         writer = Writer(model, split, loaded.classes, least, domain, loaded.descriptions)
@@ -178,8 +180,9 @@ def _searched_rows(task: Task, labelled: Split, seed: int) -> Split:
 def _shuffled(split: Split, seed: int) -> Split:
     """In an order that only the seed and the rows' content decide. Equal texts stay together."""
     shuffle = scramble(text_groups(split.rows) + seed)
+    labels = np.atleast_2d(split.labels.T)
     marks, texts = split.rows.fingerprints(), split.rows.frame["text"].rank("dense")
-    return split.take(np.lexsort((split.labels, texts, np.array(marks, dtype=str), shuffle)))
+    return split.take(np.lexsort((*labels, texts, np.array(marks, dtype=str), shuffle)))
 
 
 def _distinct(split: Split) -> Split:

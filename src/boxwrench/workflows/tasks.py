@@ -5,12 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from boxwrench.benchmark.catalog import is_catalog_name, load_catalog_task
+from boxwrench.benchmark.catalog import is_catalog_name, load_catalog_task, look_up
 from boxwrench.benchmark.entries import CATALOG
 from boxwrench.errors import BoxwrenchError, did_you_mean
 from boxwrench.io.tables import Columns, read_table
 from boxwrench.io.wrench import WrenchSource, read_wrench
 from boxwrench.kinds import kind_named
+from boxwrench.kinds.detection import kind_asked
 from boxwrench.kinds.tagging.io.conll import is_conll, read_conll
 from boxwrench.kinds.tagging.io.wrench import is_wrench_tagging, read_wrench_tagging
 from boxwrench.loading.classes import declaring, described, read_classes, type_of_names
@@ -44,6 +45,7 @@ def load_task(
         sheet: A workbook's sheet. By default the one that has the text column.
         classes: The classes: a list of names, a mapping of names to descriptions, or a table with
             the columns `name` and `description`.
+        multi_label: Whether a row of a table may have several classes, or none.
         transfer: How the rules reach another language: a `Transfer`, or the name of its route.
     """
     return load(Source.of(source, rules, **reading), hold_out)
@@ -82,18 +84,20 @@ def _read_benchmark(source: Source) -> Task:
     """A task that comes with its splits."""
     data = source.data
     if is_catalog_name(data):
-        _refuse_columns(data, source.columns)
+        _refuse_columns(data, look_up(str(data))[0].kind, source.columns)
         return load_catalog_task(str(data), source.rules)
     task = data if isinstance(data, Task) else _read_folder_or_zip(data)
-    _refuse_columns(task.name, source.columns)
+    _refuse_columns(task.name, task.kind, source.columns)
     if source.rules is None:
         return task
     rules = kind_named(task.kind).rules_for(task, load_rules(source.rules))
     return rules.apply_to(task, fixed_classes=task is not data)
 
 
-def _refuse_columns(name: object, columns: Columns) -> None:
-    if columns != Columns():
+def _refuse_columns(name: object, kind: str, columns: Columns) -> None:
+    if (asked := kind_asked(columns)) not in (None, kind):
+        raise BoxwrenchError(f"{name} comes as a {kind} task, and cannot be read as {asked}.")
+    if columns != Columns(multi_label=columns.multi_label):
         raise BoxwrenchError(
             f"{name} is not a table, so it has no columns or sheets to choose from."
         )

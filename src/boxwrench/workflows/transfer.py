@@ -14,6 +14,7 @@ from boxwrench.benchmark.catalog import (
 )
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.tables import Columns, is_table
+from boxwrench.kinds import supports
 from boxwrench.loading.source import Source
 from boxwrench.rules import RuleSet, load_rules
 from boxwrench.services.translation import Translator, language_of, load_translator, translate
@@ -133,7 +134,10 @@ class _Job:
             rules = self._catalog_rules
         columns = self._reading.columns if is_own_table(source) else Columns()
         reading = replace(self._reading, data=source, rules=rules, columns=columns)
-        return self._load(reading, for_study)
+        task = self._load(reading, for_study)
+        if task.whole.rows.form == "text" and not supports(task.kind, "transfer"):
+            raise BoxwrenchError(f"--transfer needs one class a row, and {task.name} has several.")
+        return task
 
     def _pooled(self, other: Any) -> Task:
         task = self._read(other, for_study=False)

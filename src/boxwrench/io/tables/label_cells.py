@@ -3,7 +3,6 @@
 A cell is a class, a mark for no label, or an error that names its row.
 """
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -14,6 +13,7 @@ import polars as pl
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed, warn
 from boxwrench.io.tables import limits
 from boxwrench.io.tables.cells import MISSING_MARKS, MIXED, SPREADSHEET_ERRORS
+from boxwrench.io.tables.label_lists import Items, check_joinable, list_in
 from boxwrench.io.tables.table import Columns, Table
 from boxwrench.task import class_key
 
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?")
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]*)(?:\.0+|,0)?")
-_ITEM = r"""'([^'\\]*)'|"([^"\\]*)"|(-?[0-9]+(?:\.[0-9]+)?)"""
-_PYTHON_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})(?![0-9])[\s,]*)*+\]")
 _JOINERS = re.compile(r"[#;,\n]")
 _AS_ONE_CLASS = "If it is the name of one class, list it in --classes."
 
@@ -36,7 +34,7 @@ class Known(NamedTuple):
 
 
 class LabelCells(NamedTuple):
-    names: pl.Series  # each row's class, or null
+    names: pl.Series  # each row's class, or its classes joined by |; or null
     counts: Counter[str]  # each class in its commonest spelling, in alphabetical order
     marks: Counter[str]  # the cells that say "no label"
 
@@ -57,12 +55,24 @@ def read_labels(
     if header is None:
         nothing = pl.repeat(None, len(table), dtype=pl.String, eager=True)
         return LabelCells(nothing.alias("label"), Counter(), Counter())
+    known = Known() if rules is None else rules
+    if not columns.multi_label:
+        return _read_cells(table, header, columns, known, from_fit)
+    check_joinable(known.class_names)
+    items = Items.of(table, header)
+    names, counts, marks = _read_cells(items.table, header, columns, known, from_fit)
+    return LabelCells(items.joined(names, counts), counts, marks)
+
+
+def _read_cells(
+    table: Table, header: str, columns: Columns, known: "RuleSet | Known", from_fit: bool
+) -> LabelCells:
     cells = table.strings(header, lists=True).alias("label")
     found = cells.drop_nulls().value_counts()
     if found.height > 10 * limits.MAX_CLASSES:
         raise _too_many(table)
     times = dict(found.sort("count", "label", descending=[True, False]).iter_rows())
-    reading = _Reading(table, cells, times, Known() if rules is None else rules)
+    reading = _Reading(table, cells, times, known, columns.multi_label)
     reading.read_minus_one(from_fit and label_type(table, columns) is not str)
     reading.read_whole_numbers()
     reading.refuse_several_classes()
@@ -81,8 +91,14 @@ class _Reading:
     """`names` gives the class of each distinct cell that has one. `times` counts the cells."""
 
     def __init__(
-        self, table: Table, cells: pl.Series, times: dict[str, int], known: "RuleSet | Known"
+        self,
+        table: Table,
+        cells: pl.Series,
+        times: dict[str, int],
+        known: "RuleSet | Known",
+        multi_label: bool,
     ) -> None:
+        self._multi_label = multi_label
         self._table, self._cells, self._times = table, cells, times
         self._declared = known.declared_classes
         self._named = {class_key(name): name for name in known.class_names}
@@ -103,11 +119,8 @@ class _Reading:
         return BoxwrenchError(f"{self._table.place(row)}: the label {cell[:80]!r} {problem}")
 
     def _several(self, cell: str) -> BoxwrenchError:
-        return self._error(
-            cell,
-            "holds several classes. That needs --multi-label, which this release lacks: keep one "
-            f"class a row. {_AS_ONE_CLASS}",
-        )
+        remedy = "Join them with |." if self._multi_label else "That needs --multi-label."
+        return self._error(cell, f"holds several classes. {remedy} {_AS_ONE_CLASS}")
 
     def _unnamed(self) -> list[tuple[str, str]]:
         return [(c, name) for c, name in self.names.items() if class_key(name) not in self._named]
@@ -118,18 +131,12 @@ class _Reading:
     def _only_item(self, cell: str) -> str:
         """Annotation tools export a class as a list of one, and a CSV holds that list as text."""
         text = cell.strip()
-        if text[:1] not in ("[", "{") or class_key(text) in self._named:
-            return text
         try:
-            items = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
-        except (ValueError, RecursionError):
-            is_flat = _PYTHON_LIST.fullmatch(text)
-            if not is_flat and not text.startswith(("{'", "['", "[{", "[[", "[(")):
+            if class_key(text) in self._named or (items := list_in(text)) is None:
                 return text
-            items = list(map("".join, re.findall(_ITEM, text))) if is_flat else None
-        if not isinstance(items, list) or any(isinstance(item, list | dict) for item in items):
-            raise self._error(cell, "is neither a class nor a list that holds one.")
-        names = {class_key(str(item)): str(item).strip() for item in items if item is not None}
+        except ValueError:
+            raise self._error(cell, "is neither a class nor a list of classes.") from None
+        names = {class_key(item): item for item in items}
         if len(names) > 1:
             raise self._several(cell)
         return next(iter(names.values()), "")
@@ -219,7 +226,7 @@ def _too_many(table: Table) -> BoxwrenchError:
 
 def label_type(table: Table, columns: Columns) -> type:
     """int, float or bool where the label cells have such a type, and otherwise str."""
-    if (header := table.header(columns.label, "label")) is None:
+    if (header := table.header(columns.label, "label")) is None or columns.multi_label:
         return str
     column = table.frame[header]
     dtype: Any = column.dtype.inner if isinstance(column.dtype, pl.List) else column.dtype

@@ -33,6 +33,7 @@ class Columns(msgspec.Struct, frozen=True):
     label: str | None = None
     split: str | None = None
     sheet: str | None = None  # of a workbook
+    multi_label: bool = False  # a label cell may hold several classes
 
     @classmethod
     def named(
@@ -41,10 +42,11 @@ class Columns(msgspec.Struct, frozen=True):
         label: str | None = None,
         split: str | None = None,
         sheet: str | None = None,
+        multi_label: bool = False,
     ) -> "Columns":
-        """Columns from the `text_column`, `label_column`, `split_column` and `sheet` arguments."""
+        """Columns from the arguments of a public function."""
         texts = (text,) if isinstance(text, str) else tuple(text or ["text"])
-        return cls(texts, label, split, sheet)
+        return cls(texts, label, split, sheet, bool(multi_label))
 
 
 def column_key(name: str) -> str:

@@ -12,13 +12,17 @@ _SKEWED = 0.75
 _FEW_VOTES = 30
 
 
-def class_weaknesses(task: Task, metric: str) -> Iterator[str]:
+def absent_classes(task: Task) -> Iterator[str]:
     splits = {"validation split": task.valid, "test split": task.test}
     for name, split in (splits if task.folds is None else {"labelled rows": task.valid}).items():
         if absent := _absent(task.classes, split.labels):
             yield f"No row of the {name} has {absent}."
     if absent := _absent(task.classes, task.train.votes.labels):
         yield f"No rule votes for {absent}, which only clean labels can teach."
+
+
+def class_weaknesses(task: Task, metric: str) -> Iterator[str]:
+    yield from absent_classes(task)
     yield from _useless_votes(task.valid, len(task.classes))
     counts = np.bincount(task.test.labels)
     if metric in ("accuracy", "micro_f1", "weighted_f1") and counts.max() >= _SKEWED * counts.sum():

@@ -28,7 +28,7 @@ class Classification(ClassPredictor, Kind):
     def rules_for(self, task: Task, rules: RuleSet) -> RuleSet:
         if rules.kind not in (None, self.name):
             raise BoxwrenchError(
-                f'The rules say kind = "{rules.kind}", and {task.name} has no tags.'
+                f'The rules say kind = "{rules.kind}", and {task.name} has one class a row.'
             )
         return rules
 

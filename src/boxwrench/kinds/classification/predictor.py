@@ -11,14 +11,14 @@ from boxwrench.errors import BoxwrenchError, listed
 from boxwrench.io.tables import Columns, Table
 from boxwrench.kinds.base import Predictor
 from boxwrench.metrics import Outcomes, Predictions
-from boxwrench.task import Form, Rows
+from boxwrench.task import Form, KindName, Rows
 from boxwrench.votes import Floats, Ints
 
 _ROWS_AT_ONCE = 20_000
 
 
 class ClassPredictor(Predictor):
-    name = "classification"
+    name: KindName = "classification"
     unit = "clean label"
     default_metric = "accuracy"
 

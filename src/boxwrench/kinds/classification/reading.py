@@ -1,4 +1,8 @@
-"""A table with one class a row, as rows with labels and votes."""
+"""A table whose rows have classes, as rows with labels and votes."""
+
+from collections.abc import Callable, Sequence
+
+import polars as pl
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.tables import Columns, Table
@@ -11,11 +15,14 @@ from boxwrench.io.tables.labels import (
 )
 from boxwrench.rules import RuleSet
 from boxwrench.task import Split
-from boxwrench.votes import Votes
+from boxwrench.votes import Ints, Votes
 
 
 def classified_rows(
-    table: Table, columns: Columns, rules: RuleSet | None
+    table: Table,
+    columns: Columns,
+    rules: RuleSet | None,
+    indices: Callable[[pl.Series, Sequence[str]], Ints] = label_indices,
 ) -> tuple[Split, tuple[str, ...]]:
     rows, labels = table.rows(columns), read_labels(table, columns, rules)
     if not rows.frame["text"].str.contains(r"\S").any():
@@ -33,4 +40,4 @@ def classified_rows(
     else:
         votes, classes = rules.apply_open(rows, classes)
     ids = list(map(str, table.row_numbers.tolist()))
-    return Split(rows, label_indices(labels.names, classes), votes, ids), classes
+    return Split(rows, indices(labels.names, classes), votes, ids), classes

@@ -1,0 +1,85 @@
+"""What a trained model of several classes a row needs to answer."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from boxwrench.end_models.base import EndModelSettings, Learner
+from boxwrench.end_models.registry import check_settings
+from boxwrench.errors import BoxwrenchError
+from boxwrench.kinds.classification.predictor import ClassPredictor
+from boxwrench.kinds.multi_label.learner import SigmoidLearner
+from boxwrench.kinds.multi_label.reading import set_indices
+from boxwrench.metrics import Outcomes, Predictions
+from boxwrench.task import Form, Rows, indicator, label_sets, label_texts
+from boxwrench.votes import Floats, Ints, Mask
+
+_ROWS_AT_ONCE = 20_000
+
+
+def as_predictions(has: Mask) -> Predictions:
+    return Predictions([[i for i in own if i >= 0] for own in label_sets(has).tolist()])
+
+
+class SetPredictor(ClassPredictor):
+    name = "multi_label"
+    default_metric = "micro_f1"
+
+    def make_learner(self, settings: EndModelSettings, n_classes: int, form: Form) -> Learner:
+        if settings.name == "transformer":
+            raise BoxwrenchError("--end-model transformer needs one class a row, or spans.")
+        check_settings(settings)
+        return SigmoidLearner(settings, n_classes)
+
+    def annotate(
+        self, rows: Rows, predict_proba: Callable[[Rows], Floats], classes: Sequence[str]
+    ) -> pl.DataFrame:
+        added = []
+        for start in range(0, max(len(rows), 1), _ROWS_AT_ONCE):
+            some = predict_proba(Rows(rows.frame.slice(start, _ROWS_AT_ONCE), rows.form))
+            names = pl.Series(label_texts(label_sets(self.chosen(some)), classes), dtype=pl.String)
+            confidence = self.confidence(some).round(6)
+            added.append(pl.DataFrame({"prediction": names, "confidence": confidence}))
+        return pl.concat(added)
+
+    def decode(self, probabilities: Floats, offsets: Ints) -> Predictions:
+        return as_predictions(self.chosen(probabilities))
+
+    def label_indices(self, names: pl.Series, classes: Sequence[str]) -> Ints:
+        return set_indices(names, classes)
+
+    def chosen(self, probabilities: Floats) -> Mask:
+        return probabilities > 0.5
+
+    def confidence(self, probabilities: Floats) -> Floats:
+        """As if the classes were independent."""
+        return np.maximum(probabilities, 1 - probabilities).prod(axis=1)
+
+    def margin(self, probabilities: Floats) -> Floats:
+        return np.abs(2 * probabilities - 1).min(axis=1)
+
+    def likelihood(self, probabilities: Floats, labels: Ints) -> Floats:
+        """That of its least likely part, so that a row with many classes is no more suspect."""
+        has = indicator(labels, probabilities.shape[1])
+        return np.where(has, probabilities, 1 - probabilities).min(axis=1)
+
+    def outcomes(
+        self, gold: Ints, predictions: Predictions, offsets: Ints, n_classes: int
+    ) -> Outcomes:
+        rows = np.repeat(np.arange(len(gold)), list(map(len, predictions.labels)))
+        labels = np.fromiter(chain.from_iterable(predictions.labels), dtype=np.int64)
+        has = np.zeros((len(gold), n_classes), dtype=bool)
+        has[rows[labels >= 0], labels[labels >= 0]] = True
+        return Outcomes.of_sets(indicator(gold, n_classes), has)
+
+    def metrics(self, classes: Sequence[str]) -> tuple[str, ...]:
+        return ("micro_f1", "macro_f1", "weighted_f1")
+
+    def trivial_answers(self, gold: Ints) -> dict[str, Predictions]:
+        largest = int(np.bincount(gold[gold >= 0], minlength=1).argmax())
+        return {"largest_class": Predictions([[largest]] * len(gold))}
+
+
+PREDICTOR = SetPredictor()

@@ -1,11 +1,12 @@
 """What a few clean labels can tell: the class balance, a temperature, and which model is better."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
-from boxwrench.metrics import METRICS, Outcomes, Totals, f1_by_class, top_classes
+from boxwrench.metrics import METRICS, Totals, f1_by_class, top_classes
 from boxwrench.votes import Floats, Ints
 
 _REPLICATES = 200
@@ -58,13 +59,17 @@ def choose(candidates: Sequence[Floats], labels: Ints, metric: str) -> int:
     # One row of a rare class moves macro-F1 past the margin below, so replicates must drop rows.
     draw = random.poisson if metric == "macro_f1" else random.exponential
     weights = draw(size=(len(labels), _REPLICATES)).astype(float).T
-    measure = _f1_over_all_classes if metric == "macro_f1" else METRICS[metric]
-    scores = np.array(
-        [
-            measure(Outcomes.of_choices(labels, top_classes(c[every])).totals(weights))
-            for c in candidates
-        ]
-    )
+    truth = np.eye(candidates[0].shape[1], dtype=bool)[labels]
+    gold = weights @ truth
+    scores = np.empty((len(candidates), _REPLICATES))
+    for candidate, score in zip(candidates, scores, strict=True):
+        top = top_classes(candidate[every])
+        predicted = top / top.sum(axis=1, keepdims=True)
+        if metric == "accuracy":  # needs no counts by class, which take most of the time
+            score[:] = weights @ predicted[truth] / gold.sum(axis=1)
+        else:
+            measure = _f1_over_all_classes if metric == "macro_f1" else METRICS[metric]
+            score[:] = measure(Totals(weights @ (predicted * truth), weights @ predicted, gold))
     # One row's worth of margin, so that a single lucky row decides nothing.
     clearly_better = (scores > scores[0] + 0.5 / len(labels)).mean(axis=1) >= _SURE_ENOUGH
     return int(np.where(clearly_better, scores.mean(axis=1), -1).argmax())
@@ -78,11 +83,14 @@ def _f1_over_all_classes(totals: Totals) -> Floats:
 
 def inverse_temperature(logits: Floats, targets: Floats) -> float:
     """The factor on held-out logits that best calibrates them; near 1 when labels are few."""
-    factors = np.geomspace(1 / 4, 8, 31)
-    gaps = logits - logits.max(axis=1, keepdims=True)
-    right = (gaps * targets).sum()
-    # SciPy's logsumexp would find the rows' maxima again for each factor, at five times the cost.
-    losses = [
-        np.log(np.exp(factor * gaps).sum(axis=1)).sum() - factor * right for factor in factors
-    ]
-    return float(factors[(losses + 2 * np.log(factors) ** 2).argmin()])
+    factors = np.geomspace(1 / 4, 8, 31).tolist()
+    gaps = np.asfortranarray(logits - logits.max(axis=1, keepdims=True), np.float32)
+    right = (gaps * targets).sum(dtype=np.float64)
+
+    def loss(place: int) -> float:
+        factor = factors[place]
+        totals = np.exp(np.maximum(factor * gaps, -30)).sum(axis=1)
+        return np.log(totals).sum(dtype=np.float64) - factor * right + 2 * np.log(factor) ** 2
+
+    # The loss falls and then rises.
+    return factors[bisect_left(range(len(factors) - 1), True, key=lambda i: loss(i) <= loss(i + 1))]

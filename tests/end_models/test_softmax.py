@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
+from boxwrench.end_models import blocks
+from boxwrench.end_models.features import TextFeaturizer
 from boxwrench.end_models.softmax import fit_softmax, softmax
+from boxwrench.task import Rows
 
 
 @pytest.fixture
@@ -34,3 +37,17 @@ def test_offsets_that_already_fit_leave_nothing_to_learn(problem):
     features, targets = problem
     assert abs(fitted_weights(features, targets, 0.1, np.log(targets))).max() < 1e-4
     assert abs(fitted_weights(features, targets, 0.1)).max() > 1
+
+
+def test_passes_over_blocks_reach_scikit_learns_fit(monkeypatch):
+    monkeypatch.setattr(blocks, "_ROWS_A_BLOCK", 25)
+    random = np.random.default_rng(0)
+    words = [f"{stem}{end}" for stem in ("red", "blue", "green") for end in range(30)]
+    drawn = random.integers(len(words), size=(110, 3))
+    rows = Rows.from_texts([" ".join(words[word] for word in text) for text in drawn])
+    inputs, labels = TextFeaturizer.fit(rows, "none").transform(rows), drawn[:, 0] // 30
+    reference = LogisticRegression(C=1 / 0.3, fit_intercept=False, tol=1e-9)
+    reference.fit(inputs.matrix().astype(float), labels)
+    origin = np.zeros((inputs.width, 3), dtype=np.float32)
+    weights = blocks.fit_blocks(blocks.in_blocks(inputs), np.eye(3)[labels], 0.3, 0, origin, 30)
+    np.testing.assert_allclose(weights, reference.coef_.T, atol=0.01)

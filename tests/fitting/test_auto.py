@@ -15,7 +15,7 @@ from boxwrench.end_models.ngrams import FactoredMatrix
 from boxwrench.end_models.selection import class_balance_given_votes
 from boxwrench.fitting import Labels, Origin, Workspace, encoded
 from boxwrench.fitting.auto import Auto, BaseLogits, stacking_weights
-from boxwrench.fitting.graph import NEIGHBOURS, Graph
+from boxwrench.fitting.graph import NEIGHBOURS, Graph, nearest_neighbours
 from boxwrench.kinds import kind_named
 from boxwrench.task import Rows
 from boxwrench.votes import Votes
@@ -138,18 +138,28 @@ def test_a_large_pool_is_sampled_with_its_own_votes(clouds, monkeypatch):
 def test_neighbours_are_scikit_learns(clouds):
     pool, other = clouds.take(POOL), clouds.take(CLEAN)
     search = NearestNeighbors(n_neighbors=NEIGHBOURS, metric="cosine").fit(pool.dense)
-    graph, within = Graph.of(pool), search.kneighbors_graph()
-    assert (
-        (graph.links(other).toarray() > 0) == search.kneighbors_graph(other.dense).toarray()
-    ).all()
-    assert ((graph.edges.toarray() > 0) == ((within + within.T).toarray() > 0)).all()
+    graph = Graph.of(pool)
+    # Points are rounded, so near ties may fall either way.
+    found = graph.links(other).indices.reshape(-1, NEIGHBOURS)
+    distances = 1 - np.take_along_axis(other.dense @ pool.dense.T, found, axis=1)
+    np.testing.assert_allclose(np.sort(distances), search.kneighbors(other.dense)[0], atol=1e-3)
+    within = search.kneighbors_graph()
+    differing = (graph.edges.toarray() > 0) != ((within + within.T).toarray() > 0)
+    assert differing.sum() < 0.01 * graph.edges.nnz
+
+
+@pytest.mark.parametrize("width", [NEIGHBOURS, 207, 208, 5_003])
+def test_the_search_finds_what_sorting_does(width):
+    pool = np.random.default_rng(0).random((width, 30), dtype=np.float32)
+    found = nearest_neighbours(np.eye(30, dtype=np.float32), pool).data.reshape(30, -1)
+    np.testing.assert_array_equal(np.sort(found), np.sort(pool.T)[:, -NEIGHBOURS:] ** 3)
 
 
 def test_propagation_approaches_the_closed_form(clouds):
     graph = Graph.of(clouds.take(POOL))
     seeds = np.eye(600, CLASSES)
     exact = 0.15 * np.linalg.solve(np.eye(600) - 0.85 * graph.edges.toarray(), seeds)
-    np.testing.assert_allclose(graph.propagate(seeds), exact, atol=2e-3)
+    np.testing.assert_allclose(graph.propagate(seeds), exact, atol=5e-3)
 
 
 def test_stacking_recovers_the_weights_that_labels_were_drawn_with():

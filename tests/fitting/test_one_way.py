@@ -13,12 +13,14 @@ from toy_task import CLASSES, toy_files
 import boxwrench
 from boxwrench.end_models.base import EndModelSettings
 from boxwrench.end_models.features import TextFeaturizer
-from boxwrench.fitting import Labels, Workspace
+from boxwrench.fitting import Labels, Workspace, encoded
 from boxwrench.fitting.auto import Auto
 from boxwrench.fitting.graph import Graph
+from boxwrench.io import threads
 from boxwrench.rules import Pattern, RuleSet
 from boxwrench.study.records import RecordFolder
 from boxwrench.task import Role, Rows
+from boxwrench.votes import Votes
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.errors.BoxwrenchWarning")
 
@@ -126,6 +128,67 @@ def test_fitting_again_encodes_nothing_and_builds_no_graph(table, patterns, monk
         again = Auto().fit(changed, Labels.of(task, rows), 0)
         assert not np.allclose(again.predict_proba(rows), first.predict_proba(rows))
         assert len(again.out_of_fold().labels) == len(rows)
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """The pool of 200 rows counts as large: 30 are read at random, and up to 20 for their votes."""
+    monkeypatch.setattr(encoded, "_FEWEST_READ", 50)
+    monkeypatch.setattr(encoded, "_MOST_READ", 50)
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_a_refit_is_a_fresh_fit_on_any_number_of_cores(
+    table, patterns, monkeypatch, request, is_large
+):
+    if is_large:
+        request.getfixturevalue("large")
+
+    def workspace_of(patterns):
+        task = boxwrench.load_task(table, rules=RuleSet(tuple(patterns)))
+        return task, Workspace.of(task, EndModelSettings(**NO_ENCODER))
+
+    def model(workspace, n_labels, cores):
+        monkeypatch.setattr(threads, "usable_cores", lambda: cores)
+        labels = Labels.of(task, task.rows_with(Role.VALID)[:n_labels])
+        fitted = Auto().fit(workspace, labels, 0).classifier
+        return fitted.weights, fitted.bias, fitted.inverse_temperature
+
+    task, live = workspace_of(patterns)
+    for rules, n_labels in [(patterns, 20), (patterns, 45), (patterns[2:], 45), (patterns, 20)]:
+        fresh = workspace_of(rules)[1]
+        np.testing.assert_equal(
+            model(live.with_votes(fresh.votes), n_labels, cores=3), model(fresh, n_labels, cores=1)
+        )
+
+
+def test_of_a_large_pool_train_encodes_a_part_and_a_study_agrees(
+    table, patterns, large, monkeypatch
+):
+    seen, transform = set(), TextFeaturizer.transform
+    monkeypatch.setattr(
+        TextFeaturizer,
+        "transform",
+        lambda own, rows: seen.update(rows.texts) or transform(own, rows),
+    )
+    rules, pool = RuleSet(tuple(patterns)), set(table.filter(split="train")["text"])
+    model = boxwrench.train(table, rules=rules, seed=1, **NO_ENCODER)
+    assert 30 < len(seen & pool) <= 50
+    results = boxwrench.crossover(table, rules=rules, budgets="all", seeds=1, **NO_ENCODER)
+    assert pool <= seen
+    tested = {score.method: score.value for score in model.scores_}
+    assert tested["test"] == pytest.approx(results.curves["auto"][0].mean)
+    assert tested["test, without the rules"] == results.curves["semi_supervised"][0].mean
+
+
+def test_a_rare_rule_is_read_in_full_and_the_weights_undo_the_choice():
+    random, pool, rates = np.random.default_rng(0), np.arange(100_000), [0.5, 0.05, 0.0002]
+    fires = random.random((len(pool), 3)) < rates
+    rows, weights = encoded._reading(pool, Votes.from_dense(np.where(fires, range(3), -1)), 3_000)
+    assert 4_900 < len(rows) <= 5_000
+    assert (rows[:3_000] == pool[:3_000]).all()
+    assert fires[rows, 2].sum() == fires[:, 2].sum()
+    np.testing.assert_allclose(weights @ fires[rows] / 3_000, fires.mean(axis=0), rtol=0.05)
 
 
 PREDICT = """

@@ -18,7 +18,7 @@ from boxwrench.io.threads import thread_map
 from boxwrench.votes import Floats, Ints
 
 _ROWS_A_BLOCK = 500
-_STEPS_A_VISIT = 3
+_STEPS_A_VISIT = 2
 
 
 class Block(NamedTuple):

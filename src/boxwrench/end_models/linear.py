@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from boxwrench.end_models import selection
 from boxwrench.end_models.base import EndModelSettings, Examples
 from boxwrench.end_models.features import Features, TextFeaturizer
-from boxwrench.end_models.softmax import fit_softmax, softmax
+from boxwrench.end_models.softmax import dense_kernel, fit_softmax, softmax
 from boxwrench.io.cache import digest
+from boxwrench.io.threads import Memo, one_blas_thread, thread_map
 from boxwrench.task import Rows
 from boxwrench.votes import Floats, Ints
 
@@ -65,14 +65,25 @@ class CleanFit(NamedTuple):
     held_logits: Floats
 
 
+class _Choice(NamedTuple):
+    """A `CleanFit` without its weights, which are far larger than their coefficients."""
+
+    kept: float
+    coefficients: Floats
+    bias: Floats
+    inverse_temperature: float
+    held_rows: Ints
+    held_logits: Floats
+
+
 class LinearLearner:
     """Its fits are deterministic, so it ignores seeds. One BLAS thread keeps them so anywhere."""
 
     def __init__(self, settings: EndModelSettings, n_classes: int) -> None:
         self.settings, self.n_classes = settings, n_classes
         self.values_rare_classes = settings.metric in ("macro_f1", "binary_f1")
-        # Seeds, budgets and folds that share soft labels share the latest weak fit, by its hash.
-        self._weak_fit: dict[str, list[Floats]] = {}
+        # Seeds, budgets and folds share soft labels, and `auto` starts as the paper's recipes do.
+        self._weak_fits, self._clean_fits = Memo(1), Memo(16)
 
     def fit_featurizer(self, rows: Rows) -> TextFeaturizer:
         return TextFeaturizer.fit(rows, self.settings.encoder)
@@ -83,28 +94,40 @@ class LinearLearner:
         return self.fit_and_hold_out(clean, start).classifier
 
     def fit_and_hold_out(self, clean: Examples, start: LinearClassifier | None) -> CleanFit:
+        with one_blas_thread:
+            given = None if start is None else clean.inputs.times(start.weights)
+            key = digest(clean.inputs.digest(), clean.targets, clean.groups, clean.origins, given)
+            choice = self._clean_fits.get(key, lambda: self._choose(clean, given))
+            weights = clean.inputs.transposed_times(choice.coefficients)
+        if start is not None:
+            weights += choice.kept * start.weights
+        classifier = LinearClassifier(weights, choice.bias, choice.inverse_temperature)
+        return CleanFit(classifier, choice.held_rows, choice.held_logits)
+
+    def _choose(self, clean: Examples, given: Floats | None) -> _Choice:
+        """The setting that does best on held-out rows. `given` are the weak model's logits."""
         labels = clean.targets.argmax(axis=1)
-        origin = np.zeros((clean.inputs.width, self.n_classes), dtype=np.float32)
-        origin = origin if start is None else start.weights
         shares: tuple[float, ...] = _CLEAN_PRIOR_SHARES
-        if self.values_rare_classes and start is None:
+        if self.values_rare_classes and given is None:
             shares = (0.1, *shares)
-        with threadpool_limits(1, "blas"):
-            problem = _CleanProblem(clean, origin, self.settings.max_steps or _CLEAN_STEPS)
-            grid = _SUPERVISED if start is None else _CONTINUED
-            settings = grid[: 1 if len(labels) > _MOST_ROWS_TO_TUNE else None]
-            scored, held_out = zip(*(problem.cross_validate(*s) for s in settings), strict=True)
-            log_prior = np.log(selection.class_balance(clean.class_counts))
-            candidates = [logits + share * log_prior for logits in held_out for share in shares]
-            best = selection.choose(candidates, labels[scored[0]], self.settings.metric)
-            kept, penalty = settings[best // len(shares)]
-            coefficients = problem.fit(np.arange(len(labels)), kept, penalty)
-            classifier = LinearClassifier(
-                kept * origin + clean.inputs.transposed_times(coefficients),
-                shares[best % len(shares)] * log_prior,
-                selection.inverse_temperature(candidates[best], clean.targets[scored[0]]),
-            )
-            return CleanFit(classifier, scored[0], held_out[best // len(shares)])
+        grid = _SUPERVISED if given is None else _CONTINUED
+        settings = grid[: 1 if len(labels) > _MOST_ROWS_TO_TUNE else None]
+        given = np.zeros_like(clean.targets) if given is None else given
+        problem = _CleanProblem(clean, given, self.settings.max_steps or _CLEAN_STEPS)
+        scored, held_out = problem.cross_validate(settings)
+        log_prior = np.log(selection.class_balance(clean.class_counts))
+        candidates = [logits + share * log_prior for logits in held_out for share in shares]
+        best = selection.choose(candidates, labels[scored], self.settings.metric)
+        kept, penalty = settings[best // len(shares)]
+        [coefficients] = problem.fit(np.arange(len(labels)), [(kept, penalty)])
+        return _Choice(
+            kept,
+            coefficients,
+            shares[best % len(shares)] * log_prior,
+            selection.inverse_temperature(candidates[best], clean.targets[scored]),
+            scored,
+            held_out[best // len(shares)],
+        )
 
     def fit_weak(
         self, pool: Examples, budgets: Sequence[Examples], seed: int
@@ -112,15 +135,18 @@ class LinearLearner:
         covered = np.flatnonzero(pool.targets.any(axis=1))
         targets = pool.targets[covered]
         log_prior = np.log((targets.sum(axis=0) + 0.1) / len(targets))
-        weights = self._fit_soft_labels(pool.inputs.take(covered), targets)
+        inputs = pool.inputs.take(covered)
+        key = digest(inputs.digest(), targets)
+        weights = self._weak_fits.get(key, lambda: self._fit_soft_labels(inputs, targets))
         options = [(fit, share) for fit in range(len(weights)) for share in _WEAK_PRIOR_SHARES]
         if self.values_rare_classes:
             options.insert(0, (1, 0.3))
         for budget in budgets:
             labels = budget.targets.argmax(axis=1)
-            logits = [budget.inputs.times(each) for each in weights]
-            candidates = [logits[fit] + share * log_prior for fit, share in options]
-            best = selection.choose(candidates, labels, self.settings.metric)
+            with one_blas_thread:
+                logits = [budget.inputs.times(each) for each in weights]
+                candidates = [logits[fit] + share * log_prior for fit, share in options]
+                best = selection.choose(candidates, labels, self.settings.metric)
             fit, share = options[best]
             factor = selection.inverse_temperature(candidates[best], budget.targets)
             yield LinearClassifier(weights[fit], share * log_prior, factor)
@@ -128,55 +154,58 @@ class LinearLearner:
     def _fit_soft_labels(self, inputs: Features, targets: Floats) -> list[Floats]:
         """Weights for each penalty, with rare classes weighted up."""
         steps = self.settings.max_steps or _WEAK_STEPS
-        key = digest(inputs.digest(), targets, steps)
-        if (known := self._weak_fit.get(key)) is not None:
-            return known
         weighted = targets * (targets.sum(axis=0) + 1) ** -0.75
         weighted *= len(targets) / weighted.sum()
         offsets = np.log(weighted.sum(axis=0) + 0.1)
-        fits, coefficients = [], None
-        with threadpool_limits(1, "blas"):
-            for penalty in _WEAK_PENALTIES:
-                scaled = penalty * (len(targets) / 5_000) ** 0.5
-                coefficients = fit_softmax(
-                    inputs.kernel, weighted, scaled, offsets, steps, start=coefficients
-                )
-                fits.append(inputs.transposed_times(coefficients))
-        self._weak_fit = {key: fits}
-        return fits
+
+        def fit(penalty: float) -> Floats:
+            scaled = penalty * (len(targets) / 5_000) ** 0.5
+            coefficients = fit_softmax(inputs.kernel, weighted, scaled, offsets, steps)
+            return inputs.transposed_times(coefficients)
+
+        with one_blas_thread:
+            return list(thread_map(fit, _WEAK_PENALTIES))
 
     def load(self, folder: Path) -> tuple[TextFeaturizer, LinearClassifier]:
         return TextFeaturizer.load(folder), LinearClassifier.load(folder)
 
 
 class _CleanProblem:
-    """Clean labels, to be fitted many times: on subsets, and pulled more or less to `origin`."""
+    """Clean labels, to be fitted many times: on subsets, from more or less of `given` logits."""
 
-    def __init__(self, clean: Examples, origin: Floats, steps: int) -> None:
+    def __init__(self, clean: Examples, given: Floats, steps: int) -> None:
         self._inputs: Features = clean.inputs
         self._targets, self._random, self._steps = clean.targets, clean.random, steps
         self._folds = clean.folds(FOLDS, strata=clean.targets.argmax(axis=1))
-        self._origin_logits = self._inputs.times(origin)
+        self._given = given
         is_small = len(self._inputs) <= _MOST_ROWS_TO_TUNE
         self._similarities = self._inputs.similarities() if is_small else None
 
     def _kernel(self, rows: Ints, onto: Ints) -> Callable[[Floats], Floats]:
         if self._similarities is not None:
-            return self._similarities[np.ix_(onto, rows)].__matmul__
+            return dense_kernel(self._similarities[rows].take(onto, axis=1))
         source, destination = self._inputs.take(rows), self._inputs.take(onto)
         return lambda values: destination.times(source.transposed_times(values))
 
-    def fit(self, rows: Ints, kept: float, penalty: float) -> Floats:
-        targets = self._targets[rows]
-        offsets = kept * self._origin_logits[rows] + np.log(targets.sum(axis=0) + 0.5)
-        return fit_softmax(self._kernel(rows, rows), targets, penalty, offsets, self._steps)
+    def fit(self, rows: Ints, settings: Sequence[tuple[float, float]]) -> list[Floats]:
+        targets, given, kernel = self._targets[rows], self._given[rows], self._kernel(rows, rows)
+        log_counts = np.log(targets.sum(axis=0) + 0.5)
+        return [
+            fit_softmax(kernel, targets, penalty, kept * given + log_counts, self._steps)
+            for kept, penalty in settings
+        ]
 
-    def cross_validate(self, kept: float, penalty: float) -> tuple[Ints, Floats]:
-        """The random rows, held out in turn, and their logits. Many rows need only one fold."""
+    def cross_validate(self, settings: Sequence[tuple[float, float]]) -> tuple[Ints, list[Floats]]:
+        """The random rows, held out in turn, and each setting's logits. Many need only one fold."""
         folds, n_scored = self._folds, 1 if self._similarities is None else FOLDS
         scored = self._random & (folds < n_scored)
-        logits = kept * self._origin_logits
-        for fold in np.unique(folds[scored]) if folds.any() else ():
+        by_setting = [kept * self._given for kept, _ in settings]
+
+        def hold_out(fold: int) -> None:
             rows, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            logits[held] += self._kernel(rows, held)(self.fit(rows, kept, penalty))
-        return np.flatnonzero(scored), logits[scored]
+            onto_held = self._kernel(rows, held)
+            for logits, coefficients in zip(by_setting, self.fit(rows, settings), strict=True):
+                logits[held] += onto_held(coefficients)
+
+        list(thread_map(hold_out, np.unique(folds[scored]).tolist() if folds.any() else []))
+        return np.flatnonzero(scored), [logits[scored] for logits in by_setting]

@@ -10,7 +10,7 @@ import numpy as np
 
 from boxwrench.votes import Floats
 
-_TOLERANCE = 1e-2  # of the gradient's length, relative to its length at the start
+_TOLERANCE = 5e-3  # of the gradient's length, relative to its length at the start
 _LINE_STEPS = 6
 
 _Point = tuple[float, Floats, Floats]  # a distance along a line, its logits and its probabilities

@@ -5,25 +5,25 @@ model learns from the pseudo-labels that result. docs/recipe.md explains it, and
 chosen on rows set aside from training data.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import logsumexp
-from threadpoolctl import threadpool_limits
 
 from boxwrench.end_models import selection
 from boxwrench.end_models.base import Examples
+from boxwrench.end_models.blocks import fit_blocks, in_blocks
 from boxwrench.end_models.features import Features
 from boxwrench.end_models.linear import FOLDS, CleanFit, LinearClassifier, LinearLearner
-from boxwrench.end_models.softmax import fit_softmax, softmax
+from boxwrench.end_models.softmax import softmax
 from boxwrench.fitting.base import Fitted, Recipe
-from boxwrench.fitting.graph import Graph
 from boxwrench.fitting.labels import Labels
+from boxwrench.fitting.sample import PoolSample
 from boxwrench.fitting.workspace import Workspace
+from boxwrench.io.threads import one_blas_thread
 from boxwrench.task import Origin
-from boxwrench.votes import Floats, Votes
+from boxwrench.votes import Floats, Ints, Votes
 
 
 class BaseLogits(NamedTuple):
@@ -43,31 +43,37 @@ _MOST_ROWS_TO_STACK = 3_000
 _PSEUDO_LABEL_TEMPERATURE = 0.5
 _CLEAN_WEIGHT = 3.0
 _PENALTY = 0.3
-_STEPS = 15
+_FEWEST_VISITS = 12  # to blocks of rows, so a small pool is passed over several times
+_ROWS_TO_CALIBRATE = 2_000
 
 
 class Auto(Recipe):
     """For classification with the linear end model. Without rules, it is `semi_supervised`."""
 
     def fit(self, workspace: Workspace, labels: Labels, seed: int) -> Fitted:
+        with one_blas_thread:
+            return self._fit(workspace, labels, seed)
+
+    def _fit(self, workspace: Workspace, labels: Labels, seed: int) -> Fitted:
         learner, clean = cast(LinearLearner, workspace.learner), workspace.examples(labels)
-        names, (sample, graph) = workspace.encoded.names, workspace.encoded.pool_sample
+        names, sample = workspace.encoded.names, workspace.encoded.pool_sample
         label_model, pool, start = None, None, None
         warnings: tuple[str, ...] = ()
         if workspace.has_rules:
             voting = (
                 workspace if len(labels) else self._with_votes_of_names(workspace, labels, seed)
             )
-            label_model, pool, warnings = voting.weakly_label(labels, seed)
-            [start] = learner.fit_weak(pool, [workspace.examples(labels.random)], seed)
+            label_model, pool, warnings = voting.weakly_label(labels, seed, workspace.reading.rows)
+            weighed = _weighed(pool, workspace.reading.weights)
+            [start] = learner.fit_weak(weighed, [workspace.examples(labels.random)], seed)
         if len(labels):
             first = learner.fit_and_hold_out(clean, start)
         else:
             first = CleanFit(start or _from_names(learner, names), labels.rows, clean.targets)
         classifier = first.classifier
-        if graph is not None:
-            with threadpool_limits(1, "blas"):
-                classifier = _SelfTraining(learner, sample, graph, names, clean).fit(first, pool)
+        if sample is not None:
+            stage = _SelfTraining(learner, sample, clean, workspace.arranged(labels).rows)
+            classifier = stage.fit(first, pool)
         return Fitted(
             self, workspace, labels, seed, classifier, label_model=label_model, warnings=warnings
         )
@@ -76,7 +82,7 @@ class Auto(Recipe):
         """With no label, a class that no rule votes for would pass for one that hardly occurs."""
         votes, on_pool = workspace.votes, workspace.pool_votes
         silent = np.setdiff1d(np.arange(workspace.n_classes), on_pool.labels)
-        rows = workspace.pool[~on_pool.covered]
+        rows = workspace.reading.rows[~votes.covered[workspace.reading.rows]]
         if not silent.size or not rows.size or workspace.encoded.names is None:
             return workspace
         named = self.fit(workspace.without_rules(), labels, seed).predict_proba(rows).argmax(axis=1)
@@ -92,6 +98,13 @@ class Auto(Recipe):
         )
 
 
+def _weighed(pool: Examples, weights: Floats) -> Examples:
+    """The soft labels times these weights, which are scaled to leave their sum as it is."""
+    answered = pool.targets.any(axis=1)
+    weights = weights / (weights[answered].mean() if answered.any() else 1)
+    return replace(pool, targets=pool.targets * weights[:, None].astype(np.float32))
+
+
 def _from_names(learner: LinearLearner, names: Features) -> LinearClassifier:
     """With no label and no rule, each class's name is its one example."""
     targets = np.eye(learner.n_classes, dtype=np.float32)
@@ -101,24 +114,23 @@ def _from_names(learner: LinearLearner, names: Features) -> LinearClassifier:
 
 @dataclass(frozen=True)
 class _SelfTraining:
-    """The stage after the first classifier. `sample` is the first rows of the pool."""
+    """The stage after the first classifier. `rows` are the task's numbers for `clean`."""
 
     learner: LinearLearner
-    sample: Features
-    graph: Graph
-    names: Features | None
+    sample: PoolSample
     clean: Examples
+    rows: Ints
 
     def fit(self, first: CleanFit, pool: Examples | None) -> LinearClassifier:
         of_sample, of_held = self._base_logits(first, pool)
         weights = stacking_weights(of_held, self.clean.targets[first.held_rows])
-        stacked = np.tensordot(weights, of_sample, axes=1).astype(np.float32)
+        stacked = np.tensordot(weights.astype(np.float32), np.array(of_sample, np.float32), axes=1)
         return self._retrain(first.classifier, stacked, of_sample.balance[0])
 
     def _base_logits(self, first: CleanFit, pool: Examples | None) -> tuple[BaseLogits, BaseLogits]:
         """For the sample, and for each held-out clean row had its label been unknown."""
         clean, n_classes, held = self.clean, self.learner.n_classes, first.held_rows
-        soft = np.zeros((len(self.sample), n_classes), dtype=np.float32)
+        soft = np.zeros((len(self.sample.inputs), n_classes), dtype=np.float32)
         sample_votes, clean_votes = soft, np.zeros_like(clean.targets)
         if pool is not None and pool.votes is not None and clean.votes is not None:
             soft = pool.targets[: len(soft)]
@@ -132,7 +144,7 @@ class _SelfTraining:
         without_own = np.maximum(expected - 0.9 * clean.targets[held], 0.3 * expected)
         return (
             BaseLogits(
-                self.sample.times(first.classifier.weights),
+                self.sample.inputs.times(first.classifier.weights),
                 near_sample,
                 sample_votes,
                 like_sample,
@@ -149,31 +161,22 @@ class _SelfTraining:
 
     def _neighbours(self, soft: Floats) -> tuple[Floats, Floats]:
         """Label propagation from the votes, the class names and the clean labels."""
-        graph, clean = self.graph, self.clean
-        # A class with many votes needs no more of them; one with few needs all it has.
-        seeds = soft / np.sqrt(soft.sum(axis=0) + 5)
-        if self.names is not None:
-            seeds = seeds + graph.links(self.names).T.toarray()
-        unaided, links = graph.propagate(seeds), graph.links(clean.inputs)
+        sample, clean = self.sample, self.clean
         folds = clean.folds(FOLDS, strata=clean.targets.argmax(axis=1))
-        by_fold = [
-            graph.propagate(links.T @ (clean.targets * (folds == fold)[:, None]))
-            for fold in range(FOLDS)
-        ]
-        of_clean = np.zeros_like(clean.targets)
-        for fold in range(FOLDS):
-            reached = unaided + sum(by_fold[:fold] + by_fold[fold + 1 :])
-            of_clean[folds == fold] = _log_shares(links[folds == fold] @ reached, reached)
-        reached = unaided + sum(by_fold)
-        return _log_shares(graph.edges @ reached, reached), of_clean
+        unaided = sample.reached_by_votes(soft)
+        links = sample.links(self.rows, clean.inputs)
+        reached, masses, received = sample.reached_by_labels(links, clean.targets, folds)
+        of_clean = _log_shares(links @ unaided + received, unaided.sum(axis=0) + masses)
+        reached = unaided + reached
+        return _log_shares(sample.graph.edges @ reached, reached.sum(axis=0)), of_clean
 
     def _likeness_to_names(self) -> tuple[Floats, Floats]:
         """Each row's similarity to each class's name, standardised on the sample."""
-        identity = np.eye(self.learner.n_classes, dtype=np.float32)
-        if self.names is None:
-            return np.zeros((len(self.sample), len(identity))), np.zeros(self.clean.targets.shape)
-        directions = self.names.transposed_times(identity)
-        of_sample, of_clean = self.sample.times(directions), self.clean.inputs.times(directions)
+        if self.sample.names is None:
+            shape = len(self.sample.inputs), self.learner.n_classes
+            return np.zeros(shape), np.zeros(self.clean.targets.shape)
+        directions, of_sample = self.sample.likeness_to_names
+        of_clean = self.clean.inputs.times(directions)
         # The floor keeps a name that shares a few letters with a few texts from seeming decisive.
         centre, scale = of_sample.mean(axis=0), max(float(of_sample.std()), 0.03)
         return (of_sample - centre) / scale, (of_clean - centre) / scale
@@ -182,19 +185,21 @@ class _SelfTraining:
         self, first: LinearClassifier, stacked: Floats, log_shares: Floats
     ) -> LinearClassifier:
         """Train `first` further, on the pseudo-labels and the clean labels."""
-        inputs = self.sample.followed_by(self.clean.inputs)
+        # The clean labels come last, where they have the most say.
+        blocks = self.sample.blocks + in_blocks(self.clean.inputs)
         pseudo_labels = softmax(stacked / _PSEUDO_LABEL_TEMPERATURE)
         targets = np.vstack([pseudo_labels, _CLEAN_WEIGHT * self.clean.targets])
         weighted = targets / np.sqrt(targets.sum(axis=0) + 1)
         weighted *= targets.sum() / weighted.sum()
-        offsets = inputs.times(first.weights) + np.log(weighted.sum(axis=0) + 0.1)
-        steps = self.learner.settings.max_steps or _STEPS
-        coefficients = fit_softmax(inputs.kernel, weighted, _PENALTY, offsets, steps)
-        weights = first.weights + inputs.transposed_times(coefficients)
+        offsets = np.log(weighted.sum(axis=0) + 0.1)
+        passes = max(1, _FEWEST_VISITS // len(blocks))
+        passes = min(passes, self.learner.settings.max_steps or passes)
+        weights = fit_blocks(blocks, weighted, _PENALTY, offsets, first.weights, passes)
         bias = (0.3 if self.learner.values_rare_classes else 0.5) * log_shares
         # Stacking is calibrated on the clean labels, and the model is made as sure as it is.
-        logits = self.sample.times(weights) + bias
-        inverse_temperature = selection.inverse_temperature(logits, softmax(stacked))
+        some = np.arange(len(stacked))[:: 1 + len(stacked) // _ROWS_TO_CALIBRATE]
+        logits = self.sample.inputs.take(some).times(weights) + bias
+        inverse_temperature = selection.inverse_temperature(logits, softmax(stacked[some]))
         return LinearClassifier(weights, bias, inverse_temperature)
 
 
@@ -203,23 +208,27 @@ def _vote_shares(votes: Votes, n_classes: int) -> Floats:
     return tally / np.maximum(tally.sum(axis=1, keepdims=True), 1)
 
 
-def _log_shares(received: Floats, reached: Floats) -> Floats:
+def _log_shares(received: Floats, masses: Floats) -> Floats:
     """Log-probabilities, after every class is given the same mass over the pool."""
-    even = received / (reached.sum(axis=0) + 1e-3) + 1e-12
+    even = received / (masses + 1e-3) + 1e-12
     return np.log(even / even.sum(axis=1, keepdims=True) + 0.05 / received.shape[1])
 
 
 def stacking_weights(base: BaseLogits, targets: Floats) -> Floats:
     """The base models' weights that best explain the clean labels, pulled towards the usual."""
     every = slice(None, None, 1 + len(targets) // _MOST_ROWS_TO_STACK)
-    inputs = np.stack([logits[every] for logits in base], axis=-1, dtype=np.float64)
-    for_truth = np.tensordot(targets[every], inputs, axes=2)
+    # Base models × classes × rows, the order in which these sums are fastest.
+    inputs = np.array([logits[every].T for logits in base], dtype=np.float64)
+    for_truth = np.tensordot(inputs, targets[every].T, axes=2)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        logits, unusual = inputs @ weights, weights - _USUAL_WEIGHTS
-        totals = logsumexp(logits, axis=1, keepdims=True)
-        expected = np.tensordot(np.exp(logits - totals), inputs, axes=2)
-        value = totals.sum() - for_truth @ weights + _PULL_TO_USUAL * unusual @ unusual
-        return value, expected - for_truth + 2 * _PULL_TO_USUAL * unusual
+        logits, unusual = np.tensordot(weights, inputs, axes=1), weights - _USUAL_WEIGHTS
+        peaks = logits.max(axis=0)
+        odds = np.exp(logits - peaks)
+        totals = odds.sum(axis=0)
+        expected = np.tensordot(inputs, odds / totals, axes=2)
+        value = (peaks + np.log(totals)).sum() - for_truth @ weights
+        penalty = _PULL_TO_USUAL * unusual @ unusual
+        return value + penalty, expected - for_truth + 2 * _PULL_TO_USUAL * unusual
 
     return minimize(loss, _USUAL_WEIGHTS, jac=True, bounds=[(0, None)] * len(base)).x

@@ -11,7 +11,9 @@ from boxwrench.end_models.base import Classifier
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.folds import assign_folds
+from boxwrench.io.threads import thread_map
 from boxwrench.metrics import Outcomes, Predictions
+from boxwrench.own_code import is_plug_in
 from boxwrench.task import Origin
 from boxwrench.votes import Floats, Ints
 
@@ -32,6 +34,12 @@ class Recipe(ABC):
         """What `fit` gives for each budget. A recipe may share work between them."""
         for labels in budgets:
             yield self.fit(workspace, labels, seed)
+
+
+def is_thread_safe(recipe: str, workspace: Workspace, *label_models: Any) -> bool:
+    """Whether fits may run side by side. PyTorch and plug-ins may keep state in the process."""
+    is_ours = recipe in ("auto", "paper") and workspace.settings.name == "linear"
+    return is_ours and not any(map(is_plug_in, (workspace.label_model, *label_models)))
 
 
 class OutOfFold(NamedTuple):
@@ -81,17 +89,22 @@ class Fitted:
         folds = assign_folds(groups, FOLDS, seed=self.seed)
         return [random[folds == fold] for fold in range(n_scored)]
 
-    def out_of_fold(self, advance: Callable[[int], object] = int) -> OutOfFold | None:
+    def out_of_fold(
+        self, advance: Callable[[int], object] = int, threads: bool = False
+    ) -> OutOfFold | None:
         """Each fold runs the whole recipe again, label model included, and calls `advance(1)`."""
         if not (folds := self.folds()):
             return None
-        groups, parts = self.workspace.encoded.groups[self.labels.rows], []
-        for held in folds:
+        groups = self.workspace.encoded.groups[self.labels.rows]
+
+        def hold_out(held: Ints) -> Floats:
             # A copy of a held-out text would give its label away, however it was labelled.
             others = self.labels.take(np.flatnonzero(~np.isin(groups, groups[held])))
             refitted = self.recipe.fit(self.workspace, others, self.seed)
-            parts.append(refitted.predict_proba(self.labels.rows[held]))
             advance(1)
+            return refitted.predict_proba(self.labels.rows[held])
+
+        parts = list(thread_map(hold_out, folds) if threads else map(hold_out, folds))
         return OutOfFold(self.labels.take(np.concatenate(folds)), np.concatenate(parts))
 
     def outcomes(self, labels: Labels, probabilities: Floats) -> Outcomes:

@@ -1,6 +1,7 @@
 """One model from all of a task's rules and clean labels, with an estimate of its score."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -10,7 +11,7 @@ from boxwrench import progress
 from boxwrench.bootstrap import score_with_interval
 from boxwrench.end_models.base import EndModelSettings
 from boxwrench.errors import BoxwrenchError, listed, warn
-from boxwrench.fitting.base import Fitted
+from boxwrench.fitting.base import Fitted, is_thread_safe
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.own import OwnFitted, OwnRecipe
 from boxwrench.fitting.registry import make_recipe, passed_over, resolve_recipe
@@ -84,7 +85,7 @@ def train_model(
         end_model=settings,
         seed=int(seed),
         facts=facts,
-        scores=_scores(fitted, test, remark) if scored else [],
+        scores=_scores(fitted, test, remark, is_thread_safe(recipe, workspace)) if scored else [],
         values=class_values(task.classes, task.label_type),
         descriptions={
             name: task.descriptions[class_key(name)]
@@ -114,7 +115,7 @@ def _check_teachable(task: Task, labels: Labels, recipe: str) -> None:
     raise BoxwrenchError(f"{task.name} has nothing to learn from: no labels, and {cause}")
 
 
-def _scores(fitted: Fitted, test: Labels, remark: str) -> list[Score]:
+def _scores(fitted: Fitted, test: Labels, remark: str, threads: bool) -> list[Score]:
     """The model's own and then, on the same rows, those of the same recipe without the rules."""
     workspace, n_folds = fitted.workspace, len(fitted.folds())
     if not n_folds and not len(test):
@@ -122,19 +123,26 @@ def _scores(fitted: Fitted, test: Labels, remark: str) -> list[Score]:
     compares = workspace.has_rules and len(np.unique(fitted.labels.values)) > 1
     compares &= not isinstance(fitted.recipe, OwnRecipe)  # which may well need rules
     with progress.step("Scoring", 2 * n_folds + 1 if compares else n_folds) as advance:
-        scores = list(_scores_of(fitted, test, remark, "", advance))
+        scores = list(_scores_of(fitted, test, remark, "", advance, threads))
         if compares:
-            unaided = fitted.recipe.fit(workspace.without_rules(), fitted.labels, fitted.seed)
+            unaided = replace(fitted, workspace=workspace.without_rules())
+            if len(test):  # only the test rows need the fit to all of the labels
+                unaided = fitted.recipe.fit(unaided.workspace, fitted.labels, fitted.seed)
             advance(1)
-            scores += _scores_of(unaided, test, remark, WITHOUT_RULES, advance)
+            scores += _scores_of(unaided, test, remark, WITHOUT_RULES, advance, threads)
     return scores
 
 
 def _scores_of(
-    fitted: Fitted, test: Labels, remark: str, suffix: str, advance: Callable[[int], object]
+    fitted: Fitted,
+    test: Labels,
+    remark: str,
+    suffix: str,
+    advance: Callable[[int], object],
+    threads: bool,
 ) -> Iterator[Score]:
     metric = fitted.workspace.settings.metric
-    if held := fitted.out_of_fold(advance):
+    if held := fitted.out_of_fold(advance, threads):
         method = "held out" if len(fitted.folds()) == 1 else "cross-validated"
         yield score_with_interval(fitted.outcomes(*held), metric, method + remark + suffix)
     if len(test):

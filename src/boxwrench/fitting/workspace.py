@@ -13,7 +13,7 @@ from boxwrench.end_models.base import Classifier, EndModelSettings, Examples, Fe
 from boxwrench.end_models.features import Features
 from boxwrench.end_models.own import OwnLearner, as_distributions
 from boxwrench.errors import BoxwrenchError, collecting_warnings, warn
-from boxwrench.fitting.encoded import EncodedRows
+from boxwrench.fitting.encoded import EncodedRows, Reading
 from boxwrench.fitting.labels import Labels
 from boxwrench.hashing import scramble, sum_hashes
 from boxwrench.io.tables.limits import MAX_TRAINED_CLASSES
@@ -26,7 +26,7 @@ from boxwrench.votes import Floats, Ints, Votes, ranges
 
 
 class WeakLabels(NamedTuple):
-    """A fitted label model, the pool with its soft labels, and what the fit warned of."""
+    """A fitted label model, pool rows with their soft labels, and what the fit warned of."""
 
     model: Any
     pool: Examples
@@ -72,8 +72,12 @@ class Workspace:
         settings: EndModelSettings,
         label_model: Any = "majority",
         end_model: Any = None,
+        lazily: bool = True,
     ) -> "Workspace":
-        """`end_model` is what the user gave, which settings can hold only if it is a name."""
+        """`end_model` is what the user gave, which settings can hold only if it is a name.
+
+        With `lazily`, the rows that `auto` does not read are encoded only when they are asked for.
+        """
         if len(task.classes) > MAX_TRAINED_CLASSES:
             raise BoxwrenchError(
                 f"{task.name} has {len(task.classes):,} classes, and the limit for training is "
@@ -87,7 +91,7 @@ class Workspace:
             learner = OwnLearner(choice, settings, len(task.classes))
         else:
             raise BoxwrenchError(f"The end model {settings.name} cannot do {task.kind}.")
-        encoded, featurizer = EncodedRows.of(task, learner)
+        encoded, featurizer = EncodedRows.of(task, learner, lazily and choice == "linear")
         parts = (learner, featurizer, encoded, rows, task.whole.votes)
         return cls(kind, task.classes, settings, *parts, label_model)
 
@@ -167,6 +171,10 @@ class Workspace:
     def pool_votes(self) -> Votes:
         return self.votes_on(self.pool)
 
+    @cached_property
+    def reading(self) -> Reading:
+        return self.encoded.reading(self.pool_votes)
+
     @property
     def has_rules(self) -> bool:
         """Whether any rule fires on the pool."""
@@ -199,7 +207,7 @@ class Workspace:
         inputs, groups = self.encoded.take(rows), self.encoded.groups[rows]
         return Examples(inputs, targets, self.votes_on(rows), groups, labels.origins)
 
-    def weakly_label(self, labels: Labels, seed: int) -> WeakLabels:
+    def weakly_label(self, labels: Labels, seed: int, only: Ints | None = None) -> WeakLabels:
         """Fit the label model to the pool's votes, and to these labels if it uses any."""
         model = self.kind.make_label_model(self.label_model, self.n_classes, seed)
         rows, known = self.pool, np.full(len(self.pool_votes), UNKNOWN)
@@ -209,12 +217,13 @@ class Workspace:
         with collecting_warnings() as raised:
             votes, offsets = self.votes_on(rows), self.offsets_of(rows)
             self.kind.fit_label_model(self.shown(model, rows), votes, offsets, known)
-        on_pool = self.shown(model, self.pool)
-        targets = self.kind.soft_labels(on_pool, self.pool_votes, self.offsets_of(self.pool))
+        rows, votes = (self.pool, self.pool_votes) if only is None else (only, self.votes_on(only))
+        targets = self.kind.soft_labels(self.shown(model, rows), votes, self.offsets_of(rows))
         # Classes without a rule are named once for the task, not by each fit.
         warnings = [str(each) for each in raised if not isinstance(each, ClassWithoutRuleWarning)]
-        pool = Examples(self.encoded.pool_inputs, targets, self.pool_votes)
-        return WeakLabels(model, pool, tuple(warnings))
+        is_whole = len(rows) == len(self.encoded.pool)
+        inputs = self.encoded.pool_inputs if is_whole else self.encoded.take(rows)
+        return WeakLabels(model, Examples(inputs, targets, votes), tuple(warnings))
 
     def shown(self, model: Any, rows: Ints) -> Any:
         """The label model, with whatever else than votes it asks to read of these rows."""

@@ -7,7 +7,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, as_completed
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from boxwrench import __version__, progress
 from boxwrench.errors import BoxwrenchError, BoxwrenchWarning, require
 from boxwrench.io.cache import digest
+from boxwrench.io.threads import one_core, thread_map
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -53,16 +54,21 @@ def parallel_map(
     jobs: int = 1,
     cluster: str | None = None,
     ordered: bool = True,
+    threads: bool = False,
 ) -> Iterator[Iterator[Result]]:
     """A context that gives the results of `map`, wherever it runs, warnings included.
 
     `function` must be pure, since a lost item runs again. It travels to each worker once, so it is
     the place for what the items share. When `ordered`, only a few items are read ahead; otherwise
-    all are submitted, and results come as they finish.
+    all are submitted, and results come as they finish. With `threads`, one job uses every core.
     """
     check_placement(jobs, cluster)
     if jobs == 1 and cluster is None:
-        yield map(function, items)
+        if not threads:
+            yield map(function, items)
+            return
+        with closing(thread_map(function, list(items))) as results:
+            yield results
         return
     packed = _pack(function, [] if cluster is None else _local_modules())
     key = digest(packed)
@@ -93,7 +99,7 @@ def _received(future: Future[Any]) -> Any:
 def _call(version: str, key: str, packed: bytes, item: Any) -> tuple[Any, list[Any]]:
     if version != __version__:
         raise BoxwrenchError(f"A worker has boxwrench {__version__}, and this is {version}.")
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, one_core():
         warnings.simplefilter("always", BoxwrenchWarning)
         result = (_unpacked.get(key) or _unpack(key, packed))(item)
     return result, [w.message for w in caught if issubclass(w.category, BoxwrenchWarning)]

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
@@ -58,7 +58,9 @@ def one_core() -> Iterator[None]:
         _cores_are_taken.reset(token)
 
 
-def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def thread_map(
+    function: Callable[[Item], Result], items: Sequence[Item]
+) -> Generator[Result, None, None]:
     """`map` on every core. For NumPy's and SciPy's work, which lets go of Python's lock."""
     n_threads = min(len(items), usable_cores(), _MOST_THREADS)
     if n_threads < 2 or _cores_are_taken.get():

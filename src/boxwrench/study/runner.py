@@ -16,6 +16,7 @@ from boxwrench.end_models.own import OwnLearner
 from boxwrench.end_models.schedule import drawn_settings
 from boxwrench.errors import warn
 from boxwrench.fitting import Workspace
+from boxwrench.fitting.base import is_thread_safe
 from boxwrench.fitting.own import OwnRecipe
 from boxwrench.io.cache import digest
 from boxwrench.io.parallel import parallel_map
@@ -112,10 +113,15 @@ class Study:
         if missing := [each for key, each in assignments.items() if key not in records]:
             if records:
                 progress.note(f"Resuming: {len(records)} of {len(planned)} jobs are already done.")
-            work = partial(run_job, self._shared[0])
+            shared, _ = self._shared
+            threads = not self._own_recipes and is_thread_safe(
+                self.settings.recipe, shared.workspace, *self._label_models.values()
+            )
+            missing.sort(key=lambda each: _turn(each[1]))
+            run = partial(parallel_map, jobs=jobs, cluster=cluster, ordered=False, threads=threads)
             with (
                 progress.step("Training", sum(len(job.sizes) for _, job, _ in missing)) as advance,
-                parallel_map(work, missing, jobs=jobs, cluster=cluster, ordered=False) as finished,
+                run(partial(run_job, shared), missing) as finished,
             ):
                 for record in finished:
                     stored.add(record)
@@ -137,7 +143,8 @@ class Study:
 
     @cached_property
     def _shared(self) -> tuple[Shared, dict[str, Any]]:
-        workspace = Workspace.of(self.task, self.settings.end_model, end_model=self._end_model)
+        settings = self.settings.end_model
+        workspace = Workspace.of(self.task, settings, end_model=self._end_model, lazily=False)
         assert workspace.featurizer is not None
         features = workspace.featurizer.describe(workspace.encoded.inputs)
         for_workers = replace(workspace, featurizer=None)
@@ -185,6 +192,11 @@ class Study:
             size: {unit: round(sum(cost[unit] for cost in each) / len(each)) for unit in each[0]}
             for size, each in costs.items()
         }
+
+
+def _turn(job: Job) -> tuple[int, int, bool, int]:
+    """`auto` goes on from the paper's fits, so it follows them. Long jobs go first."""
+    return job.seed, job.fold, job.curve in _READ_CLASS_NAMES, -len(job.sizes)
 
 
 def _found(label_model: Any) -> Any:

@@ -20,12 +20,13 @@ if TYPE_CHECKING:
     from boxwrench.workflows.export import export as export
     from boxwrench.workflows.labelling import label as label
     from boxwrench.workflows.prediction import predict as predict
-    from boxwrench.workflows.project import init as init
+    from boxwrench.workflows.project import Project as Project
     from boxwrench.workflows.reporting import draw_report as draw_report
     from boxwrench.workflows.reporting import load_results as load_results
     from boxwrench.workflows.sampling import merge as merge
     from boxwrench.workflows.sampling import sample as sample
     from boxwrench.workflows.saturation import saturation as saturation
+    from boxwrench.workflows.starter import init as init
     from boxwrench.workflows.suggesting import suggest as suggest
     from boxwrench.workflows.tasks import load_task as load_task
     from boxwrench.workflows.training import train as train
@@ -40,7 +41,8 @@ _MODULE_OF = {
     "Transfer": "loading.transfer",
     "Votes": "votes",
     "analyze": "workflows.analysis",
-    "init": "workflows.project",
+    "init": "workflows.starter",
+    "Project": "workflows.project",
     "load_rules": "rules",
     "merge": "workflows.sampling",
     "rule": "rules",

@@ -69,6 +69,15 @@ def score_with_interval(outcomes: Outcomes, metric: str, method: str) -> Score:
     return Score(metric=metric, value=value, low=low, high=high, rows=rows, method=method)
 
 
+def gain_with_interval(own: Outcomes, other: Outcomes, metric: str) -> tuple[float, float, float]:
+    """One model's lead over another on the same rows, and the ends of its 95% interval."""
+    first, second = _resample_rows([[[own]], [[other]]], metric, REPLICATES)
+    low, high = np.quantile(first - second, [0.025, 0.975]).tolist()
+    # By the rule of three, the two may differ on this share of rows, with none of them here.
+    gain, unseen = own.score(metric) - other.score(metric), 3 / own.gold.shape[0]
+    return gain, min(low, gain - unseen), max(high, gain + unseen)
+
+
 def lead_over(opponent: Resampled, *rivals: Resampled) -> Resampled:
     """The lead of the best rival, which is chosen anew in each replicate."""
     replicates = np.array([rival.replicates for rival in rivals])

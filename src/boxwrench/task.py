@@ -32,7 +32,8 @@ class Role(IntFlag):
     POOL = 1  # rules label it; a label of its own is hidden gold, unless another role spends it
     VALID = 2  # its label may be spent
     TEST = 4  # its label scores
-    DEVELOPMENT = 8  # its label was read while writing the rules
+    DEVELOPMENT = 8  # its label was read while writing the rules, or may be
+    CHOSEN = 16  # of a development row: it was picked for its text, and not at random
 
 
 class Origin(IntEnum):

@@ -9,16 +9,19 @@ from typing import Annotated, Any
 import typer
 
 from boxwrench import __version__
+from boxwrench.cli.add import add, classes, labels, undo
 from boxwrench.cli.analyze import analyze
 from boxwrench.cli.crossover import crossover
 from boxwrench.cli.export import export
 from boxwrench.cli.init import init
 from boxwrench.cli.label import label
+from boxwrench.cli.next import next_rows
 from boxwrench.cli.predict import predict
 from boxwrench.cli.report import report
 from boxwrench.cli.reproduce import reproduce
 from boxwrench.cli.sample import sample
 from boxwrench.cli.saturation import saturation
+from boxwrench.cli.status import status
 from boxwrench.cli.suggest import suggest
 from boxwrench.cli.tasks import tasks
 from boxwrench.cli.train import train
@@ -55,6 +58,12 @@ app.command()(saturation)
 app.command()(report)
 app.command()(reproduce)
 app.command()(init)
+app.command("next")(next_rows)
+app.command()(add)
+app.command()(status)
+app.command()(undo)
+app.command()(classes)
+app.command()(labels)
 app.command()(sample)
 app.command()(suggest)
 app.command()(analyze)

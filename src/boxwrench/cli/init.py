@@ -15,11 +15,22 @@ def init(
     rules: Annotated[
         Path | None, Option(metavar="FILE", help="Start from these rules, such as a keyword table.")
     ] = None,
+    drawn: options.Drawn = "chosen",
+    encoder: options.Encoder = None,
+    metric: options.Metric = None,
     **shared: Any,
 ) -> None:
-    """Start a project: a rules file to edit, and the next commands."""
+    """Start a project: a store for labels, a rules file to edit, and the next commands."""
     from boxwrench.cli.terminal import say
-    from boxwrench.workflows import project
+    from boxwrench.project.settings import STORE_FILE, is_project
+    from boxwrench.workflows import starter
+    from boxwrench.workflows.project import Project
 
-    rules_file, steps = project.init(table, out=out, rules=rules, **shared)
-    say(f"Wrote {rules_file} and {steps}.\n\n{steps.read_text(encoding='utf-8').rstrip()}")
+    shared |= {"drawn": drawn, "encoder": encoder, "metric": metric}
+    rules_file, steps = starter.init(table, out=out, rules=rules, **shared)
+    say(f"Wrote {rules_file} and {steps}.")
+    if is_project(out) and (labels := len(Project(out).labelled())):
+        say(f"Stored the labels of {labels:,} texts in {out / STORE_FILE}.")
+        if drawn != "random":
+            say("They train the model. They would score it too with --drawn random.")
+    say(f"\n{steps.read_text(encoding='utf-8').rstrip()}")

@@ -19,13 +19,15 @@ def label(
         Path,
         Argument(
             metavar="TABLE",
-            help="CSV, TSV, JSON Lines, JSON, xlsx, Parquet, or a folder of Parquet files.",
+            help="CSV, TSV, JSON Lines, JSON, xlsx, Parquet or a folder of it, or a project.",
         ),
     ],
-    rules: Annotated[Path, Option(metavar="FILE", help="The rules to apply.")],
     out: Annotated[
         Path, Option(metavar="FILE", help="Where to write; its ending sets the format.")
     ],
+    rules: Annotated[
+        Path | None, Option(metavar="FILE", help="The rules to apply. [default: a project's own]")
+    ] = None,
     label_model: options.LabelModel = "majority",
     prefix: options.Prefix = "",
     verbatim: options.Verbatim = False,

@@ -12,7 +12,16 @@ from typer import Argument, Option
 Command = Callable[..., None]
 
 TaskArgument = Annotated[
-    str, Argument(metavar="TASK", help="A catalog name, a WRENCH folder or zip, or a table.")
+    str,
+    Argument(metavar="TASK", help="A project, a table, a catalog name, or a WRENCH folder or zip."),
+]
+ProjectArgument = Annotated[Path, Argument(metavar="PROJECT", help="A folder that init made.")]
+Drawn = Annotated[
+    str,
+    Option(
+        metavar="random|chosen",
+        help="How the table's labelled rows were picked. Only random ones give the score.",
+    ),
 ]
 Rules = Annotated[
     Path | None, Option(metavar="FILE", help="Rules that supply or replace the task's own.")

@@ -36,6 +36,7 @@ def sample(
     """Draw a development set into a sheet to label, or merge a filled sheet back."""
     from boxwrench.cli.terminal import say
     from boxwrench.io.tables import is_table
+    from boxwrench.project.settings import is_project
     from boxwrench.workflows import sampling
 
     shared["rules"] = rules
@@ -51,7 +52,9 @@ def sample(
         f"Wrote {len(sheet):,} rows to {out}"
         + (f", and recorded them in {rules}." if rules else ".")
     )
-    if not is_table(task):
+    if is_project(task):
+        say("Fill in its label column, then store the labels with `boxwrench add`.")
+    if is_project(task) or not is_table(task):
         return
     if sheet["label"].null_count():
         say(f"Fill in its label column, then run this command with --merge {out} and a new --out.")

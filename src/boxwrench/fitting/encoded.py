@@ -100,7 +100,7 @@ class EncodedRows:
     def pool_sample(self) -> PoolSample | None:
         """For the linear end model only. None if the pool is too small for a graph."""
         pool: Features = self.take(self.pool[: self.n_first])
-        work = (pool.words.nnz + pool.characters.left.nnz + 1) * self.n_classes
+        work = (pool.words.nnz + pool.characters.left.nnz + 1) * max(self.n_classes, 1)
         size = int(np.clip(len(pool) * _MOST_TERMS_TIMES_CLASSES / work, _FEWEST_ROWS, _MOST_ROWS))
         sample = pool if len(pool) <= size else pool.take(np.arange(size))
         if len(sample) <= NEIGHBOURS:

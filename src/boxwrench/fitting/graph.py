@@ -39,6 +39,10 @@ class Graph:
         scale = sparse.diags_array(1 / np.sqrt(edges.sum(axis=1) + 1e-9))
         return cls(components, points, (scale @ edges @ scale).astype(np.float32).tocsr())
 
+    def place(self, rows: Features) -> Floats:
+        """Any rows as unit vectors, like `points`."""
+        return _points(rows, self.components)
+
     def links(self, rows: Features) -> sparse.csr_array:
         """Other rows × the pool: each one's neighbours, with weights that sum to 1."""
         edges = nearest_neighbours(_points(rows, self.components), self.points)

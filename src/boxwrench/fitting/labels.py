@@ -41,7 +41,9 @@ class Labels:
 
     @classmethod
     def development(cls, task: Task) -> "Labels":
-        return cls.of(task, task.rows_with(Role.DEVELOPMENT), Origin.SEEN)
+        rows = task.rows_with(Role.DEVELOPMENT)
+        origins = np.where(task.has(Role.CHOSEN)[rows], Origin.CHOSEN, Origin.SEEN)
+        return replace(cls.of(task, rows), origins=origins)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -1,6 +1,7 @@
 """Analysing a task's rules."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Unpack
 
 from boxwrench.errors import BoxwrenchError
@@ -8,11 +9,14 @@ from boxwrench.io.files import PathLike, check_page, guarding
 from boxwrench.kinds import kind_named
 from boxwrench.kinds.tagging.analysis import EntityAnalysis
 from boxwrench.loading.source import ReadingOptions, Source, TaskSource
+from boxwrench.progress import note
+from boxwrench.project.live import Live
+from boxwrench.project.settings import is_project
 from boxwrench.rules import Pattern, RulesSource, load_rules
 from boxwrench.rules.analysis import Analysis
 from boxwrench.task import Role, Task
 from boxwrench.workflows.keywords import checking_keywords
-from boxwrench.workflows.tasks import load
+from boxwrench.workflows.tasks import apart_from_pool, load
 
 
 @checking_keywords
@@ -38,6 +42,8 @@ def analyze(
         examples: How many uncovered rows to show, and how many wrong or tied ones.
         html: Also write the analysis as a page to this file.
     """
+    if rules is None and is_project(task):
+        rules = Live(Path(str(task))).rules()
     source = Source.of(task, rules, **reading)
     patterns = {}
     with guarding(html):
@@ -48,6 +54,9 @@ def analyze(
         loaded = load_for_design(source)
     if not loaded.train.votes.n_rules:
         raise BoxwrenchError(f"{loaded.name} has no rules to analyse. Give some with --rules.")
+    if is_project(task) and (split == "valid" or not (split or loaded.development)):
+        note("These labels are random ones, which give the project's score, so no row is shown.")
+        examples = 0
     analysis = kind_named(loaded.kind).analyze(
         loaded, split, rule=rule, examples=examples, patterns=patterns
     )
@@ -65,5 +74,7 @@ def load_for_design(source: Source) -> Task:
     Only where no other row has a label do the labelled `train` rows stand in for validation.
     """
     task = load(source)
+    if is_project(source.data):
+        return apart_from_pool(task)
     apart = task.revoking(Role.VALID, task.has(Role.POOL))
     return apart if apart.has(Role.VALID).any() else task

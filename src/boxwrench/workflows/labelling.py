@@ -1,11 +1,12 @@
 """Labelling a table with rules."""
 
 from itertools import chain
+from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
 
-from boxwrench.errors import warn
+from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.files import PathLike, guarding
 from boxwrench.io.tables import TableSource, check_writable, read_batches, with_columns
 from boxwrench.io.tables.label_cells import in_type, label_type
@@ -15,6 +16,8 @@ from boxwrench.kinds.label_summary import LabelSummary
 from boxwrench.kinds.tagging.io.conll import table_source
 from boxwrench.loading.classes import declaring, read_classes
 from boxwrench.loading.source import ReadingOptions, Source
+from boxwrench.project.live import Live
+from boxwrench.project.settings import is_project
 from boxwrench.rules import RulesSource, load_rules
 from boxwrench.rules.slips import idle_rule_notices
 from boxwrench.workflows.keywords import checking_keywords
@@ -26,7 +29,7 @@ from boxwrench.workflows.transfer import transferred_rules
 def label(
     table: TableSource,
     *,
-    rules: RulesSource,
+    rules: RulesSource | None = None,
     out: PathLike | None = None,
     label_model: Any = "majority",
     prefix: str = "",
@@ -44,6 +47,11 @@ def label(
     of the Dask scheduler at that address.
     """
     source = Source.of(table, rules, **reading)
+    if is_project(table):
+        source = Live(Path(table), None if rules is None else load_rules(rules)).as_source()
+        table, rules = source.data, source.rules
+    if rules is None:
+        raise BoxwrenchError("Give the rules to apply with --rules, or a project that has some.")
     check_writable(out)
     columns, encoding = source.columns, source.encoding
     with guarding(out):

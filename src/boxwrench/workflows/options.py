@@ -1,11 +1,15 @@
 """The groups of keywords that the public functions share, and the values that they become."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypedDict
 
 from boxwrench.end_models.base import EndModelSettings
 from boxwrench.end_models.registry import end_model_settings
+from boxwrench.io.tables import Columns
 from boxwrench.loading.source import ReadingOptions, Source, TaskSource
+from boxwrench.project.settings import is_project, read_settings
 from boxwrench.rules import RulesSource
 
 
@@ -36,4 +40,11 @@ def read_options(
 ) -> tuple[Source, EndModelSettings]:
     of_model = {name: options[name] for name in options if name in ModelOptions.__annotations__}
     of_source = {name: options[name] for name in options if name not in of_model}
-    return Source.of(task, rules, **of_source), end_model_settings(**of_model)
+    source = Source.of(task, rules, **of_source)
+    if is_project(task):
+        own = read_settings(Path(str(task)))
+        if of_model.get("end_model", "linear") == "linear":
+            of_model["encoder"] = of_model.get("encoder") or own.encoder
+        if source.columns in (Columns(), Columns(multi_label=own.multi_label)):
+            source = replace(source, columns=own.columns)
+    return source, end_model_settings(**of_model)

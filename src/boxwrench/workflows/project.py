@@ -1,178 +1,206 @@
-"""A starter project: a rules file to edit, and the commands that come next."""
+"""A project in Python: what `next`, `add`, `status` and the workbench call."""
 
-import shlex
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
 
 from boxwrench.errors import BoxwrenchError
-from boxwrench.io.files import PathLike, write_file
-from boxwrench.io.tables import is_table
-from boxwrench.kinds import kind_named, supports
-from boxwrench.loading.source import Source, TaskOptions
-from boxwrench.rules import Pattern, RuleSet, RulesSource, load_rules, write_rules
-from boxwrench.rules.writing import comment, entry
+from boxwrench.io.files import PathLike
+from boxwrench.io.tables import TableSource
+from boxwrench.io.tables.cells import without_mixed
+from boxwrench.project import adding, changes, exporting, tasks
+from boxwrench.project.live import Live
+from boxwrench.project.records import Added, Drawn, Label, Row, Status
+from boxwrench.rules import RuleSet
 from boxwrench.task import Task
-from boxwrench.text import name_as_words
-from boxwrench.workflows.keywords import checking_keywords
-from boxwrench.workflows.tasks import load
 
-_GUIDE = """\
-A rule votes for its label where all of its conditions hold. Case does not matter.
-
-  [[rule]]
-  label = "refund"
-  contains = ["refund", "money back"]    any of these substrings
-  words = ["fee", "late charge"]         any of these whole words or phrases
-  all = ["card", ["lost", "stolen"]]     each of these; an inner list offers a choice
-  regex = 'order #?\\d+'
-  unless = ["no refund"]                 none of these substrings
-
-Above the first rule, default = "other" labels the rows that no rule covers,
-and a list of the classes makes any other name an error:
-"""
-
-_SPAN_GUIDE = """\
-A rule marks spans of the text with its label. Case does not matter.
-
-  [[rule]]
-  label = "Disease"
-  words = ["gout", "renal failure"]      these whole words or phrases, or instead
-  dictionary = "diseases.txt"            those in this file, one a line, or instead
-  regex = 'treated for (?P<span>\\w+)'    the matches, or only their group `span`
-  unless = ["gout weed"]                 but no span that overlaps one of these
-
-Above the first rule, a list of the entity types makes any other name an error:
-"""
-
-_GUIDES = {"classification": _GUIDE, "multi_label": _GUIDE, "tagging": _SPAN_GUIDE}
-
-_FILES = {
-    "rules": "rules.toml",
-    "sheet": "development.xlsx",
-    "labelled": "labelled.csv",
-    "second_sheet": "validation.xlsx",
-    "second_labelled": "labelled-2.csv",
-    "model": "model",
-    "predicted": "predicted.csv",
-    "study": "study",
-}
-
-_STEPS = """\
-# Next steps
-
-Run these from the folder where you ran `boxwrench init`.
-
-1. Draw rows to read while you write rules.
-
-       boxwrench sample {source} --rules {rules} --out {sheet}{fill}
-{merge}
-2. Edit `rules.toml`, and repeat until the advice runs out.
-
-       boxwrench analyze {task} --rules {rules}
-
-3. Train a classifier, and apply it to this table or another.
-
-       boxwrench train {task} --rules {rules} --out {model}
-       boxwrench predict {model} {table} --out {predicted}
-
-4. See how many hand labels the rules are worth.{more}
-
-       boxwrench crossover {scored} --rules {rules} --out {study}
-"""
-
-_SPAN_STEPS = """\
-# Next steps
-
-Run these from the folder where you ran `boxwrench init`.
-
-1. Add rules to `rules.toml`, and repeat until the advice runs out.
-
-       boxwrench analyze {source} --rules {rules}
-
-2. Train a tagger, and apply it to this table or another.
-
-       boxwrench train {source} --rules {rules} --out {model}
-       boxwrench predict {model} {table} --out {predicted}
-
-3. See how many labelled documents the rules are worth.
-
-       boxwrench crossover {source} --rules {rules} --out {study}
-"""
-
-_MORE = """ That takes labelled rows that were not read to write
-   the rules, so first draw a second sheet, fill it in, and merge it.
-
-       boxwrench sample {task} --seed 1 --out {second_sheet}
-       boxwrench sample {task} --merge {second_sheet} --out {second_labelled}"""
-
-_MERGE = """
-   Fill in the sheet's label column, then merge it into a copy of the table.
-
-       boxwrench sample {source} --merge {sheet} --out {labelled}
-"""
+if TYPE_CHECKING:
+    from boxwrench.fitting.base import Fitted
+    from boxwrench.fitting.workspace import Workspace
+    from boxwrench.workflows.estimator import WeakClassifier
 
 
-@checking_keywords
-def init(
-    table: PathLike,
-    *,
-    out: PathLike = ".",
-    rules: RulesSource | None = None,
-    **reading: Unpack[TaskOptions],
-) -> list[Path]:
-    """Write `rules.toml` and `NEXT.md` into the folder `out`, and return their paths.
+class Project:
+    """The folder that `boxwrench.init` made.
 
-    The first rules are those in `rules`, such as a keyword table, or else one for each class,
-    made from its name. No row is read for them. A file that exists is never replaced.
+    It follows the labels, the rules and the table as they change, here or elsewhere, and keeps
+    what it has computed, so one long-lived `Project` is much faster than many new ones. Methods
+    that need no model import none. `by` names a person, and is by default the login.
     """
-    paths = [Path(out) / "rules.toml", Path(out) / "NEXT.md"]
-    if taken := [path for path in paths if path.exists()]:
-        raise BoxwrenchError(f"{taken[0]} exists already. Name another folder with --out.")
-    given = None if rules is None else load_rules(rules)
-    source = Source.of(table, given, **reading)
-    task = load(source)
-    guide, classes = _GUIDES[task.kind], kind_named(task.kind).scored_classes(task.classes)
-    starter = given or _from_class_names(classes if supports(task.kind, "suggest") else ())
-    if not supports(task.kind, "exclusive classes"):
-        starter = replace(starter, kind=task.kind)
-    listing = entry("classes", classes or ("refund", "other"))
-    text = comment(f"{guide}\n{listing}") + "\n" + write_rules(starter)
-    write_file(paths[0], text)
-    write_file(paths[1], _steps(source, Path(out), task))
-    return paths
 
+    def __init__(self, folder: PathLike) -> None:
+        self.live = Live(Path(folder))
+        self.folder, self.settings = self.live.folder, self.live.settings
+        self.rules_path = self.folder / self.settings.rules
 
-def _from_class_names(classes: Sequence[str]) -> RuleSet:
-    rules = []
-    for name in classes:
-        words = [word for word in name_as_words(name).split() if not word.isdecimal()]
-        if telling := tuple(word for word in words if len(word) > 2 or not word.isascii()):
-            rules.append(Pattern(label=name, all=telling))
-    return RuleSet(tuple(rules))
+    def __reduce__(self) -> tuple[type["Project"], tuple[Path]]:
+        return Project, (self.folder,)
 
+    def __repr__(self) -> str:
+        return f"Project({str(self.folder)!r})"
 
-def _steps(source: Source, folder: Path, task: Task) -> str:
-    table, columns, encoding = source.data, source.columns, source.encoding
-    options = [("--text-column", name) for name in columns.text if columns.text != ("text",)]
-    options += [("--label-column", columns.label or ""), ("--split-column", columns.split or "")]
-    options += [("--classes", source.classes if isinstance(source.classes, str) else "")]
-    chosen = [part for option, value in options if value for part in (option, value)]
-    chosen += ["--multi-label"] if columns.multi_label else []
-    read_as = ["--encoding", encoding] if encoding else []
-    read_as += ["--sheet", columns.sheet] if columns.sheet else []
-    fields = {key: shlex.quote(str(folder / name)) for key, name in _FILES.items()}
-    fields["source"] = shlex.join([str(table), *chosen, *read_as])
-    fields["table"] = shlex.join([str(table), *read_as]) if is_table(table) else "TABLE"
-    if not supports(task.kind, "sheets"):
-        return _SPAN_STEPS.format(**fields)
-    fields |= {"task": fields["source"], "fill": " --with-labels", "merge": "", "more": ""}
-    if is_table(table) and len(task.train.labelled_rows) < len(task.train):
-        fields["task"] = shlex.join([str(folder / _FILES["labelled"]), *chosen])
-        fields |= {"fill": "", "merge": _MERGE.format(**fields)}
-    fields["scored"] = fields["task"]
-    if not len(task.valid):
-        fields["scored"] = shlex.join([str(folder / _FILES["second_labelled"]), *chosen])
-        fields["more"] = _MORE.format(**fields)
-    return _STEPS.format(**fields)
+    def next(
+        self,
+        size: int = 25,
+        random_share: float = 0.2,
+        *,
+        out: PathLike | None = None,
+        context: Sequence[str] = (),
+    ) -> pl.DataFrame:
+        """A sheet of rows to label, with the columns `id`, `text` and an empty `label`.
+
+        No later sheet repeats them.
+
+        Args:
+            random_share: The share drawn at random. Only those rows give the score.
+            out: Also write the sheet to this new file. An xlsx has a drop-down of the classes.
+            context: Columns of the table to show too.
+        """
+        from boxwrench.project.handouts import next_sheet
+
+        return next_sheet(self.live, size, random_share, out, context)
+
+    def waiting(self, *, out: PathLike | None = None, context: Sequence[str] = ()) -> pl.DataFrame:
+        """A sheet of the rows that were drawn and have not come back, as when a sheet was lost."""
+        from boxwrench.project.handouts import waiting_sheet
+
+        return waiting_sheet(self.live, out, context)
+
+    def suspects(
+        self, size: int = 25, *, out: PathLike | None = None, context: Sequence[str] = ()
+    ) -> pl.DataFrame:
+        """Labels that are likely wrong, the likeliest first: `id`, `text`, `label`, `suggestion`.
+
+        Random rows are left out, and so are labels that were given a second time. `out` gets a
+        sheet whose `label` is empty, with the present one under `given`.
+        """
+        from boxwrench.project.handouts import suspect_sheet
+
+        return suspect_sheet(self.live, size, out, context)
+
+    def add(self, sheet: TableSource, *, by: str | None = None, drawn: Drawn = "chosen") -> Added:
+        """Store the labels of a sheet, filled in part or whole: all of them or, on an error, none.
+
+        A table of texts and labels without ids will do too. `drawn` says how such rows were
+        picked, if not by `next`: only "random" ones count towards the score.
+        """
+        changes.check_drawn(drawn)
+        return adding.add(self.live, sheet, by, drawn)
+
+    def labels(self) -> pl.DataFrame:
+        """`id`, `text` and `label`, with one row for each labelled text."""
+        return exporting.labels(self.live.store.read()).select("id", "text", "label")
+
+    def status(self) -> Status:
+        """The score from the random rows, what rules and more labels are worth, and advice."""
+        from boxwrench.project.status import status
+
+        now = self.live.now()
+        return self.live.keep("status", now, lambda: status(now))
+
+    def train(self, out: PathLike | None = None, **options: Any) -> "WeakClassifier":
+        """The model of all the labels and rules. `boxwrench.train` explains the options."""
+        from boxwrench.workflows.training import train
+
+        return train(self.folder, out=out, **options)
+
+    def export(self, out: PathLike, *, whole_table: bool = True) -> pl.DataFrame:
+        """Write a copy of the table with the labels, or else only the labels, with who and when."""
+        return exporting.export(self.live, out, whole_table)
+
+    def choose(
+        self,
+        size: int = 25,
+        random_share: float = 0.2,
+        exclude: Collection[str] = (),
+        at_random: bool = False,
+    ) -> list[Row]:
+        """The rows that `next` would give, other than these ids. Nothing is recorded.
+
+        `at_random` is a share of 1, which needs neither an encoder nor a fit.
+        """
+        from boxwrench.project.drawing import next_rows, with_suggestions
+
+        now = self.live.now()
+        return with_suggestions(
+            now, next_rows(now, size, 1 if at_random else random_share, exclude)
+        )
+
+    def label(
+        self, row: Row, label: str | Iterable[str], by: str | None = None, was: changes.Was = ...
+    ) -> int:
+        """Store one label, and return the number of the change. Giving it again confirms it.
+
+        With `was`, the names that the row had or None, a label given meanwhile is not replaced.
+        """
+        entry = changes.label_entry(self.live, row, label, self.classes())
+        return changes.append_unless_outdated(self.live.store, entry, was, by)
+
+    def skip(self, row: Row, by: str | None = None) -> int:
+        """Leave a row unlabelled, and never draw it again."""
+        return changes.skip(self.live, row, by)
+
+    def undo(self, number: int | None = None, by: str | None = None) -> str:
+        """Take back a change, by default the latest, and say what it was. The log keeps both."""
+        return changes.undo(self.live.store, number, by)
+
+    def add_class(self, name: str, description: str = "", by: str | None = None) -> int:
+        """Add a class, or describe one anew."""
+        return changes.add_class(self.live, name, description, by)
+
+    def rename_class(self, old: str, new: str, by: str | None = None) -> int:
+        """Rename a class or, if `new` exists, merge it into that. Labels and rules follow."""
+        return changes.rename_class(self.live, old, new, self.classes(), by)
+
+    def classes(self) -> dict[str, str]:
+        """Each class with its description. Python rules are not run to find theirs."""
+        rules = RuleSet(())
+        if self.rules_path.suffix.lower() != ".py":
+            with suppress(BoxwrenchError):  # a rule that is half written must not stop labelling
+                rules = self.live.rules()
+        return tasks.classes_of(self.live.store.read(), rules, self.settings.multi_label)
+
+    def labelled(self) -> dict[str, Label]:
+        """Each labelled row's latest label, by id."""
+        return dict(self.live.store.read().labels)
+
+    def scoring_ids(self) -> set[str]:
+        """The random rows, labelled or not yet. Whoever writes rules must not be shown them."""
+        drawn = self.live.store.read().drawn
+        return {row for row, entry in drawn.items() if entry.drawn == "random"}
+
+    def revision(self) -> int:
+        """A number that grows with each change to the store."""
+        return self.live.store.read().revision
+
+    def table(self) -> pl.DataFrame:
+        """`id`, `text` and the other columns, for each distinct text that is not marked test."""
+        texts = self.live.texts()
+        rows = without_mixed(texts.rows.frame[texts.distinct["row"]])
+        return texts.distinct.select("id").hstack(
+            rows.rename({"id": "id in the table"}, strict=False)
+        )
+
+    def predictions(self) -> pl.DataFrame:
+        """`id`, `prediction` and `confidence`. Of a large table, for the encoded sample only."""
+        from boxwrench.project.drawing import predictions
+
+        return predictions(self.live.now())
+
+    def task(self) -> Task:
+        """Random labels are `valid`, and the others are `development` rows."""
+        return self.live.now().task
+
+    def ids(self) -> list[str]:
+        """The id of each row of `task`."""
+        return self.live.now().ids.to_list()
+
+    def workspace(self) -> "Workspace":
+        return self.live.now().workspace
+
+    def fitted(self) -> "Fitted | None":
+        """The model that `train` would save, or None while there is nothing to learn from."""
+        return self.live.now().model.fitted

@@ -1,11 +1,11 @@
 """Drawing a development set into a sheet, and merging the filled sheet back."""
 
-import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
 import polars as pl
 
 from boxwrench.errors import BoxwrenchError, blaming, warn
@@ -22,7 +22,7 @@ from boxwrench.io.tables import (
     write_table,
 )
 from boxwrench.io.tables.cells import without_mixed
-from boxwrench.io.tables.label_cells import Known, in_type, label_type, read_labels, warn_of_marks
+from boxwrench.io.tables.label_cells import Known, in_type, label_type, read_labels
 from boxwrench.io.tables.labels import warn_of_near_matches
 from boxwrench.io.tables.writing import guard_notice
 from boxwrench.kinds import supports
@@ -30,17 +30,23 @@ from boxwrench.kinds.detection import as_rules_say, kind_of_table
 from boxwrench.loading.classes import read_classes
 from boxwrench.loading.source import Source, TaskOptions, TaskSource
 from boxwrench.progress import note
+from boxwrench.project.settings import is_project
+from boxwrench.project.sheets import (
+    ID_PREFIX,
+    Answer,
+    check_agreement,
+    check_new_sheet,
+    make_sheet,
+    random_order,
+    read_answers,
+)
 from boxwrench.rules import RuleSet
-from boxwrench.rules.views import shown_texts
 from boxwrench.rules.writing import record_rows, recording_rules
 from boxwrench.task import JOINER, Role, Split, Task, class_key, has_label, label_texts
 from boxwrench.text import has_content
 from boxwrench.workflows.analysis import load_for_design
 from boxwrench.workflows.keywords import checking_keywords
-
-# Keeps a spreadsheet from reading a fingerprint such as 12e345678901 as a number.
-_ID_PREFIX = "r"
-_CHARACTERS_SHOWN = 15_000
+from boxwrench.workflows.project import Project
 
 
 @checking_keywords
@@ -64,28 +70,31 @@ def sample(
             validation and test and are not drawn again. A missing TOML file is created.
         with_labels: Fill the sheet with the labels that the task has for these rows.
     """
-    if size < 1:
-        raise BoxwrenchError(f"The size must be at least 1; got {size}.")
-    if out is not None:
-        check_writable(out)
-        if Path(out).exists():
-            raise BoxwrenchError(f"{out} exists and may hold labels. Name a new sheet with --out.")
+    check_new_sheet(size, out)
+    if is_project(task):
+        return _sample_project(Project(str(task)), out, rules, size, with_labels)
     given = None if rules is None else recording_rules(Path(rules))
     blank = None if given is None else RuleSet((), kind=given.kind)
     loaded = load_for_design(Source.of(task, blank, **reading))
     drawn = draw_rows(loaded, () if given is None else given.development, size, seed)
-    marks = drawn.rows.fingerprints()
-    sheet = pl.DataFrame(
-        {
-            "id": [_ID_PREFIX + mark for mark in marks],
-            "text": shown_texts(drawn.rows, _CHARACTERS_SHOWN),
-            "label": pl.Series(_labels(loaded, drawn, with_labels), dtype=pl.String),
-        }
-    )
+    sheet = make_sheet(drawn.rows, _labels(loaded, drawn, with_labels))
     if out is not None:
         write_table(sheet, out)
     if rules is not None:
-        record_rows(Path(rules), marks)
+        record_rows(Path(rules), drawn.rows.fingerprints())
+    return sheet
+
+
+def _sample_project(
+    project: Project, out: PathLike | None, rules: PathLike | None, size: int, with_labels: bool
+) -> pl.DataFrame:
+    if with_labels:
+        raise BoxwrenchError("A project's sheets start empty. `boxwrench labels` gives its labels.")
+    if rules is not None:
+        recording_rules(Path(rules))
+    sheet = project.next(size, random_share=1, out=out)
+    if rules is not None:
+        record_rows(Path(rules), sheet["id"].str.strip_prefix(ID_PREFIX).to_list())
     return sheet
 
 
@@ -105,8 +114,8 @@ def draw_rows(task: Task, recorded: Sequence[str], size: int, seed: int) -> Spli
         raise BoxwrenchError(f"{task.name} has no rows left to draw.")
     if len(free) < size:
         warn(f"Only {len(free):,} distinct rows are left to draw, not {size:,}.")
-    order = sorted(free, key=lambda mark: hashlib.sha256(f"{seed} {mark}".encode()).digest())
-    return pool.take([free[mark] for mark in order[:size]])
+    order = random_order(pl.Series(list(free)), seed)[:size]
+    return pool.take(np.array(list(free.values()))[order])
 
 
 def _labels(task: Task, drawn: Split, wanted: bool) -> list[str | None]:
@@ -117,12 +126,6 @@ def _labels(task: Task, drawn: Split, wanted: bool) -> list[str | None]:
     if not has_label(drawn.labels).any():
         raise BoxwrenchError(f"The pool of {task.name} has no labels to fill the sheet with.")
     return label_texts(drawn.labels, task.classes)
-
-
-@dataclass(frozen=True)
-class _Answer:
-    label: str
-    place: str
 
 
 @checking_keywords
@@ -145,6 +148,8 @@ def merge(
         verbatim: In CSV, do not guard cells that would run as formulas.
     """
     sources = list(sheets) if isinstance(sheets, list | tuple) else [sheets]
+    if is_project(table):
+        raise BoxwrenchError(f"{table} is a project, which takes sheets with `boxwrench add`.")
     if not is_table(table):
         raise BoxwrenchError(f"Labels merge into a table, and {table} is not one.")
     check_writable(out)
@@ -181,30 +186,12 @@ def merge(
 
 def _read_sheets(
     sources: Sequence[TableSource], columns: Columns, known: RuleSet | Known
-) -> dict[str, _Answer]:
-    answers: dict[str, _Answer] = {}
+) -> dict[str, Answer]:
+    answers: dict[str, Answer] = {}
     for source in sources:
-        sheet = read_table(source)
-        if not (sheet.find("id") and sheet.find("label")):
-            raise BoxwrenchError(f"{sheet.name} needs the columns id and label that it came with.")
-        ids = sheet.strings(sheet.require("id", "")).fill_null("").str.strip_chars()
-        labels, _, marks = read_labels(sheet, columns, known)
-        warn_of_marks(sheet.name, marks)
-        if not labels.count():
-            raise BoxwrenchError(f"{sheet.name} has no labels yet. Fill in its label column.")
-        for row in labels.is_not_null().arg_true():
-            answer = _Answer(labels[row], sheet.place(row))
-            mark = ids[row].lower().removeprefix(_ID_PREFIX)
-            _check_agreement(answer, answers.setdefault(mark, answer))
+        for row, answer in read_answers(read_table(source), columns.multi_label, known).items():
+            check_agreement(answer, answers.setdefault(row.removeprefix(ID_PREFIX), answer))
     return answers
-
-
-def _check_agreement(new: _Answer, old: _Answer) -> None:
-    if set(class_key(new.label).split(JOINER)) != set(class_key(old.label).split(JOINER)):
-        raise BoxwrenchError(
-            f"{new.place} says {new.label!r}, but {old.place} says {old.label!r} for the same "
-            "text. Change one of them."
-        )
 
 
 def _unlabelled(table: Table, name: str) -> Table:
@@ -212,7 +199,7 @@ def _unlabelled(table: Table, name: str) -> Table:
 
 
 def _merged_labels(
-    table: Table, columns: Columns, answers: dict[str, _Answer], known: RuleSet | Known
+    table: Table, columns: Columns, answers: dict[str, Answer], known: RuleSet | Known
 ) -> pl.Series:
     """The label column, in which each answer goes to the first row with its text."""
     marks = table.rows(columns).fingerprints()
@@ -220,7 +207,7 @@ def _merged_labels(
     waiting, labels = dict(answers), table.strings(str(columns.label), lists=True).to_list()
     for row in table.splits(columns).ne_missing("test").arg_true():
         if answer := waiting.pop(marks[row], None):
-            _check_agreement(answer, _Answer(names[row] or answer.label, table.place(row)))
+            check_agreement(answer, Answer(names[row] or answer.label, table.place(row)))
             if names[row] is None:
                 labels[row] = answer.label
                 counts.update(answer.label.split(JOINER) if columns.multi_label else [answer.label])
@@ -236,7 +223,7 @@ def _merged_labels(
 
 
 def _refuse_to_drop_labels(
-    out: Path, merged: Table, columns: Columns, answers: dict[str, _Answer], known: RuleSet | Known
+    out: Path, merged: Table, columns: Columns, answers: dict[str, Answer], known: RuleSet | Known
 ) -> None:
     """An earlier copy may hold the only copy of a label. A sheet may still correct its own."""
     if not out.is_file() or not out.stat().st_size:

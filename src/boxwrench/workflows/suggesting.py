@@ -17,6 +17,8 @@ from boxwrench.io.tables import is_table
 from boxwrench.kinds import supports
 from boxwrench.loading.classes import declaring, read_classes
 from boxwrench.loading.source import Source, TaskOptions, TaskSource
+from boxwrench.project.live import Live
+from boxwrench.project.settings import is_project
 from boxwrench.rules import RuleSet, RulesSource, load_rules
 from boxwrench.services.chat import ChatModel
 from boxwrench.suggestion.evidence import Suggestion, present
@@ -28,7 +30,7 @@ from boxwrench.text import has_content
 from boxwrench.votes import Votes
 from boxwrench.workflows.keywords import checking_keywords
 from boxwrench.workflows.sampling import draw_rows
-from boxwrench.workflows.tasks import load
+from boxwrench.workflows.tasks import apart_from_pool, load
 
 DRAWN_LABELS = 250
 MOST_LABELS = 10_000
@@ -77,12 +79,16 @@ def suggest(
         raise BoxwrenchError("--rounds, --no-filter and --domain are for a chat model: add --llm.")
     model = None if llm is None else ChatModel(llm, max_requests)
     from_table = is_table(task) and not is_catalog_name(task)
+    if rules is None and is_project(task):
+        rules = Live(Path(str(task))).rules()
     given = None if rules is None else load_rules(rules)
     source = Source.of(task, given, **reading)
     if from_table and source.classes is not None:
         given = declaring(given, read_classes(source.classes))
     loaded = load(source)
     _check_task(loaded)
+    if is_project(task):  # its random labels are read only if it has no others
+        loaded, from_table = apart_from_pool(loaded), not loaded.development
     if model is not None and not supports(loaded.kind, "exclusive classes"):
         raise BoxwrenchError("--llm needs one class a row. Without it, `suggest` takes several.")
     split = _searched_rows(loaded, _labelled_rows(loaded, from_table, labels, seed), seed)

@@ -17,9 +17,11 @@ from boxwrench.kinds.tagging.io.wrench import is_wrench_tagging, read_wrench_tag
 from boxwrench.loading.classes import declaring, described, read_classes, type_of_names
 from boxwrench.loading.source import ReadingOptions, Source, TaskSource
 from boxwrench.loading.tables import task_from_table
+from boxwrench.project.live import Live
+from boxwrench.project.settings import SETTINGS_FILE, is_project
 from boxwrench.rules import RulesSource, load_rules
 from boxwrench.study import splits
-from boxwrench.task import Task
+from boxwrench.task import Role, Task
 from boxwrench.workflows.keywords import checking_keywords
 from boxwrench.workflows.transfer import is_own_table, transferred_task
 
@@ -32,7 +34,7 @@ def load_task(
     hold_out: bool = True,
     **reading: Unpack[ReadingOptions],
 ) -> Task:
-    """Load a catalog name, a WRENCH folder or zip, a table, or a pandas or Polars frame.
+    """Load a project, a catalog name, a WRENCH folder or zip, a table, or a pandas or Polars frame.
 
     Args:
         rules: Rules that supply or replace the task's votes.
@@ -55,9 +57,12 @@ def load(source: Source, for_study: bool = False) -> Task:
     """For a study, a user's table gets the splits that it does not mark."""
     if source.transfer is not None:
         return transferred_task(source, load, for_study)
-    data, encoding = source.data, source.encoding
+    data = source.data
     classes = None if source.classes is None else read_classes(source.classes)
-    if is_own_table(data) or (not is_catalog_name(data) and is_conll(data, encoding)):
+    if is_project(data):
+        task = _read_project(source)
+        task = splits.hold_out(apart_from_pool(task)) if for_study else task
+    elif is_own_rows(source):
         task = _read_table(source, classes)
         if not task.whole.labelled_rows.size:
             task = replace(task, label_type=type_of_names(source.classes))
@@ -65,6 +70,31 @@ def load(source: Source, for_study: bool = False) -> Task:
     else:
         task = _read_benchmark(source)
     return task if classes is None else described(task, classes)
+
+
+def is_own_rows(source: Source) -> bool:
+    """Whether it is a user's table, or CoNLL columns."""
+    data = source.data
+    return is_own_table(data) or (not is_catalog_name(data) and is_conll(data, source.encoding))
+
+
+def apart_from_pool(task: Task) -> Task:
+    """A project's random labels are in its pool too, where a study would take them for gold."""
+    return task.revoking(Role.POOL, task.has(Role.VALID))
+
+
+def _read_project(source: Source) -> Task:
+    live = Live(Path(str(source.data)), None if source.rules is None else load_rules(source.rules))
+    own = live.settings.columns
+    if source.encoding or source.columns not in (
+        own,
+        Columns(),
+        Columns(multi_label=own.multi_label),
+    ):
+        raise BoxwrenchError(
+            f"{source.data} is a project, whose {SETTINGS_FILE} says how to read its table."
+        )
+    return live.now().task
 
 
 def _read_table(source: Source, classes: dict[str, str] | None) -> Task:

@@ -94,6 +94,11 @@ def _alike(suspects: list[str], keys: list[str], counts: Counter[str]) -> Iterat
                 yield key, other
 
 
+def looks_misspelled(name: str, known: str) -> bool:
+    one, other = (_without_punctuation(class_key(each)) for each in (name, known))
+    return one == other or _is_a_slip(one, other)
+
+
 def _without_punctuation(key: str) -> str:
     plain = unicodedata.normalize("NFKC", key)
     return (re.sub(r"[\s_./-]", "", plain) if re.search(r"[^\W\d]", plain) else plain).lstrip("0")

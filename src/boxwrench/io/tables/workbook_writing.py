@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from itertools import chain
@@ -15,6 +15,8 @@ from boxwrench.errors import BoxwrenchError
 from boxwrench.io.tables import limits
 from boxwrench.io.tables.cells import to_json, values_of
 
+Choices = Mapping[str, Sequence[str]]  # by column
+
 _EXACT_INTEGERS = 10**15  # Excel keeps 15 digits.
 _LONGEST_SHOWN_AS_TEXT = 255  # In the text format, some versions show a longer cell as ####.
 _TIME_FORMATS = {
@@ -25,13 +27,13 @@ _TIME_FORMATS = {
 }
 
 
-def write_workbook(frames: Iterator[pl.DataFrame], path: Path) -> None:
+def write_workbook(frames: Iterator[pl.DataFrame], path: Path, choices: Choices) -> None:
     import xlsxwriter
 
     options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
     book = xlsxwriter.Workbook(path, options)
     try:
-        _fill_sheet(book, frames, path.name)
+        _fill_sheet(book, frames, path.name, choices)
     except BaseException:
         with suppress(Exception):
             book.close()
@@ -39,7 +41,7 @@ def write_workbook(frames: Iterator[pl.DataFrame], path: Path) -> None:
     book.close()
 
 
-def _fill_sheet(book: Any, frames: Iterator[pl.DataFrame], name: str) -> None:
+def _fill_sheet(book: Any, frames: Iterator[pl.DataFrame], name: str, choices: Choices) -> None:
     sheet = book.add_worksheet()
     sheet.freeze_panes(1, 0)
     styles = {kind: book.add_format({"num_format": shown}) for kind, shown in _TIME_FORMATS.items()}
@@ -51,6 +53,9 @@ def _fill_sheet(book: Any, frames: Iterator[pl.DataFrame], name: str) -> None:
         longest = max(len(str(value)) for value in [column.name, *values_of(column.head(100))])
         is_to_fill_in = column.dtype == pl.String and column.has_nulls()
         style = typed_as_text if is_to_fill_in and longest <= _LONGEST_SHOWN_AS_TEXT else None
+        longest = max([longest, *map(len, choices.get(column.name, ()))])
+        if choices and longest > 80 and not is_to_fill_in:  # a text to read before choosing
+            style = book.add_format({"text_wrap": True})
         sheet.set_column(index, index, min(longest + 3, 80), style)
         sheet.write_string(0, index, column.name)
     row = 1
@@ -67,6 +72,21 @@ def _fill_sheet(book: Any, frames: Iterator[pl.DataFrame], name: str) -> None:
                         f"most {limits.XLSX_CELL_CHARACTERS:,} characters. Write CSV or Parquet."
                     )
             row += 1
+    for header, names in choices.items():
+        _add_drop_down(book, sheet, first.get_column_index(header), row - 1, names)
+
+
+def _add_drop_down(book: Any, sheet: Any, column: int, rows: int, names: Sequence[str]) -> None:
+    """From a hidden sheet, as a list in place holds only 255 characters. Typing stays allowed."""
+    if not names or not rows:
+        return
+    hidden = book.add_worksheet(f"choices{column}")
+    hidden.hide()
+    for row, name in enumerate(names):
+        _write_cell(hidden, row, 0, name, {})
+    source = f"={hidden.name}!$A$1:$A${len(names)}"
+    rule = {"validate": "list", "source": source, "show_error": False}
+    sheet.data_validation(1, column, rows, column, rule)
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: Any, styles: dict[type, Any]) -> int:

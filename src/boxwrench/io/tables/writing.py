@@ -11,7 +11,7 @@ from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike, atomic_file
 from boxwrench.io.tables.cells import as_text, runs_as_formula, to_json, values_of
 from boxwrench.io.tables.parquet import write_parquet
-from boxwrench.io.tables.workbook_writing import write_workbook
+from boxwrench.io.tables.workbook_writing import Choices, write_workbook
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 # Types that Polars writes as the general route does, in a fraction of the time.
@@ -57,7 +57,6 @@ _WRITERS = {
     ".ndjson": _write_json_lines,
     ".json": _write_json,
     ".parquet": write_parquet,
-    ".xlsx": write_workbook,
 }
 
 
@@ -86,17 +85,22 @@ def _write_delimited(frames: Iterator[pl.DataFrame], path: Path, verbatim: bool)
 
 def check_writable(path: PathLike | None) -> None:
     """Refuse a name that gives no format, before any work is done."""
-    endings = [*_SEPARATORS, *_WRITERS]
+    endings = [*_SEPARATORS, *_WRITERS, ".xlsx"]
     if path is not None and Path(path).suffix.lower() not in endings:
         raise BoxwrenchError(f"Cannot write {path}: its name must end in {', '.join(endings)}.")
 
 
 def write_table(
-    frames: pl.DataFrame | Iterable[pl.DataFrame], path: PathLike, *, verbatim: bool = False
+    frames: pl.DataFrame | Iterable[pl.DataFrame],
+    path: PathLike,
+    *,
+    verbatim: bool = False,
+    choices: Choices | None = None,
 ) -> Written:
     """Write a frame, or one or more batches with the same columns. A failure leaves no file.
 
     In CSV and TSV, a cell that a spreadsheet would run gets an apostrophe, unless `verbatim`.
+    In xlsx, `choices` gives columns a drop-down.
     """
     check_writable(path)
     rows = guarded = 0
@@ -108,7 +112,9 @@ def write_table(
             yield frame
 
     with atomic_file(path) as temporary:
-        if writer := _WRITERS.get(temporary.suffix.lower()):
+        if temporary.suffix.lower() == ".xlsx":
+            write_workbook(counted(), temporary, choices or {})
+        elif writer := _WRITERS.get(temporary.suffix.lower()):
             writer(counted(), temporary)
         else:
             guarded = _write_delimited(counted(), temporary, verbatim)

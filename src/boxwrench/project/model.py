@@ -1,0 +1,57 @@
+"""A project's model, and what it says of rows that it had not learned from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from boxwrench.fitting.base import FOLDS, Fitted, OutOfFold
+from boxwrench.fitting.choosing import fit_if_taught
+from boxwrench.fitting.labels import Labels
+from boxwrench.fitting.workspace import Workspace
+from boxwrench.folds import assign_folds
+from boxwrench.io.threads import thread_map
+from boxwrench.task import Origin, Role, Task
+from boxwrench.votes import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Each part is fitted when it is first asked for."""
+
+    workspace: Workspace
+    labels: Labels
+    seed: int
+
+    @classmethod
+    def of(cls, task: Task, workspace: Workspace, seed: int) -> "Model":
+        labels = Labels.of(task, task.rows_with(Role.VALID)) + Labels.development(task)
+        return cls(workspace, labels, seed)
+
+    @cached_property
+    def fitted(self) -> Fitted | None:
+        return fit_if_taught(self.workspace, self.labels, self.seed)
+
+    @cached_property
+    def on_random(self) -> OutOfFold | None:
+        """The very predictions that `train` scores."""
+        return None if self.fitted is None else self.fitted.out_of_fold(threads=True)
+
+    @cached_property
+    def on_others(self) -> OutOfFold | None:
+        """The same for the labels that are not random, which may be looked at and mended."""
+        labels, fitted = self.labels, self.fitted
+        others = np.flatnonzero(labels.origins != Origin.RANDOM)
+        if fitted is None or len(others) < FOLDS:
+            return None
+        groups = self.workspace.encoded.groups[labels.rows]
+        folds = assign_folds(groups[others], FOLDS, seed=self.seed)
+        held = [others[folds == fold] for fold in np.unique(folds)]
+
+        def hold_out(places: Ints) -> Floats:
+            rest = labels.take(np.flatnonzero(~np.isin(groups, groups[places])))
+            refitted = fitted.recipe.fit(self.workspace, rest, self.seed)
+            return refitted.predict_proba(labels.rows[places])
+
+        parts = list(thread_map(hold_out, held))
+        return OutOfFold(labels.take(np.concatenate(held)), np.concatenate(parts))

@@ -1,0 +1,136 @@
+"""Where a project stands. Every score comes from the random rows alone."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from boxwrench import progress
+from boxwrench.bootstrap import gain_with_interval, score_with_interval
+from boxwrench.fitting.base import Fitted, OutOfFold
+from boxwrench.fitting.choosing import RANDOM_SHARE
+from boxwrench.kinds import kind_named, supports
+from boxwrench.metrics import Outcomes, Predictions, wilson_interval
+from boxwrench.project import suspects
+from boxwrench.project.advice import advise
+from boxwrench.project.forecast import forecast, look_back
+from boxwrench.project.ledger import Ledger
+from boxwrench.project.live import Snapshot
+from boxwrench.project.model import Model
+from boxwrench.project.records import ClassStatus, Estimate, Gain, Point, Status
+from boxwrench.task import Role
+from boxwrench.votes import Ints
+
+_ROWS_TO_COMPARE = 2_000
+
+
+def status(now: Snapshot) -> Status:
+    task, ledger = now.task, now.ledger
+    n_labels = int(task.has(Role.VALID | Role.DEVELOPMENT).sum())
+    found = Status(
+        labels=n_labels,
+        random_labels=int(task.has(Role.VALID).sum()),
+        waiting=len(ledger.waiting),
+        skipped=len(ledger.skipped),
+        rows=now.texts.distinct.height,
+        metric=task.metric,
+        agreement=agreement(ledger),
+    )
+    outcomes = None
+    if n_labels:
+        with progress.step("Scoring"):
+            outcomes = _add_scores(found, now)
+            if supports(task.kind, "sheets"):
+                found.confused, found.suspects = suspects.confusions(now), suspects.count(now)
+    found.classes = _by_class(now, outcomes)
+    found.action, found.advice = advise(found, rows_left(now), _without_votes(now))
+    return found
+
+
+def rows_left(now: Snapshot) -> int:
+    done = now.texts.rows_of({*now.ledger.labels, *now.ledger.skipped})
+    return now.texts.distinct.height - len(done)
+
+
+def _add_scores(found: Status, now: Snapshot) -> Outcomes | None:
+    model = now.model
+    if (fitted := model.fitted) is None or (held := model.on_random) is None:
+        return None
+    outcomes = fitted.outcomes(*held)
+    score = score_with_interval(outcomes, found.metric, "")
+    found.score = Estimate(score.value, score.low, score.high, score.rows)
+    found.rules = _gain_from_rules(fitted, held, outcomes)
+    past = look_back(fitted, model.labels.take(_in_order(now, model)), _unlabelled(now))
+    found.history = [*past.points, Point(found.labels, score.value, score.low, score.high)]
+    if past.changed is not None and supports(now.task.kind, "sheets"):
+        found.forecast = forecast(found.score, past.changed, found.labels, rows_left(now))
+    return outcomes
+
+
+def _gain_from_rules(fitted: Fitted, held: OutOfFold, outcomes: Outcomes) -> Gain | None:
+    if not fitted.workspace.has_rules:
+        return None
+    unaided = replace(fitted, workspace=fitted.workspace.without_rules()).out_of_fold(threads=True)
+    assert unaided is not None
+    metric = fitted.workspace.settings.metric
+    return Gain(*gain_with_interval(outcomes, fitted.outcomes(*unaided), metric))
+
+
+def _in_order(now: Snapshot, model: Model) -> Ints:
+    """The places of the model's labels, the earliest first."""
+    turns = {row: turn for turn, row in enumerate(now.labels)}
+    ranks = now.workspace.encoded.ranks[model.labels.rows]
+    return np.lexsort((ranks, np.array([turns.get(row, -1) for row in model.labels.rows.tolist()])))
+
+
+def _unlabelled(now: Snapshot) -> Ints:
+    """Rows that are as hard as any: from those that are kept for random draws, if they will do."""
+    order = now.texts.order
+    is_free = ~now.task.has(Role.VALID | Role.DEVELOPMENT)[order]
+    n_kept = is_free[: int(RANDOM_SHARE * len(order))].sum()
+    return order[is_free][: np.clip(n_kept, _ROWS_TO_COMPARE // 10, _ROWS_TO_COMPARE)]
+
+
+def _by_class(now: Snapshot, outcomes: Outcomes | None) -> list[ClassStatus]:
+    task, kind = now.task, kind_named(now.task.kind)
+    given = task.whole.take(task.rows_with(Role.VALID | Role.DEVELOPMENT))
+    names = kind.scored_classes(task.classes)
+    counts = np.zeros(len(names), dtype=int)
+    if len(given):
+        as_given = Predictions(given.labels.tolist())
+        offsets = given.rows.offsets
+        counts = kind.outcomes(given.labels, as_given, offsets, len(task.classes)).totals().gold
+    if outcomes is None:
+        return [ClassStatus(name, int(count)) for name, count in zip(names, counts, strict=True)]
+    return [
+        ClassStatus(
+            name,
+            int(count),
+            scored=int(gold),
+            precision=_share(hits, predicted),
+            recall=_share(hits, gold),
+            f1=_share(2 * hits, predicted + gold),
+        )
+        for name, count, hits, predicted, gold in zip(
+            names, counts, *outcomes.totals(), strict=True
+        )
+    ]
+
+
+def _share(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def _without_votes(now: Snapshot) -> set[str]:
+    voted = {now.task.classes[label] for label in np.unique(now.task.whole.votes.labels)}
+    return set(now.task.classes) - voted
+
+
+def agreement(ledger: Ledger) -> Estimate | None:
+    """Of the rows that two people or more labelled, the share on which they all agree."""
+    by_row = defaultdict(list)
+    for (row, _), names in ledger.opinions.items():
+        by_row[row].append(names)
+    shared = [len(set(given)) == 1 for given in by_row.values() if len(given) > 1]
+    interval = wilson_interval(sum(shared), len(shared))
+    return interval and Estimate(sum(shared) / len(shared), *interval, len(shared))

@@ -51,7 +51,9 @@ def _print_card(card: "ModelCard", out: Path) -> None:
         for key, noun in (("clean_labels", unit), ("rules", "rule"), ("pool_rows", "row"))
     )
     say(f"Trained on {labels}, and {rules} over a pool of {pool}.")
-    if facts["rules"] and not facts["pool_rows"]:
+    if read := facts.get("rules_read"):
+        say(f"The model holds {read:,} of the rules, and reads their votes on new text.")
+    elif facts["rules"] and not facts["pool_rows"]:
         say("The rules played no part: they label the rows that lack a label, and there are none.")
     if facts.get("share_cut"):
         limit, share = facts["token_limit"], facts["share_cut"]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxwrench.end_models.base import Classifier
+from boxwrench.end_models.base import Classifier, Featurizer
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.folds import assign_folds
@@ -68,6 +68,21 @@ class Fitted:
         """Of a transformer: the step that was kept from each stage."""
         classifier: Any = self.classifier
         return classifier.steps if self.workspace.settings.name == "transformer" else ()
+
+    @property
+    def featurizer(self) -> Featurizer | None:
+        """What makes the classifier's inputs from new rows."""
+        return self.workspace.featurizer
+
+    @property
+    def uses_rules(self) -> bool:
+        """Whether it would be another model without them."""
+        return self.workspace.has_rules
+
+    @property
+    def unread_rules(self) -> list[str]:
+        """Those whose votes the classifier would read, if a saved model could hold them."""
+        return []
 
     def predict_proba(self, rows: Ints) -> Floats:
         return self.workspace.probabilities(self.classifier, rows)

@@ -1,5 +1,6 @@
 """Recipes by the names that users give them."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from boxwrench.end_models.base import EndModelSettings
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
 from boxwrench.fitting.auto import Auto
+from boxwrench.fitting.auto_tagger import AutoTagger
 from boxwrench.fitting.base import Fitted, Recipe
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.one_vs_rest import OneVsRest
@@ -19,7 +21,7 @@ from boxwrench.task import Origin
 from boxwrench.votes import Ints
 
 RECIPES = ("paper", "auto")
-_AUTO = {"classification": Auto(), "multi_label": OneVsRest()}
+_AUTO = {"classification": Auto(), "multi_label": OneVsRest(), "tagging": AutoTagger()}
 
 
 def check_recipe(name: str) -> None:
@@ -42,7 +44,7 @@ def split_recipes(given: Any) -> tuple[str, dict[str, Any]]:
 
 
 def resolve_recipe(name: str, kind: str, settings: EndModelSettings) -> str:
-    """Taggers and transformers have no auto recipe, so for them it means the paper's."""
+    """Transformers have no auto recipe, so for them it means the paper's."""
     check_recipe(name)
     has_auto = supports(kind, "auto recipe") and settings.name == "linear"
     return "paper" if name == "auto" and not has_auto else name
@@ -59,6 +61,11 @@ class AutoOfKind(Recipe):
     def fit(self, workspace: Workspace, labels: Labels, seed: int) -> Fitted:
         return _AUTO[workspace.kind.name].fit(workspace, labels, seed)
 
+    def fit_path(
+        self, workspace: Workspace, budgets: Sequence[Labels], seed: int
+    ) -> Iterator[Fitted]:
+        return _AUTO[workspace.kind.name].fit_path(workspace, budgets, seed)
+
 
 @dataclass(frozen=True)
 class WithPseudoLabels(Recipe):
@@ -70,12 +77,23 @@ class WithPseudoLabels(Recipe):
     recipe: Recipe
 
     def fit(self, workspace: Workspace, labels: Labels, seed: int) -> Fitted:
-        missing, taught = passed_over(workspace, labels), labels
-        for label, places in missing.items():
-            rows = workspace.pool[places[: len(labels) // len(np.unique(labels.values))]]
-            taught += Labels.of_classes(rows, np.full(len(rows), label), Origin.SEEN)
-        fitted = self.recipe.fit(workspace, taught, seed)
-        return replace(fitted, recipe=self, labels=labels)
+        [fitted] = self.fit_path(workspace, [labels], seed)
+        return fitted
+
+    def fit_path(
+        self, workspace: Workspace, budgets: Sequence[Labels], seed: int
+    ) -> Iterator[Fitted]:
+        path = self.recipe.fit_path(workspace, [_taught(workspace, each) for each in budgets], seed)
+        for fitted, labels in zip(path, budgets, strict=True):
+            yield replace(fitted, recipe=self, labels=labels)
+
+
+def _taught(workspace: Workspace, labels: Labels) -> Labels:
+    taught = labels
+    for label, places in passed_over(workspace, labels).items():
+        rows = workspace.pool[places[: len(labels) // len(np.unique(labels.values))]]
+        taught += Labels.of_classes(rows, np.full(len(rows), label), Origin.SEEN)
+    return taught
 
 
 def passed_over(workspace: Workspace, labels: Labels) -> dict[int, Ints]:

@@ -15,6 +15,7 @@ from boxwrench.fitting.base import Fitted, is_thread_safe
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.own import OwnFitted, OwnRecipe
 from boxwrench.fitting.registry import make_recipe, passed_over, resolve_recipe
+from boxwrench.fitting.unread_rules import cost_of_unread_rules
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.io.tables import Columns
 from boxwrench.io.tables.label_cells import class_values
@@ -48,6 +49,8 @@ def train_model(
     labels = Labels.of(task, task.rows_with(Role.VALID)) + Labels.development(task)
     _check_teachable(task, labels, recipe)
     kind.make_label_model(label_model, len(task.classes), seed)
+    # A study may read the votes that came with its test rows, but new text comes with none.
+    task = replace(task, kept_rules=task.kept_rules or ())
     workspace = Workspace.of(task, settings, label_model, end_model)
     if missing := {} if own else passed_over(workspace, labels):
         warn(
@@ -67,7 +70,7 @@ def train_model(
         warn(message)
     remark = ", only on the classes that have labels" if missing else ""
     test = Labels.of(task, task.rows_with(Role.TEST))
-    featurizer = workspace.featurizer
+    featurizer = fitted.featurizer
     assert featurizer is not None
     facts = featurizer.describe(workspace.encoded.inputs) | {
         "recipe": recipe,
@@ -76,6 +79,9 @@ def train_model(
         "pool_rows": len(workspace.pool),
         "rules": workspace.votes.without_default().n_rules,
     }
+    scores = _scores(fitted, test, remark, is_thread_safe(recipe, workspace)) if scored else []
+    if scored and fitted.unread_rules:
+        warn(cost_of_unread_rules(fitted, test, scores))
     card = ModelCard(
         kind=task.kind,
         form=task.whole.rows.form,
@@ -85,7 +91,7 @@ def train_model(
         end_model=settings,
         seed=int(seed),
         facts=facts,
-        scores=_scores(fitted, test, remark, is_thread_safe(recipe, workspace)) if scored else [],
+        scores=scores,
         values=class_values(task.classes, task.label_type),
         descriptions={
             name: task.descriptions[class_key(name)]
@@ -120,7 +126,7 @@ def _scores(fitted: Fitted, test: Labels, remark: str, threads: bool) -> list[Sc
     workspace, n_folds = fitted.workspace, len(fitted.folds())
     if not n_folds and not len(test):
         return []
-    compares = workspace.has_rules and len(np.unique(fitted.labels.values)) > 1
+    compares = fitted.uses_rules and len(np.unique(fitted.labels.values)) > 1
     compares &= not isinstance(fitted.recipe, OwnRecipe)  # which may well need rules
     with progress.step("Scoring", 2 * n_folds + 1 if compares else n_folds) as advance:
         scores = list(_scores_of(fitted, test, remark, "", advance, threads))

@@ -64,6 +64,7 @@ class Workspace:
     rows: Rows
     votes: Votes
     label_model: Any = "majority"
+    kept_rules: tuple[Any, ...] | None = None  # whose votes a model may read; None for all
 
     @classmethod
     def of(
@@ -93,7 +94,7 @@ class Workspace:
             raise BoxwrenchError(f"The end model {settings.name} cannot do {task.kind}.")
         encoded, featurizer = EncodedRows.of(task, learner, lazily and choice == "linear")
         parts = (learner, featurizer, encoded, rows, task.whole.votes)
-        return cls(kind, task.classes, settings, *parts, label_model)
+        return cls(kind, task.classes, settings, *parts, label_model, task.kept_rules)
 
     def with_votes(self, votes: Votes) -> "Workspace":
         return replace(self, votes=votes)

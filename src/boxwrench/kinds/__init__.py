@@ -39,7 +39,7 @@ _FEATURES: dict[str, tuple[Feature, ...]] = {
         "transfer",
     ),
     "multi_label": ("auto recipe", "class probabilities", "sheets", "suggest"),
-    "tagging": ("export",),
+    "tagging": ("auto recipe", "export"),
 }
 
 

@@ -43,6 +43,8 @@ def task_from_table(name: str, table: Table, columns: Columns, rules: RuleSet | 
         .granting(Role.TEST, labelled & in_test)
     )
     task = replace(task, label_type=label_type(table, columns))
+    if rules is not None:
+        task = replace(task, kept_rules=kind.kept_rules(rules, classes))
     if rules is not None and rules.development and labelled.any():
         task = set_development_aside(task, rules.development)
         if not task.development and set(rules.development).isdisjoint(whole.rows.fingerprints()):

@@ -7,8 +7,6 @@ import numpy as np
 
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.rules.patterns import Vote, as_tuple
-from boxwrench.services.chat import ChatModel
-from boxwrench.services.chat_classifier import classify
 from boxwrench.task import Rows
 from boxwrench.text import has_content
 
@@ -26,6 +24,10 @@ class PromptRule(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return as_tuple(self.label)
 
     def vote(self, rows: Rows, classes: Sequence[str]) -> Mapping[Vote, Sequence[int]]:
+        # Imported here, so that a saved model runs its patterns without any service.
+        from boxwrench.services.chat import ChatModel
+        from boxwrench.services.chat_classifier import classify
+
         names = self.labels or classes
         asked = has_content(rows.frame["text"]).arg_true().to_numpy()
         try:

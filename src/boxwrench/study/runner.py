@@ -138,7 +138,7 @@ class Study:
         if has_own_model or job.curve in self._own_recipes:
             return [uuid.uuid4().hex]
         if job.curve in _READ_CLASS_NAMES:
-            return [choice, self.task.classes, self.task.descriptions]
+            return [choice, self.task.classes, self.task.descriptions, self.task.kept_rules]
         return [choice]
 
     @cached_property

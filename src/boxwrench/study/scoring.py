@@ -7,7 +7,6 @@ import msgspec
 import numpy as np
 
 from boxwrench.bootstrap import Resampled, Sampling, lead_over, resample
-from boxwrench.fitting.registry import resolve_recipe
 from boxwrench.kinds import predictor_named
 from boxwrench.metrics import Outcomes, Predictions, f1_by_class
 from boxwrench.study.budgets import seed_overlaps
@@ -178,9 +177,8 @@ def _fair_pair(context: Context) -> tuple[str, str] | None:
     for pair in (("auto", "semi_supervised"), ("cft_equal_cost", "supervised_equal_cost")):
         if set(pair) <= set(context.development_curves):
             return pair
-    settings = context.settings
-    means_cft = resolve_recipe(settings.recipe, context.task.kind, settings.end_model) == "paper"
-    if settings.recipe == "auto" and means_cft and not context.development_labels:
+    # Auto was asked for and has no curve, so it meant CFT, as it does for transformers.
+    if context.settings.recipe == "auto" and not context.development_labels:
         return "cft", "supervised"
     return None
 

@@ -29,7 +29,7 @@ def test_a_study_states_budgets_in_three_units_and_is_redrawn(cli, project):
     assert results["budget_units"]["40"] == {"tokens": len(valid.labels), "entities": 80}
     last = {name: curve[-1]["mean"] for name, curve in results["curves"].items()}
     assert 0.6 < last["weak"] <= last["cft"] == last["supervised"] == 1
-    assert (results["worth"]["curve"], results["worth"]["opponent"]) == ("cft", "supervised")
+    assert (results["worth"]["curve"], results["worth"]["opponent"]) == ("auto", "semi_supervised")
     (project / "study" / "report.html").unlink()
     assert cli("report", "study").status == 0
     page = (project / "study" / "report.html").read_text(encoding="utf-8")
@@ -144,7 +144,7 @@ def test_a_study_measures_the_tagger_that_train_saves_in_any_order_of_rows(notes
     few = pl.DataFrame([*notes[80:83], *pool, *notes[120:]])
     results = boxwrench.crossover(few, rules=rules, budgets="all", seeds=1)
     worth = results.worth
-    assert (worth.curve, worth.opponent) == ("cft_equal_cost", "supervised_equal_cost")
+    assert (worth.curve, worth.opponent) == ("auto", "semi_supervised")
     scores = boxwrench.train(few.reverse(), rules=rules, seed=1).scores_
     studied = [results.curves[name][0].mean for name in (worth.curve, worth.opponent)]
     assert [score.value for score in scores] == pytest.approx(studied)

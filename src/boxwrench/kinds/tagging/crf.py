@@ -12,7 +12,7 @@ from scipy import sparse
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.kinds.tagging.chain import Chains, log_of, validity
-from boxwrench.kinds.tagging.features import N_FEATURES, TokenFeatures
+from boxwrench.kinds.tagging.features import N_FEATURES, N_VOTE_FEATURES, TokenFeatures
 from boxwrench.kinds.tagging.tags import OUTSIDE, previous
 from boxwrench.votes import Floats, Ints, ranges
 
@@ -47,7 +47,8 @@ class Crf:
         try:
             with (folder / _FILE).open("rb") as file, NpzFile(file, allow_pickle=False) as stored:
                 features, weights, steps = (stored[key] for key in ("features", "weights", "steps"))
-                np.ravel_multi_index([features], [N_FEATURES])  # checks their type and range
+                # This checks their type and range.
+                np.ravel_multi_index([features], [N_FEATURES + N_VOTE_FEATURES])
                 shaped = weights.reshape(len(features), n_tags), steps.reshape(n_tags, n_tags)
                 return cls(features, *shaped, float(stored["eagerness"]))
         except (OSError, ValueError, LookupError, TypeError, BadZipFile, zlib.error) as error:
@@ -56,6 +57,9 @@ class Crf:
     def save(self, folder: Path) -> None:
         np.savez_compressed(folder / _FILE, **vars(self))
 
+    def scaled(self, factor: float) -> "Crf":
+        return Crf(self.features, self.weights * np.float32(factor), self.steps * factor)
+
     def towards(self, other: "Crf", share: float) -> "Crf":
         """Moved `share` of the way to `other`, all of whose features this has."""
         weights = (1 - share) * self.weights
@@ -63,7 +67,7 @@ class Crf:
         return Crf(self.features, weights, (1 - share) * self.steps + share * other.steps)
 
     def scores(self, inputs: TokenFeatures) -> Floats:
-        row_of = np.full(N_FEATURES, len(self.features), dtype=np.int32)
+        row_of = np.full(N_FEATURES + N_VOTE_FEATURES, len(self.features), dtype=np.int32)
         row_of[self.features] = np.arange(len(self.features))
         weights = np.vstack([self.weights, np.zeros_like(self.steps[:1], dtype=np.float32)])
         return _renumbered(inputs.matrix, row_of[inputs.matrix.indices], len(weights)) @ weights

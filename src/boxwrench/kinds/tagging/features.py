@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy import sparse
 
 from boxwrench.hashing import Hashes, scramble
@@ -17,6 +18,7 @@ from boxwrench.task import Rows
 from boxwrench.votes import Ints, ranges
 
 N_FEATURES = 2**22
+N_VOTE_FEATURES = 2**20  # they follow those of the text, in a tagger that reads votes
 _LONGEST = 40  # characters of a token that are read
 _NORM_OF_PIECES = 2.0
 
@@ -41,9 +43,7 @@ class TokenFeaturizer:
     """Learns nothing, so a saved tagger is valid only while these features stay as they are."""
 
     def transform(self, rows: Rows) -> TokenFeatures:
-        tokens = _spelled(flat_tokens(rows).str.head(_LONGEST))
-        distinct = tokens.unique(maintain_order=True).to_list()
-        codes = tokens.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
+        distinct, codes = _vocabulary(rows)
         starts = np.repeat(rows.offsets[:-1], np.diff(rows.offsets))
         long_forms = _last_word_abbreviated(distinct, codes, starts)
         slots = _context(distinct, codes, rows.offsets, long_forms)
@@ -65,13 +65,33 @@ class TokenFeaturizer:
         pass
 
 
+def word_hashes(rows: Rows) -> Hashes:
+    """For each token, a hash of it in lower case."""
+    distinct, codes = _vocabulary(rows)
+    return hashed([word.casefold() for word in distinct])[codes]
+
+
+def shifted(values: NDArray[Any], offsets: Ints, distance: int) -> NDArray[Any]:
+    """For each token, the value `distance` tokens on, or 0 beyond its document."""
+    lengths, there = np.diff(offsets), np.arange(len(values)) + distance
+    within = (np.repeat(offsets[:-1], lengths) <= there) & (there < np.repeat(offsets[1:], lengths))
+    return values.take(there, mode="clip") * within
+
+
+def _vocabulary(rows: Rows) -> tuple[list[str], Ints]:
+    """The distinct tokens, and each token's place among them."""
+    tokens = _spelled(flat_tokens(rows).str.head(_LONGEST))
+    distinct = tokens.unique(maintain_order=True).to_list()
+    return distinct, tokens.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
+
+
 def _spelled(tokens: pl.Series) -> pl.Series:
     """Not the rules' normal form, which is free to improve: saved weights belong to this one."""
     visible = tokens.str.replace_all(r"\p{Default_Ignorable_Code_Point}", "")
     return visible.str.replace_all("[‘’]", "'").str.normalize("NFKC")
 
 
-def _hashed(strings: Sequence[str]) -> Hashes:
+def hashed(strings: Sequence[str]) -> Hashes:
     return np.array([zlib.crc32(string.encode()) for string in strings], dtype=np.uint64)
 
 
@@ -104,9 +124,9 @@ def _spellings(words: Sequence[str]) -> sparse.csr_array:
         for edged in (f"<{word}>" for word in folded)
     ]
     counts = np.array([len(own) for own in pieces], dtype=np.int64)
-    columns = _columns(_hashed([piece for own in pieces for piece in own]))
+    columns = _columns(hashed([piece for own in pieces for piece in own]))
     weights = np.repeat(_NORM_OF_PIECES / np.sqrt(counts.clip(1)), counts)
-    whole = _matrix(_columns(_hashed([f" {word} " for word in folded])), np.ones_like(counts))
+    whole = _matrix(_columns(hashed([f" {word} " for word in folded])), np.ones_like(counts))
     return whole + _matrix(columns, counts, weights)
 
 
@@ -114,15 +134,12 @@ def _context(
     words: Sequence[str], codes: Ints, offsets: Ints, long_forms: Ints
 ) -> Iterator[Hashes]:
     """For each kind of feature, its value at every token."""
-    positions, lengths = np.arange(len(codes)), np.diff(offsets)
-    starts, stops = np.repeat(offsets[:-1], lengths), np.repeat(offsets[1:], lengths)
 
     def of_each(describe: Callable[[str], str]) -> Hashes:
-        return _hashed([describe(word) for word in words])[codes]
+        return hashed([describe(word) for word in words])[codes]
 
     def at(values: Hashes, distance: int) -> Hashes:
-        there = positions + distance
-        return values.take(there, mode="clip") * ((starts <= there) & (there < stops))
+        return shifted(values, offsets, distance)
 
     word, shape = of_each(str.casefold), of_each(_short_shape)
     ending = of_each(lambda word: word.casefold()[-3:])

@@ -7,6 +7,7 @@ import numpy as np
 
 from boxwrench.errors import ignoring
 from boxwrench.kinds.tagging.tags import OUTSIDE, is_inside, previous, type_of
+from boxwrench.kinds.tagging.winning_spans import for_winning_spans
 from boxwrench.label_models import (
     ClassWithoutRuleWarning,
     LabelModel,
@@ -14,10 +15,7 @@ from boxwrench.label_models import (
 )
 from boxwrench.metrics import top_classes
 from boxwrench.task import UNKNOWN
-from boxwrench.votes import Floats, Ints, Mask, Votes, ranges
-
-# Chosen on the validation splits: one or two rules more are often the same word in more lists.
-_DECISIVE_LEAD = 3
+from boxwrench.votes import Floats, Ints, Mask, Votes
 
 
 class TagModel(ABC):
@@ -91,47 +89,18 @@ class SpanBySpan(TokenByToken):
     """Every entity is a span that rules marked, and those rules decide its type."""
 
     def fit(self, votes: Votes, offsets: Ints, y: Ints | None = None) -> Self:
-        return super().fit(_for_winning_spans(votes), offsets, y)
+        return super().fit(for_winning_spans(votes), offsets, y)
 
     def predict_proba(self, votes: Votes, offsets: Ints) -> Floats:
-        return super().predict_proba(_for_winning_spans(votes), offsets)
+        return super().predict_proba(for_winning_spans(votes), offsets)
 
     def predict(self, votes: Votes, offsets: Ints) -> Ints:
-        return super().predict(_for_winning_spans(votes), offsets)
+        return super().predict(for_winning_spans(votes), offsets)
 
     def _continues(self, leading: Mask, votes: Votes, offsets: Ints) -> Mask:
         inside = np.zeros((len(votes), 1), dtype=bool)
         inside[votes.rows[is_inside(votes.labels)]] = True
         return inside & super()._continues(leading, votes, offsets)
-
-
-def _for_winning_spans(votes: Votes) -> Votes:
-    """The votes for spans that do not overlap.
-
-    Of those that do, the longest wins, then the one that most rules marked, then the first. But
-    none wins that has `_DECISIVE_LEAD` fewer rules than a span that it overlaps.
-    """
-    by_rule = np.argsort(votes.rules, kind="stable")
-    firsts = np.flatnonzero(~is_inside(votes.labels[by_rule]))
-    lengths = np.diff(firsts, append=len(by_rule))
-    keys = votes.rows[by_rule[firsts]].astype(np.int64) << 32 | lengths
-    keys, span_of_mark, support = np.unique(keys, return_inverse=True, return_counts=True)
-    starts, sizes = np.divmod(keys, 2**32)
-    tokens, owners = ranges(starts, starts + sizes), np.repeat(np.arange(len(keys)), sizes)
-    most = np.zeros(len(votes), dtype=np.int64)
-    np.maximum.at(most, tokens, support[owners])
-    beaten = np.bincount(owners, most[tokens] - support[owners] >= _DECISIVE_LEAD) > 0
-    won = np.bincount(owners, np.bincount(tokens)[tokens] > 1) == 0
-    order = np.lexsort((starts, -support, -sizes))
-    order = order[~(won | beaten)[order]]
-    taken = bytearray(len(votes))
-    for span, start, size in np.column_stack([order, starts[order], sizes[order]]).tolist():
-        if not any(taken[start : start + size]):
-            taken[start : start + size], won[span] = b"\x01" * size, True
-    kept = np.sort(by_rule[np.repeat(won[span_of_mark], lengths)])
-    return Votes(
-        votes.rows[kept], votes.rules[kept], votes.labels[kept], len(votes), votes.rule_names
-    )
 
 
 def _votes_for_types(votes: Votes) -> Votes:

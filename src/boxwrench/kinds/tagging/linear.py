@@ -10,7 +10,7 @@ from boxwrench.end_models.base import EndModelSettings, Examples
 from boxwrench.errors import BoxwrenchError
 from boxwrench.kinds.tagging.chain import Chains, valid_tags
 from boxwrench.kinds.tagging.crf import Crf, fit_crf
-from boxwrench.kinds.tagging.features import TokenFeaturizer
+from boxwrench.kinds.tagging.features import N_FEATURES, TokenFeaturizer
 from boxwrench.kinds.tagging.tags import METRIC, OUTSIDE, entity_outcomes
 from boxwrench.metrics import METRICS, Totals
 from boxwrench.task import Rows
@@ -58,7 +58,12 @@ class LinearTagger:
             yield replace(fitted, eagerness=_best(_counts(fitted, _take(budget, enough))[None])[1])
 
     def load(self, folder: Path) -> tuple[TokenFeaturizer, Crf]:
-        return TokenFeaturizer(), Crf.load(folder, self.n_tags)
+        tagger = Crf.load(folder, self.n_tags)
+        if not (tagger.features >= N_FEATURES).any():
+            return TokenFeaturizer(), tagger
+        from boxwrench.kinds.tagging.kept_rules import RuleFeaturizer
+
+        return RuleFeaturizer.load(folder), tagger
 
 
 def _take(examples: Examples, rows: Ints) -> Examples:

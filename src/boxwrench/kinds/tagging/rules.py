@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cache, partial
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -61,7 +62,17 @@ class SpanRules(RuleSet):
     def apply_to(self, task: Task, *, fixed_classes: bool = False) -> Task:
         if fixed_classes and self.declared_classes is None:
             return replace(self, declared_classes=type_names(task.classes)).apply_to(task)
-        return super().apply_to(task)
+        task = super().apply_to(task)
+        return replace(task, kept_rules=self.kept(task.classes))
+
+    def kept(self, classes: Sequence[str]) -> tuple[Pattern, ...]:
+        """The patterns that read only the text, as a saved model does, with types by name."""
+        index = self._class_index(type_names(classes))
+        return tuple(
+            msgspec.structs.replace(rule, label=index.names[_type(rule.choice, index, False)])
+            for rule in self.rules
+            if isinstance(rule, Pattern) and all(part.column == "text" for part in rule.also)
+        )
 
     def _mark(self, rows: Rows, index: ClassIndex, may_add: bool) -> Votes:
         type_of = partial(_type, index=index, may_add=may_add)

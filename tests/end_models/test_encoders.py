@@ -27,6 +27,23 @@ def test_the_limit_is_256_tokens_and_not_the_tokenizer_files_128(encoder):
     assert np.array_equal(vectors[2], vectors[3])
 
 
+def test_a_long_text_is_the_mean_of_its_pieces_by_length(encoder):
+    pieces = ["cat " * 254, "law " * 254, "sea " * 127]
+    mean = [1, 1, 0.5] @ encoder.compute(pieces).vectors
+    vectors, cut = encoder.encode(["".join(pieces), TEXTS[0]], most_pieces=3)
+    assert vectors[0] == pytest.approx(mean / np.linalg.norm(mean), abs=1e-6)
+    assert np.array_equal(vectors[1], encoder.compute(TEXTS[:1]).vectors[0])
+    assert not cut.any()
+
+
+def test_of_too_many_pieces_the_first_and_last_are_read(encoder):
+    texts = ["cat " * 254 + middle * 254 + "sea " * 254 for middle in ("law ", "tax ", "")]
+    vectors, cut = encoder.encode(texts, most_pieces=2)
+    assert cut.tolist() == [True, True, False]
+    assert np.array_equal(vectors[0], vectors[1])
+    assert np.array_equal(vectors[0], vectors[2])
+
+
 def test_each_text_is_encoded_once(encoder, monkeypatch, tmp_path):
     monkeypatch.setenv("BOXWRENCH_CACHE", str(tmp_path))
     compute, asked = encoder.compute, []

@@ -13,36 +13,23 @@ import polars as pl
 from scipy import sparse
 
 from boxwrench.end_models.encoders import (
+    Encoded,
     EncoderSettings,
     SentenceEncoder,
+    choose_encoder,
     load_encoder,
     open_copy,
     restore_encoder,
     save_encoder,
 )
 from boxwrench.end_models.ngrams import FactoredMatrix, Vocabulary
+from boxwrench.end_models.views import FIRST_LAYOUTS, LAYOUTS, Layout, view
 from boxwrench.io.cache import digest
 from boxwrench.task import Rows
 from boxwrench.votes import Floats, Ints, Mask
 
 NO_ENCODER = "none"
 _ENCODER_FOLDER = "encoder"
-
-# What each block adds to the similarity of two rows, before they are scaled to sum to 1: the
-# embedding's part, then each view's (words, characters). Chosen on rows set aside from training.
-_EMBEDDING_PART = {"text": 1.0, "relation": 0.3}
-_VIEW_PARTS = {
-    "text": {"text": (0.3, 0.5)},
-    "relation": {
-        "text": (0.5, 1.0),
-        "around": (0.5, 1.0),
-        "between": (0.3, 0.5),
-        "entity1": (0.1, 0.15),
-        "entity2": (0.1, 0.15),
-    },
-}
-_WORDS_OUTSIDE = 4
-_WORDS_INSIDE = 5
 _WORTH_A_THREAD = 10_000_000  # multiplications
 
 
@@ -67,12 +54,17 @@ class Features:
         return Features(self.dense[rows], self.words[rows], characters, self.cut[rows])
 
     def followed_by(self, other: "Features") -> "Features":
-        """These rows and then `other`, which were taken from the same features."""
-        left = sparse.vstack([self.characters.left, other.characters.left], "csr")
+        """These rows and then `other`, which the same featurizer made."""
+        lefts, right = [self.characters.left, other.characters.left], self.characters.right
+        if other.characters.right is right:
+            characters = FactoredMatrix(sparse.vstack(lefts, "csr"), right)
+        else:
+            right = sparse.vstack([right, other.characters.right], "csr")
+            characters = FactoredMatrix(sparse.block_diag(lefts, "csr"), right)
         return Features(
             np.vstack([self.dense, other.dense]),
             sparse.vstack([self.words, other.words], "csr"),
-            FactoredMatrix(left, self.characters.right),
+            characters,
             np.concatenate([self.cut, other.cut]),
         )
 
@@ -152,6 +144,7 @@ class _Saved(msgspec.Struct, array_like=True):
     embedding: _Embedding | None
     views: dict[str, list[dict[str, Any]]]
     characters_read: int | None = 20_000  # what models that do not say were trained on
+    layout: Layout | None = None
 
 
 @dataclass(frozen=True)
@@ -159,14 +152,17 @@ class TextFeaturizer:
     embedding: _Embedding | None
     vocabularies: dict[str, Vocabulary]
     encoder: SentenceEncoder | None
+    layout: Layout
     characters_read: int | None = None  # of each text, for n-grams; None is all
 
     @classmethod
     def fit(cls, rows: Rows, encoder_name: str | None) -> "TextFeaturizer":
-        embedding, encoder = None, None
+        """Without an encoder's name, the texts' language chooses one."""
+        layout, embedding, encoder = LAYOUTS[rows.form], None, None
         if encoder_name != NO_ENCODER:
-            encoder = load_encoder(encoder_name)
-            vectors = encoder.encode(rows.texts).vectors
+            encoder = load_encoder(encoder_name) if encoder_name else choose_encoder(rows.texts)
+        if encoder:
+            vectors = _encode(encoder, rows, layout).vectors
             centre = vectors.mean(axis=0, dtype=np.float64)
             scale = float(np.sqrt(max(1 - centre @ centre, 0.1)))
             embedding = _Embedding(
@@ -177,19 +173,19 @@ class TextFeaturizer:
                 scale,
                 encoder.settings,
             )
-        vocabularies = {view: Vocabulary.fit(texts) for view, texts in _views(rows).items()}
-        return cls(embedding, vocabularies, encoder)
+        vocabularies = {name: Vocabulary.fit(view(rows, name)) for name in layout.ngrams}
+        return cls(embedding, vocabularies, encoder, layout)
 
     def transform(self, rows: Rows) -> Features:
-        parts = _VIEW_PARTS[rows.form]
-        embedding_part = _EMBEDDING_PART[rows.form] if self.embedding else 0.0
+        parts = self.layout.ngrams
+        embedding_part = self.layout.embedding if self.embedding else 0.0
         whole = embedding_part + sum(map(sum, parts.values()))
         words, lefts, rights = [], [], []
-        for view, texts in _views(rows).items():
-            by_word, by_character = self.vocabularies[view].transform(
-                texts.str.slice(0, self.characters_read)
+        for name in parts:
+            by_word, by_character = self.vocabularies[name].transform(
+                view(rows, name).str.slice(0, self.characters_read)
             )
-            word_scale, character_scale = ((part / whole) ** 0.5 for part in parts[view])
+            word_scale, character_scale = ((part / whole) ** 0.5 for part in parts[name])
             words.append(by_word * word_scale)
             lefts.append(by_character.left)
             rights.append(by_character.right * character_scale)
@@ -204,7 +200,7 @@ class TextFeaturizer:
     def _embed(self, rows: Rows) -> tuple[Floats, Mask]:
         if self.embedding is None or self.encoder is None:
             return np.zeros((len(rows), 0), dtype=np.float32), np.zeros(len(rows), dtype=bool)
-        vectors, cut = self.encoder.encode(rows.texts)
+        vectors, cut = _encode(self.encoder, rows, self.layout)
         centre = np.array(self.embedding.centre, dtype=np.float32)
         return (vectors - centre) / self.embedding.scale, cut
 
@@ -214,61 +210,45 @@ class TextFeaturizer:
         return {
             "encoder": self.embedding.encoder,
             "encoder_hash": self.embedding.identity,
-            "token_limit": self.embedding.token_limit,
+            "token_limit": self.embedding.token_limit * self.layout.most_pieces,
             "share_cut": float(inputs.cut.mean()),
         }
 
     def save(self, folder: Path) -> None:
         views = {
-            view: [frame.to_dict(as_series=False) for frame in (terms.words, terms.ngrams)]
-            for view, terms in self.vocabularies.items()
+            name: [frame.to_dict(as_series=False) for frame in (terms.words, terms.ngrams)]
+            for name, terms in self.vocabularies.items()
         }
         embedding = self.embedding
         if embedding and self.encoder:
             identity = save_encoder(self.encoder, folder / _ENCODER_FOLDER)
             settings = embedding.settings or self.encoder.settings
             embedding = msgspec.structs.replace(embedding, identity=identity, settings=settings)
-        saved = _Saved(embedding, views, self.characters_read)
+        saved = _Saved(embedding, views, self.characters_read, self.layout)
         (folder / "features.json").write_bytes(msgspec.json.encode(saved))
 
     @classmethod
     def load(cls, folder: Path) -> "TextFeaturizer":
         saved = msgspec.json.decode((folder / "features.json").read_bytes(), type=_Saved)
-        embedding, views, characters_read = msgspec.structs.astuple(saved)
+        embedding, views, characters_read, layout = msgspec.structs.astuple(saved)
+        layout = layout or FIRST_LAYOUTS["relation" if "between" in views else "text"]
+        if set(layout.ngrams) != set(views):
+            raise ValueError("its features do not fit together.")
         schema = pl.Schema({"term": pl.String, "idf": pl.Float32})
         vocabularies = {
-            view: Vocabulary(pl.DataFrame(words, schema), pl.DataFrame(ngrams, schema))
-            for view, (words, ngrams) in views.items()
+            name: Vocabulary(pl.DataFrame(words, schema), pl.DataFrame(ngrams, schema))
+            for name, (words, ngrams) in views.items()
         }
         if embedding is None:
-            return cls(None, vocabularies, None, characters_read)
+            return cls(None, vocabularies, None, layout, characters_read)
         if embedding.settings is None:
             encoder = restore_encoder(embedding.encoder, embedding.identity, embedding.token_limit)
         else:
             encoder = open_copy(embedding.encoder, embedding.settings, folder / _ENCODER_FOLDER)
             if encoder.identity != embedding.identity:
                 raise ValueError("its encoder is not the one that it was trained with.")
-        return cls(embedding, vocabularies, encoder, characters_read)
+        return cls(embedding, vocabularies, encoder, layout, characters_read)
 
 
-def _views(rows: Rows) -> dict[str, pl.Series]:
-    views = {"text": rows.frame["text"]}
-    if rows.form == "relation":
-        contexts = [_context(*row) for row in rows.frame.select("text", "span1", "span2").rows()]
-        views["around"] = pl.Series([around for around, _ in contexts], dtype=pl.String)
-        views["between"] = pl.Series([between for _, between in contexts], dtype=pl.String)
-        views |= {name: rows.frame[name].fill_null("") for name in ("entity1", "entity2")}
-    return views
-
-
-def _context(text: str, span1: list[int], span2: list[int]) -> tuple[str, str]:
-    """The words near the entities, and those between them, with markers in the entities' place."""
-    (first, opening), (second, closing) = sorted([(span1, "ent1"), (span2, "ent2")])
-    before = text[: first[0]].split()[-_WORDS_OUTSIDE:]
-    between = text[first[1] : second[0]].split()
-    after = text[second[1] :].split()[:_WORDS_OUTSIDE]
-    near = between[:_WORDS_INSIDE] + between[_WORDS_INSIDE:][-_WORDS_INSIDE:]
-    return (
-        " ".join([*before, opening, *near, closing, *after]),
-        " ".join([opening, *between, closing]),
-    )
+def _encode(encoder: SentenceEncoder, rows: Rows, layout: Layout) -> Encoded:
+    return encoder.encode(view(rows, layout.embedded_view).to_list(), layout.most_pieces)

@@ -87,7 +87,8 @@ class OwnLearner:
         return TextFeaturizer.fit(rows, self.settings.encoder)
 
     def matrix(self, inputs: Features) -> Any:
-        return inputs.dense.copy() if self._embeddings_only else inputs.matrix()
+        is_dense = self._embeddings_only and inputs.dense.shape[1]
+        return inputs.dense.copy() if is_dense else inputs.matrix()
 
     def fit_clean(
         self, clean: Examples, seed: int, start: OwnClassifier | None = None

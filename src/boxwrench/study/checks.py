@@ -56,7 +56,7 @@ def weaknesses(
         )
     if features.get("share_cut", 0) > _MUCH_CUT:
         yield (
-            f"The encoder reads only the first {features['token_limit']} tokens, which cuts "
+            f"The encoder reads only {features['token_limit']} tokens of a text, which cuts "
             f"{features['share_cut']:.0%} of the texts."
         )
 

@@ -7,7 +7,7 @@ from boxwrench.end_models.encoders.base import (
     warn_if_foreign,
 )
 from boxwrench.end_models.encoders.copies import open_copy, save_encoder
-from boxwrench.end_models.encoders.loading import load_encoder, restore_encoder
+from boxwrench.end_models.encoders.loading import choose_encoder, load_encoder, restore_encoder
 from boxwrench.end_models.encoders.settings import EncoderSettings
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Encoded",
     "EncoderSettings",
     "SentenceEncoder",
+    "choose_encoder",
     "load_encoder",
     "open_copy",
     "restore_encoder",

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence, Sized
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -20,16 +20,25 @@ MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 _TEXTS_A_SAVE = 512
 # No token is this long on average, so tokenizing more than this many characters a token is waste.
 _CHARACTERS_A_TOKEN = 100
+_SPECIAL_TOKENS = 2  # that mark a text's ends
 _ENGLISH_BERT_VOCABULARIES = range(28_000, 31_000)
 
 
 class Encoded(NamedTuple):
     vectors: Floats  # unit length
-    cut: Mask  # the text was longer than the token limit
+    cut: Mask  # some of the text was not read
 
 
-def warn_if_foreign(encoder: str, vocabulary_size: int, texts: Sequence[str]) -> None:
-    if vocabulary_size in _ENGLISH_BERT_VOCABULARIES and not looks_english(texts):
+class _Rest(NamedTuple):
+    pieces: list[str]
+    weights: list[float]  # a full piece has 1
+    cut: bool
+
+
+def warn_if_foreign(
+    encoder: str, vocabulary_size: int, texts: Sequence[str], tokenize: Callable[[str], Sized]
+) -> None:
+    if vocabulary_size in _ENGLISH_BERT_VOCABULARIES and not looks_english(texts, tokenize):
         warn(
             f"The encoder {encoder} knows only English, and many of these texts seem not "
             f"to be English. Try --encoder {MULTILINGUAL_ENCODER}."
@@ -52,10 +61,41 @@ class SentenceEncoder(ABC):
     def compute(self, texts: Sequence[str]) -> Encoded:
         """Encode without the cache."""
 
-    def encode(self, texts: Sequence[str]) -> Encoded:
+    @abstractmethod
+    def token_starts(self, text: str) -> list[int]:
+        """Where in the text each of its tokens begins, however many they are."""
+
+    def encode(self, texts: Sequence[str], most_pieces: int = 1) -> Encoded:
+        """A text beyond the token limit gets the mean of its pieces, weighted by their lengths."""
         if not texts:
             return Encoded(self.compute([""]).vectors[:0], np.zeros(0, dtype=bool))
-        warn_if_foreign(self.name, self.vocabulary_size, texts)
+        warn_if_foreign(self.name, self.vocabulary_size, texts, self.token_starts)
+        vectors, cut = self._through_cache(texts)
+        long = np.flatnonzero(cut).tolist() if most_pieces > 1 else []
+        rests = [self._rest(texts[row], most_pieces - 1) for row in long]
+        if pieces := [piece for rest in rests for piece in rest.pieces]:
+            further = iter(self._through_cache(pieces).vectors)
+            for row, rest in zip(long, rests, strict=True):
+                total = sum((weight * next(further) for weight in rest.weights), vectors[row])
+                vectors[row], cut[row] = total / np.linalg.norm(total), rest.cut
+        return Encoded(vectors, cut)
+
+    def _rest(self, text: str, most_pieces: int) -> _Rest:
+        """What follows the first piece. Of too many, some are kept, evenly up to the last."""
+        prompt = len(self.token_starts(self.settings.prompt or ""))
+        room = max(self.token_limit - prompt - _SPECIAL_TOKENS, 1)
+        short = self._shortened(text, most_pieces)
+        starts = self.token_starts(short)
+        edges = [*starts[::room], len(short)]
+        last = len(edges) - 2
+        kept = np.linspace(0, last, min(last, most_pieces) + 1).round().astype(int)[1:].tolist()
+        return _Rest(
+            [short[edges[piece] : edges[piece + 1]] for piece in kept],
+            [min(len(starts) / room - piece, 1.0) for piece in kept],
+            cut=last > most_pieces or len(short) < len(text),
+        )
+
+    def _through_cache(self, texts: Sequence[str]) -> Encoded:
         store = Store("embeddings", self._cache_key())
         keys = [hashlib.sha256(text.encode()).hexdigest()[:32] for text in texts]
         stored = store.get(keys)
@@ -64,7 +104,7 @@ class SentenceEncoder(ABC):
             stored |= self._compute_into(store, missing)
         table = np.frombuffer(b"".join(stored[key] for key in keys), dtype="<f4")
         table = table.reshape(len(keys), -1)
-        return Encoded(np.ascontiguousarray(table[:, :-1]), table[:, -1] > 0)
+        return Encoded(table[:, :-1].copy(), table[:, -1] > 0)
 
     def _cache_key(self) -> str:
         return digest(self.identity, [version(library) for library in self.libraries])
@@ -82,5 +122,5 @@ class SentenceEncoder(ABC):
                 advance(len(some))
         return computed
 
-    def _shortened(self, text: str) -> str:
-        return text[: self.token_limit * _CHARACTERS_A_TOKEN]
+    def _shortened(self, text: str, pieces: int = 1) -> str:
+        return text[: pieces * self.token_limit * _CHARACTERS_A_TOKEN]

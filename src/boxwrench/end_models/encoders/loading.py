@@ -1,8 +1,11 @@
 """Opening an encoder: by its name for a new model, and as it was for a trained one."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
-from boxwrench.end_models.encoders.base import SentenceEncoder
+from boxwrench import progress
+from boxwrench.end_models.encoders.base import MULTILINGUAL_ENCODER, SentenceEncoder
 from boxwrench.end_models.encoders.settings import (
     DEFAULT,
     EncoderSettings,
@@ -13,6 +16,7 @@ from boxwrench.end_models.encoders.settings import (
 )
 from boxwrench.end_models.encoders.with_onnx import OnnxEncoder
 from boxwrench.end_models.encoders.with_torch import TorchEncoder
+from boxwrench.end_models.language import in_another_script, looks_english
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.hub import DownloadError, ModelFiles
 
@@ -24,6 +28,24 @@ def load_encoder(name: str | None = None) -> SentenceEncoder:
         return open_encoder(name, DEFAULT if name == DEFAULT.source else read_settings(name))
     except DownloadError as error:
         raise DownloadError(f"{error} Training with --encoder none needs no download.") from error
+
+
+def choose_encoder(texts: Sequence[str]) -> SentenceEncoder | None:
+    """The default for these texts. In another language, n-grams alone beat the English encoder."""
+    if not in_another_script(texts):
+        english = load_encoder()
+        if looks_english(texts, english.token_starts):
+            return english
+    try:
+        encoder = open_encoder(MULTILINGUAL_ENCODER, read_settings(MULTILINGUAL_ENCODER))
+    except BoxwrenchError as error:
+        warn(
+            "The texts seem not to be English, so the model reads n-grams alone, as with --encoder "
+            f"none. {MULTILINGUAL_ENCODER} may do better, but cannot be run. {error}"
+        )
+        return None
+    progress.note(f"The texts seem not to be English, so the encoder is {MULTILINGUAL_ENCODER}.")
+    return encoder
 
 
 def restore_encoder(name: str, identity: str, token_limit: int) -> SentenceEncoder:

@@ -47,7 +47,8 @@ class OnnxEncoder(SentenceEncoder):
         self.vocabulary_size = self._tokenizer.get_vocab_size()
         # The tokenizer file brings its own padding and limit.
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(self.token_limit)
+        self._tokenizer.no_truncation()
+        self._room = self.token_limit - self._tokenizer.num_special_tokens_to_add(is_pair=False)
         self._input_types = self._read_inputs()
         pooling = settings.pooling or self._choose_pooling()
         self.settings = replace(settings, pooling=pooling)
@@ -81,10 +82,18 @@ class OnnxEncoder(SentenceEncoder):
             vectors, cut = zip(*threads.map(self._compute_one, texts), strict=True)
         return Encoded(np.array(vectors), np.array(cut))
 
+    def token_starts(self, text: str) -> list[int]:
+        tokens = self._tokenizer.encode(text, add_special_tokens=False)
+        return [start for start, _ in tokens.offsets]
+
     def _compute_one(self, text: str) -> tuple[Floats, bool]:
         text = (self.settings.prompt or "") + self._shortened(text)
-        tokens = self._tokenizer.encode(text.lower() if self.settings.lower_case else text)
-        ids = np.array([tokens.ids])
+        tokens = self._tokenizer.encode(
+            text.lower() if self.settings.lower_case else text, add_special_tokens=False
+        )
+        is_cut = len(tokens) > self._room
+        tokens.truncate(self._room)
+        ids = np.array([self._tokenizer.post_process(tokens).ids])
         known: dict[str, Ints] = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
@@ -97,7 +106,7 @@ class OnnxEncoder(SentenceEncoder):
         vector = self._session.run([self._output], inputs)[0][0].astype(np.float32)
         if vector.ndim == 2:  # tokens × dimensions
             vector = vector[0] if self.settings.pooling == "cls" else vector.mean(axis=0)
-        return vector / np.linalg.norm(vector), bool(tokens.overflowing)
+        return vector / np.linalg.norm(vector), is_cut
 
 
 def weight_files(files: ModelFiles, file: str) -> list[Path]:

@@ -75,6 +75,17 @@ class TorchEncoder(SentenceEncoder):
         lengths = np.array([len(ids) for ids in tokens["input_ids"]])
         return Encoded(vectors, lengths > self.token_limit)
 
+    def token_starts(self, text: str) -> list[int]:
+        tokenizer = self._model.tokenizer
+        if self._is_static:
+            return [start for start, _ in tokenizer.encode(text, add_special_tokens=False).offsets]
+        tokens = tokenizer(text, add_special_tokens=False, verbose=False)
+        if tokens.encodings:
+            return [start for start, _ in tokens.encodings[0].offsets]
+        # A tokenizer written in Python tells only how many they are.
+        count = len(tokens["input_ids"])
+        return [len(text) * place // count for place in range(count)]
+
 
 def _load(name: str, files: ModelFiles) -> Any:
     library = require("sentence_transformers", "torch")

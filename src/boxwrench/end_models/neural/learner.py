@@ -39,7 +39,8 @@ class TransformerLearner:
     def fit_featurizer(self, rows: Rows) -> TokenFeaturizer:
         featurizer = self.featurizer_class(self.encoder, self.schedule.token_limit)
         if self.encoder == DEFAULT_ENCODERS["short"]:
-            warn_if_foreign(self.encoder, len(featurizer.tokenizer), rows.texts)
+            tokenizer = featurizer.tokenizer
+            warn_if_foreign(self.encoder, len(tokenizer), rows.texts, tokenizer.tokenize)
         return featurizer
 
     def score(self, budget: Examples, probabilities: Floats) -> float:

@@ -5,6 +5,7 @@ from toy_task import toy_files, write_files
 
 from boxwrench.end_models import selection
 from boxwrench.end_models.base import EndModelSettings, Examples
+from boxwrench.end_models.encoders.settings import DEFAULT
 from boxwrench.end_models.linear import LinearLearner
 from boxwrench.io.wrench import read_wrench
 from boxwrench.task import Rows
@@ -21,7 +22,7 @@ def prepared(rows, n_classes=3, encoder="none"):
 
 
 @pytest.mark.filterwarnings("ignore:.*knows only English")
-@pytest.mark.parametrize("encoder", ["none", None])
+@pytest.mark.parametrize("encoder", ["none", DEFAULT.source])
 def test_a_row_gets_the_same_prediction_alone_as_among_others(task, encoder, monkeypatch, tmp_path):
     learner, transform = prepared(task.valid.rows, encoder=encoder)
     model = learner.fit_clean(Examples(transform(task.valid.rows), np.eye(3)[task.valid.labels]), 0)

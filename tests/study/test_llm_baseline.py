@@ -89,3 +89,30 @@ def test_a_study_shows_the_baseline_and_sends_nothing_unasked(chat, cli, task, t
     assert results["references"]["oracle-9, zero-shot"]["score"] == 1
     for shown in (finished.out, (tmp_path / "study/report.html").read_text()):
         assert "oracle-9, zero-shot" in shown
+
+
+@pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")
+@pytest.mark.parametrize("shift", [0, 1])
+def test_the_end_model_learns_the_chat_models_labels_for_the_budgets_rows(chat, task, shift):
+    names = [task.classes[(label + shift) % len(task.classes)] for label in task.whole.labels]
+    said = dict(zip(task.whole.rows.texts, names, strict=True))
+    chat.answer = lambda data: said[data["text"]]
+    small = {"budgets": [30, 60], "seeds": 2, "encoder": "none", "recipe": "paper", "llm_rows": 5}
+    results = boxwrench.crossover(task, llm_baseline="m", llm_labels=True, **small)
+    taught, supervised = results.curves["llm_labels"], results.curves["supervised"]
+    if shift:
+        assert max(point.mean for point in taught) < 0.1
+    else:  # a model that is always right is as good as the clean labels
+        assert taught == supervised
+    note = results.references["m, zero-shot"].note
+    assert f"{len(chat.requests) - 5} requests" in note
+    assert note.endswith("; 0% right" if shift else "; 100% right")
+    assert 60 < len(chat.requests) - 5 <= 120
+
+
+@pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")
+def test_a_budget_with_no_usable_answer_stops_the_study(chat, task):
+    truth = truth_of(task)
+    chat.answer = lambda data: truth.get(data["text"], "no idea")
+    with pytest.raises(BoxwrenchError, match="any row of a budget of 3"):
+        boxwrench.crossover(task, llm_baseline="m", llm_labels=True, budgets=[3], llm_rows=5)

@@ -67,6 +67,9 @@ def crossover(
         int, Option(metavar="N", min=0, help="Labelled rows to show the chat model first.")
     ] = 0,
     llm_rows: Annotated[int, Option(metavar="N", min=1, help="The size of that sample.")] = 250,
+    llm_labels: Annotated[
+        bool, Option("--llm-labels", help="Also train on its labels for the budgets' rows.")
+    ] = False,
     max_requests: options.MaxRequests = None,
     **shared: Any,
 ) -> None:
@@ -95,6 +98,7 @@ def crossover(
         llm_baseline=llm_baseline,
         llm_shots=llm_shots,
         llm_rows=llm_rows,
+        llm_labels=llm_labels,
         max_requests=max_requests,
         **shared,
     )

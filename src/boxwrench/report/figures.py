@@ -29,6 +29,7 @@ _CURVES = {
     "supervised_equal_cost": ("#009E73", "x", "--"),
     "auto": ("#D55E00", "D", "-"),
     "semi_supervised": ("#CC79A7", "v", "--"),
+    "llm_labels": ("#56B4E9", "P", "-"),
 }
 _OTHER_COLOURS = ("#000000", "#56B4E9", "#CC79A7")
 _ONLY_WITH_THE_PAPER = ("label_model", "largest_class")

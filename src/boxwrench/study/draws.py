@@ -12,7 +12,7 @@ from boxwrench.study.budgets import budget_sizes, draw_order, first_of_each_clas
 from boxwrench.study.jobs import Allowance
 from boxwrench.study.plan import Job, Outline, require_gold
 from boxwrench.study.settings import StudySettings
-from boxwrench.task import Role, Task
+from boxwrench.task import UNKNOWN, Role, Task
 from boxwrench.votes import Ints
 
 
@@ -21,6 +21,7 @@ class Draws:
 
     def __init__(self, task: Task, settings: StudySettings) -> None:
         self._task, self._settings = task, settings
+        self.llm_labels = np.full(len(task.whole), UNKNOWN)  # until a chat model is asked
         whole, test = task.whole, task.rows_with(Role.TEST)
         order = np.argsort(content_ranks(whole, text_groups(whole.rows)), kind="stable")
         valid, pool = (order[task.has(role)[order]] for role in (Role.VALID, Role.POOL))
@@ -60,6 +61,9 @@ class Draws:
             budgets = [Labels.of(task, order[:size]) for size in job.sizes]
             return Allowance(budgets, nothing, stop_on=Labels.of(task, valid))
         budgets = [Labels.of(task, self._budget(size, job.seed, job.fold)) for size in job.sizes]
+        if job.curve == "llm_labels":
+            answered = [budget.rows[self.llm_labels[budget.rows] != UNKNOWN] for budget in budgets]
+            budgets = [Labels.of_classes(rows, self.llm_labels[rows]) for rows in answered]
         development = Labels.development(task) if job.uses_development else nothing
         return Allowance(budgets, development, stop_on=nothing)
 

@@ -77,6 +77,7 @@ def _fits(shared: Shared, job: Job, allowance: Allowance) -> Iterator[tuple[str,
     recipes: dict[str, Recipe] = {
         "supervised": Supervised(),
         "supervised_equal_cost": Supervised(),
+        "llm_labels": Supervised(),
         "weak": Cft(),
         "oracle": Oracle(allowance.stop_on),
         **shared.own_recipes,

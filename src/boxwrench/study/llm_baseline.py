@@ -1,4 +1,4 @@
-"""A prompted chat model's score on a sample of the test rows, to draw beside a study's curves."""
+"""A prompted chat model beside a study's curves: as a classifier, and as a labeller."""
 
 import numpy as np
 
@@ -7,8 +7,9 @@ from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.kinds import supports
 from boxwrench.metrics import Outcomes, Score
 from boxwrench.services.chat import ChatModel
-from boxwrench.services.chat_classifier import classify
+from boxwrench.services.chat_classifier import classify, row_records
 from boxwrench.study.results import Reference
+from boxwrench.study.runner import Study
 from boxwrench.task import UNKNOWN, Split, Task
 from boxwrench.votes import Ints
 
@@ -43,6 +44,29 @@ def score_chat_model(
         note += f"; counted as wrong: {counts}"
     name = f"{model.name}, {shots or 'zero'}-shot"
     return {name: Reference(score=score.value, low=score.low, high=score.high, note=note)}
+
+
+def label_budgets(study: Study, model: ChatModel) -> str:
+    """Have the model label every budget's rows, and say what that took.
+
+    It is shown no example, as that would be a clean label from outside the budget.
+    """
+    task, draws = study.task, study.draws
+    jobs = [job for job in study.jobs if job.curve == "supervised"]
+    budgets = [draws.allowance(job).budgets[0].rows for job in jobs]
+    asked = task.whole.take(rows := np.unique(np.concatenate(budgets)))
+    answers = classify(model, asked.rows, task.classes)
+    draws.llm_labels[rows] = answers.labels
+    for budget in budgets:
+        if (draws.llm_labels[budget] == UNKNOWN).all():
+            raise BoxwrenchError(
+                f"{model.name} named no class for any row of a budget of {len(budget):,}, so there "
+                f"is nothing to learn from: {answers.describe_unusable()}. {answers.advice}"
+            )
+    requests = len({tuple(record.values()) for record in row_records(asked.rows)})
+    said = f"As a labeller: {requests:,} requests, one for each text of the budgets"
+    said += f"; {np.mean(answers.labels == asked.labels):.0%} right"
+    return f"{said}; left out: {answers.describe_unusable()}" if answers.unusable else said
 
 
 def _examples(task: Task, shots: int) -> Split:

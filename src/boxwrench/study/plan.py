@@ -19,6 +19,7 @@ _OUR_CURVES = (
     "label_model",
     "class_names",
     "oracle",
+    "llm_labels",
 )
 
 
@@ -91,6 +92,8 @@ def _jobs_of_draw(
     equal_cost = settings.recipe == "auto" and not has_auto and outline.has_development
     for size in outline.sizes:
         yield job("supervised", [size])
+        if settings.llm_labels:
+            yield job("llm_labels", [size])
         if outline.has_development:
             yield job("supervised_equal_cost", [size])
         if has_auto:

@@ -20,6 +20,7 @@ CURVE_NAMES = {
     "cft_equal_cost": "CFT, equal cost",
     "auto": "Auto",
     "semi_supervised": "Semi-supervised",
+    "llm_labels": "Supervised by the chat model",
 }
 REFERENCE_NAMES = {
     "label_model": "Label model alone",

@@ -23,7 +23,7 @@ from boxwrench.rules import RulesSource
 from boxwrench.services.chat import ChatModel
 from boxwrench.study import elsewhere
 from boxwrench.study.budgets import BudgetsSource, parse_budgets
-from boxwrench.study.llm_baseline import SAMPLE_ROWS, score_chat_model
+from boxwrench.study.llm_baseline import SAMPLE_ROWS, label_budgets, score_chat_model
 from boxwrench.study.records import RecordFolder
 from boxwrench.study.results import Context, Results
 from boxwrench.study.runner import Study
@@ -56,6 +56,7 @@ def crossover(
     llm_baseline: str | None = None,
     llm_shots: int = 0,
     llm_rows: int = SAMPLE_ROWS,
+    llm_labels: bool = False,
     max_requests: int | None = None,
     jobs: int = 1,
     cluster: str | None = None,
@@ -84,13 +85,16 @@ def crossover(
         predictions: Tables of what such methods predict. Each adds a curve, named as its file is.
         llm_baseline: A chat model to score on `llm_rows` test rows, after it is shown `llm_shots`
             labelled ones, in at most `max_requests` requests.
+        llm_labels: Add the curve of an end model for which that chat model labels the budgets.
         jobs: Local processes to run in.
         cluster: The address of a Dask scheduler to run on.
         options: Also those of `train` that choose the end model and the metric.
     """
     check_placement(jobs, cluster)
-    if llm_baseline is None and (llm_shots, llm_rows) != (0, SAMPLE_ROWS):
-        raise BoxwrenchError("--llm-shots and --llm-rows need a model: add --llm-baseline MODEL.")
+    if llm_baseline is None and (llm_shots, llm_rows, llm_labels) != (0, SAMPLE_ROWS, False):
+        raise BoxwrenchError(
+            "--llm-shots, --llm-rows and --llm-labels need a model: add --llm-baseline MODEL."
+        )
     chat = None if llm_baseline is None else ChatModel(llm_baseline, max_requests)
     label_models = by_name(label_model, "label model")
     ours, own_recipes = split_recipes(recipe)
@@ -106,6 +110,7 @@ def crossover(
         seeds=seeds,
         margin=margin,
         oracle=oracle,
+        llm_labels=llm_labels,
         recipe=ours,
         own_recipes=(*own_recipes, *map(elsewhere.curve_name, files)),
     )
@@ -120,6 +125,9 @@ def crossover(
     if write_rows is not None:
         elsewhere.write_rows(study, write_rows)
     baseline = score_chat_model(loaded, chat, model.metric, llm_shots, llm_rows) if chat else {}
+    if chat and llm_labels:
+        [line] = baseline.values()
+        line.note += f". {label_budgets(study, chat)}"
     with tempfile.TemporaryDirectory(prefix="boxwrench-") as scratch:
         manifest, records = study.run(Path(shared or out or scratch), jobs, cluster)
     manifest.keys += [record.key for record in brought]

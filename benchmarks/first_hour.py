@@ -38,29 +38,38 @@ LogisticRegression().fit(features.fit_transform(texts), rows["weak_label"])
 
 
 def write_project(data: Path, rows: int) -> None:
-    """tickets.csv, rules.toml, and edited.toml, in which one rule has changed."""
-    random = np.random.default_rng(0)
+    """tickets.csv, later.csv with more labelled ones, rules.toml, and edited.toml."""
     published = json.loads((data / "published-lfs" / "banking77-inferred.json").read_text())
     classes = list(dict.fromkeys(rule["label"] for rule in published))[:CLASSES]
-    rules = [rule for rule in published if rule["label"] in classes][:RULES]
-    Path("rules.toml").write_text(write_rules(load_rules(rules)))
-    rules[0] |= {"unless": ["new card"]}
-    Path("edited.toml").write_text(write_rules(load_rules(rules)))
+    write_two_versions([rule for rule in published if rule["label"] in classes][:RULES])
+    is_labelled = pl.int_range(pl.len()) < LABELS
+    tickets = make_tickets(data, classes, rows, seed=0)
+    tickets.with_columns(label=pl.when(is_labelled).then("label")).write_csv("tickets.csv")
+    make_tickets(data, classes, rows // 10, seed=1).write_csv("later.csv")
 
+
+def write_two_versions(rules: list[dict]) -> None:
+    """rules.toml, and edited.toml, in which one rule has changed."""
+    Path("rules.toml").write_text(write_rules(load_rules(rules)))
+    edited = [rules[0] | {"unless": ["new card"]}, *rules[1:]]
+    Path("edited.toml").write_text(write_rules(load_rules(edited)))
+
+
+def make_tickets(data: Path, classes: list[str], rows: int, seed: int) -> pl.DataFrame:
+    random = np.random.default_rng(seed)
     banking = pl.read_csv(data / "banking77" / "train.csv")
     queries = {name: banking.filter(category=name)["text"].to_list() for name in classes}
     unrelated = pl.read_ndjson(data / "massive" / "en-US.jsonl")["utt"].to_list()
     unrelated += load_task(data / "claude9.zip").train.rows.texts
     shares = 1 / np.arange(2, CLASSES + 2)
     tickets = []
-    for number, name in enumerate(random.choice(classes, rows, p=shares / shares.sum())):
+    for name in random.choice(classes, rows, p=shares / shares.sum()):
         subject, *body = random.choice(queries[name], 3, replace=False)
         body += [f"Reference {random.integers(10**8)}."]
         body += [unrelated[index] for index in random.integers(len(unrelated), size=30)]
         words = " ".join(body).split()[: WORDS - len(subject.split())]
-        label = str(name) if number < LABELS else None
-        tickets.append({"Subject": str(subject), "Body": " ".join(words), "label": label})
-    pl.DataFrame(tickets).write_csv("tickets.csv")
+        tickets.append({"Subject": str(subject), "Body": " ".join(words), "label": str(name)})
+    return pl.DataFrame(tickets)
 
 
 def run_commands(encoder: str | None) -> None:

@@ -48,11 +48,13 @@ class Live:
         from boxwrench.fitting.registry import make_recipe
         from boxwrench.task import Rows
 
-        if rules is not self.rules:
-            task = boxwrench.load_task(TEXTS.with_columns(split=pl.lit("train")), rules=rules)
-            workspace = self.workspace or Workspace.of(task, EndModelSettings())
-            self.rules, self.task = rules, task
-            self.workspace = workspace.with_votes(task.whole.votes)
+        if self.workspace is None:
+            self.task = boxwrench.load_task(TEXTS.with_columns(split=pl.lit("train")), rules=rules)
+            self.workspace = Workspace.of(self.task, EndModelSettings())
+        elif rules is not self.rules:
+            votes = boxwrench.load_rules(rules).apply(self.task.whole.rows, self.task.classes)
+            self.workspace = self.workspace.with_votes(votes)
+        self.rules = rules
         labels = Labels.of(self.task, range(n_labels))
         self.classifier = make_recipe("auto").fit(self.workspace, labels, 0).classifier
 

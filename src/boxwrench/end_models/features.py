@@ -91,7 +91,13 @@ class Features:
 
     def kernel(self, values: Floats) -> Floats:
         """X @ X.T @ values."""
-        return self.times(self.transposed_times(values))
+        values = np.ascontiguousarray(values)
+        left, right = self.characters.left, self.characters.right
+        # Block by block, so that the weights in between are never stacked.
+        product = self.dense @ (self.dense.T @ values)
+        product += self._words @ (self._words.T @ values)
+        product += left @ (right @ (right.T @ (left.T @ values)))
+        return product
 
     def matrix(self) -> sparse.csr_array:
         """X, multiplied out, with the 32-bit indices that scikit-learn needs."""

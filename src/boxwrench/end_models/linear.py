@@ -32,6 +32,7 @@ FOLDS = 4
 _MOST_ROWS_TO_TUNE = 3_000  # beyond this, rows × rows is too large, and tuning gains little
 _CLEAN_STEPS = 60
 _WEAK_STEPS = 30
+_WEAK_TOLERANCE = 0.03  # the labels are rough, and a closer fit scores no higher
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,9 @@ class LinearLearner:
 
         def fit(penalty: float) -> Floats:
             scaled = penalty * (len(targets) / 5_000) ** 0.5
-            coefficients = fit_softmax(inputs.kernel, weighted, scaled, offsets, steps)
+            coefficients = fit_softmax(
+                inputs.kernel, weighted, scaled, offsets, steps, tolerance=_WEAK_TOLERANCE
+            )
             return inputs.transposed_times(coefficients)
 
         with one_blas_thread:

@@ -10,7 +10,6 @@ import numpy as np
 
 from boxwrench.votes import Floats
 
-_TOLERANCE = 5e-3  # of the gradient's length, relative to its length at the start
 _LINE_STEPS = 6
 
 _Point = tuple[float, Floats, Floats]  # a distance along a line, its logits and its probabilities
@@ -36,10 +35,12 @@ def fit_softmax(
     offsets: Floats,
     max_steps: int,
     start: Floats | None = None,
+    tolerance: float = 5e-3,
 ) -> Floats:
     """Minimise cross-entropy(offsets + X @ W, targets) + penalty/2 · |W|², by conjugate gradients.
 
-    `kernel(A)` is `X @ X.T @ A`. A row's targets sum to its weight. Returns the coefficients.
+    `kernel(A)` is `X @ X.T @ A`. A row's targets sum to its weight. Returns the coefficients, once
+    the gradient has shrunk to `tolerance` times its first length.
     """
     targets = _by_class(targets)
     weights = targets.sum(axis=1, keepdims=True)
@@ -55,7 +56,7 @@ def fit_softmax(
         gradient = weights * probabilities + pull
         image = _by_class(kernel(gradient))
         size = _inner(gradient, image)
-        enough = enough or size * _TOLERANCE**2
+        enough = enough or size * tolerance**2
         if size <= max(enough, 1e-12):
             break
         momentum = (

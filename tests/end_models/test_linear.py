@@ -38,6 +38,8 @@ def test_the_blocks_multiply_as_one_matrix(task):
     whole = inputs.times(np.eye(inputs.width, dtype=np.float32))
     assert inputs.similarities() == pytest.approx(whole @ whole.T, abs=1e-5)
     assert inputs.transposed_times(np.eye(len(inputs))) == pytest.approx(whole.T, abs=1e-6)
+    np.testing.assert_allclose(inputs.kernel(np.eye(len(inputs))), whole @ whole.T, atol=1e-5)
+    np.testing.assert_allclose(inputs.by_column.times(whole.T), whole @ whole.T, atol=1e-5)
 
 
 def test_cft_keeps_a_class_that_only_the_rules_taught(task):

@@ -43,7 +43,7 @@ def _block(inputs: Features) -> Block:
     narrow = replace(inputs, words=words, characters=FactoredMatrix(left, right))
     edges = np.cumsum([inputs.dense.shape[1], inputs.words.shape[1]])
     columns = np.concatenate([np.arange(edges[0]), edges[0] + terms, edges[1] + ngrams])
-    return Block(columns, narrow, narrow.similarities())
+    return Block(columns, narrow.by_column, narrow.similarities())
 
 
 def _used_columns(matrix: sparse.csr_array) -> tuple[Ints, sparse.csr_array]:

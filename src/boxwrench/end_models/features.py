@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -73,6 +73,12 @@ class Features:
         # Stored by column, a large block gives the same products in half the time.
         return self.words.tocsc() if self.words.nnz > 1_000_000 else self.words
 
+    @cached_property
+    def by_column(self) -> "Features":
+        """The same, in the form that repays its making after a few products."""
+        left, right = self.characters.left.tocsc(), self.characters.right.tocsc()
+        return replace(self, words=self._words.tocsc(), characters=FactoredMatrix(left, right))
+
     def times(self, weights: Floats) -> Floats:
         """X @ weights."""
         edges = np.cumsum([self.dense.shape[1], self.words.shape[1]])
@@ -91,11 +97,11 @@ class Features:
 
     def kernel(self, values: Floats) -> Floats:
         """X @ X.T @ values."""
-        values = np.ascontiguousarray(values)
-        left, right = self.characters.left, self.characters.right
+        values, words = np.ascontiguousarray(values), self.by_column.words
+        left, right = self.by_column.characters.left, self.by_column.characters.right
         # Block by block, so that the weights in between are never stacked.
         product = self.dense @ (self.dense.T @ values)
-        product += self._words @ (self._words.T @ values)
+        product += words @ (words.T @ values)
         product += left @ (right @ (right.T @ (left.T @ values)))
         return product
 

@@ -187,7 +187,10 @@ class _CleanProblem:
     def _kernel(self, rows: Ints, onto: Ints) -> Callable[[Floats], Floats]:
         if self._similarities is not None:
             return dense_kernel(self._similarities[rows].take(onto, axis=1))
-        source, destination = self._inputs.take(rows), self._inputs.take(onto)
+        source = self._inputs.take(rows)
+        if rows is onto:
+            return source.kernel
+        destination = self._inputs.take(onto)
         return lambda values: destination.times(source.transposed_times(values))
 
     def fit(self, rows: Ints, settings: Sequence[tuple[float, float]]) -> list[Floats]:

@@ -6,9 +6,6 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.utils import get_tags
-from sklearn.utils.validation import has_fit_parameter
 
 from boxwrench.end_models.base import EndModelSettings, Examples
 from boxwrench.end_models.features import NO_ENCODER, Features, TextFeaturizer
@@ -73,6 +70,10 @@ class OwnLearner:
     """Every fit is of a new model, so none can carry a label into another."""
 
     def __init__(self, choice: Any, settings: EndModelSettings, n_classes: int) -> None:
+        # Importing scikit-learn takes a second, which our own end models need not spend.
+        from sklearn.utils import get_tags
+        from sklearn.utils.validation import has_fit_parameter
+
         self._plug_in, self.name = PlugIn.of(choice), settings.name
         self.settings, self.n_classes = settings, n_classes
         model = self._new(seed=0)
@@ -111,6 +112,8 @@ class OwnLearner:
         refuse_to_save(self.name)
 
     def _new(self, seed: int) -> Any:
+        from sklearn.base import clone
+
         offered = {"n_classes": self.n_classes, "seed": seed}
         model = self._plug_in.make(offered, self.settings.options)
         if not hasattr(model, "set_params"):

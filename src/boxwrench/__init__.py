@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from boxwrench.rules import load_rules as load_rules
     from boxwrench.rules import rule as rule
     from boxwrench.votes import Votes as Votes
+    from boxwrench.web.service import serve as serve
     from boxwrench.workflows.analysis import analyze as analyze
     from boxwrench.workflows.catalog import tasks as tasks
     from boxwrench.workflows.crossover import crossover as crossover
     from boxwrench.workflows.estimator import WeakClassifier as WeakClassifier
     from boxwrench.workflows.estimator import load_model as load_model
+    from boxwrench.workflows.evaluation import evaluate as evaluate
     from boxwrench.workflows.experiments.suite import reproduce as reproduce
     from boxwrench.workflows.export import export as export
     from boxwrench.workflows.labelling import label as label
@@ -55,6 +57,8 @@ _MODULE_OF = {
     "load_model": "workflows.estimator",
     "train": "workflows.training",
     "predict": "workflows.prediction",
+    "evaluate": "workflows.evaluation",
+    "serve": "web.service",
     "export": "workflows.export",
     "label": "workflows.labelling",
     "load_task": "workflows.tasks",

@@ -105,7 +105,7 @@ def test_the_figure_names_the_crossover(studies):
 def test_a_baseline_and_its_name_are_within_the_figure(monkeypatch, name):
     results = boxwrench.load_results(Path(__file__).parents[1] / "stored" / "0.1.0" / "study")
     results.references[name] = Reference(score=0.02, low=0.01, high=0.05)
-    monkeypatch.setattr(figures, "_finish", lambda figure: figure)
+    monkeypatch.setattr(figures, "finish", lambda figure: figure)
     figure = figures.draw_study(results)
     assert figure.axes[0].get_ylim()[0] < 0.01
     assert figure.legends[0].get_window_extent().width <= figure.bbox.width
@@ -115,7 +115,7 @@ def test_a_baseline_and_its_name_are_within_the_figure(monkeypatch, name):
     "budgets", [[6430, 9645, 10449, 10851, 11253, 12861], range(100, 3000, 100)]
 )
 def test_the_labels_of_close_budgets_do_not_overlap(budgets):
-    with figures._canvas(5, 3) as figure:
+    with figures.canvas(5, 3) as figure:
         axes = figure.add_subplot()
         axes.plot(budgets, budgets)
         figures._label(axes, "labels", "accuracy", budgets)

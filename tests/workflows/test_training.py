@@ -97,13 +97,13 @@ def test_a_saved_model_gives_what_it_gave_before(trained):
     assert boxwrench.predict(folder, NEW).equals(boxwrench.predict(model, NEW))
 
 
-def test_the_folder_holds_only_json_and_plain_arrays(trained):
+def test_the_folder_holds_only_its_card_json_and_plain_arrays(trained):
     for file in trained[1].iterdir():
         if file.suffix == ".json":
             assert json.loads(file.read_bytes())
-        else:
+        elif file.name != "README.md":
             with np.load(file, allow_pickle=False) as arrays:
-                assert all(array.dtype.kind == "f" for array in arrays.values())
+                assert all(array.dtype.kind in "fib" for array in arrays.values())
 
 
 def test_a_prediction_depends_on_its_row_alone(trained):
@@ -198,7 +198,7 @@ def test_a_mistake_leaves_no_predictions(cli, folder, arguments, message):
     assert not Path("out.csv").exists()
 
 
-@pytest.mark.parametrize("name", ["model.json", "features.json", "linear.npz"])
+@pytest.mark.parametrize("name", ["model.json", "features.json", "linear.npz", "evidence.npz"])
 @pytest.mark.parametrize("damage", ["missing", "empty", "cut short", "from another model"])
 def test_a_damaged_model_is_named(cli, folder, name, damage):
     file, content = folder / name, (folder / name).read_bytes()

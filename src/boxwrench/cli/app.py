@@ -12,6 +12,7 @@ from boxwrench import __version__
 from boxwrench.cli.add import add, classes, labels, undo
 from boxwrench.cli.analyze import analyze
 from boxwrench.cli.crossover import crossover
+from boxwrench.cli.evaluate import evaluate
 from boxwrench.cli.export import export
 from boxwrench.cli.init import init
 from boxwrench.cli.label import label
@@ -21,6 +22,7 @@ from boxwrench.cli.report import report
 from boxwrench.cli.reproduce import reproduce
 from boxwrench.cli.sample import sample
 from boxwrench.cli.saturation import saturation
+from boxwrench.cli.serve import serve
 from boxwrench.cli.status import status
 from boxwrench.cli.suggest import suggest
 from boxwrench.cli.tasks import tasks
@@ -70,6 +72,8 @@ app.command()(analyze)
 app.command()(label)
 app.command()(train)
 app.command()(predict)
+app.command()(evaluate)
+app.command()(serve)
 app.command()(export)
 app.command()(tasks)
 

@@ -27,12 +27,17 @@ def train(
         ),
     ] = "auto",
     label_model: options.LabelModel = "majority",
+    keep_texts: Annotated[
+        bool,
+        Option("--keep-texts", help="Keep the labelled texts in the model, for predict --explain."),
+    ] = False,
     seed: options.Seed = 0,
     **shared: Any,
 ) -> None:
     """Train a classifier on your rules and any clean labels."""
     from boxwrench.workflows.training import train as run
 
+    shared["keep_texts"] = keep_texts
     model = run(
         task, rules=rules, out=out, recipe=recipe, label_model=label_model, seed=seed, **shared
     )

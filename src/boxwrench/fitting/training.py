@@ -1,29 +1,33 @@
 """One model from all of a task's rules and clean labels, with an estimate of its score."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from boxwrench import progress
-from boxwrench.bootstrap import score_with_interval
 from boxwrench.end_models.base import EndModelSettings
 from boxwrench.errors import BoxwrenchError, listed, warn
-from boxwrench.fitting.base import Fitted, is_thread_safe
+from boxwrench.fitting import evidence
+from boxwrench.fitting.base import is_thread_safe
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.own import OwnFitted, OwnRecipe
 from boxwrench.fitting.registry import make_recipe, passed_over, resolve_recipe
+from boxwrench.fitting.scoring import score_model
 from boxwrench.fitting.unread_rules import cost_of_unread_rules
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.io.tables import Columns
 from boxwrench.io.tables.label_cells import class_values
-from boxwrench.kinds import kind_named
-from boxwrench.metrics import Score, check_metric
-from boxwrench.model.saved import WITHOUT_RULES, ModelCard, SavedModel
+from boxwrench.kinds import answers_named, kind_named, supports
+from boxwrench.metrics import check_metric
+from boxwrench.model.rules import ModelRules
+from boxwrench.model.saved import ModelCard, SavedModel
 from boxwrench.own_code import is_plug_in
+from boxwrench.rules.kept import KeptRules
 from boxwrench.task import Role, Task, class_key
+from boxwrench.votes import Floats, Ints
 
 
 def train_model(
@@ -36,6 +40,7 @@ def train_model(
     seed: int,
     columns: Columns,
     scored: bool,
+    keep_texts: bool = False,
 ) -> SavedModel:
     """Learn from the pool's votes, and from the labels of the validation and development rows."""
     if not isinstance(seed, Integral) or seed < 0:
@@ -52,6 +57,8 @@ def train_model(
     # A study may read the votes that came with its test rows, but new text comes with none.
     task = replace(task, kept_rules=task.kept_rules or ())
     workspace = Workspace.of(task, settings, label_model, end_model)
+    if keep_texts:
+        evidence.check_keeps_texts(workspace)
     if missing := {} if own else passed_over(workspace, labels):
         warn(
             f"The rules often vote for {listed([task.classes[label] for label in missing])}, but "
@@ -79,7 +86,9 @@ def train_model(
         "pool_rows": len(workspace.pool),
         "rules": workspace.votes.without_default().n_rules,
     }
-    scores = _scores(fitted, test, remark, is_thread_safe(recipe, workspace)) if scored else []
+    rules, threads = _model_rules(task), is_thread_safe(recipe, workspace)
+    overrule = partial(_overrule, task, rules)
+    scores, held = score_model(fitted, test, remark, threads, overrule) if scored else ([], None)
     if scored and fitted.unread_rules:
         warn(cost_of_unread_rules(fitted, test, scores))
     card = ModelCard(
@@ -99,8 +108,24 @@ def train_model(
             if task.descriptions
         },
         joiners=kind.joiners(task),
+        label_counts=evidence.label_counts(workspace, labels),
+        data_hash=evidence.data_hash(workspace, labels),
+        packages=evidence.package_versions(settings),
     )
-    return SavedModel(card, featurizer, fitted.classifier)
+    kept = evidence.gather_evidence(fitted, held, keep_texts)
+    return SavedModel(card, featurizer, fitted.classifier, kept, rules)
+
+
+def _model_rules(task: Task) -> ModelRules | None:
+    if task.kept_rules and supports(task.kind, "class probabilities"):
+        return ModelRules(KeptRules(task.classes, task.kept_rules))
+    return None
+
+
+def _overrule(task: Task, rules: ModelRules | None, rows: Ints, probabilities: Floats) -> Floats:
+    if rules is None:
+        return probabilities
+    return rules.overrule(task.whole.rows.take(rows), probabilities, answers_named(task.kind))
 
 
 def _check_teachable(task: Task, labels: Labels, recipe: str) -> None:
@@ -119,38 +144,3 @@ def _check_teachable(task: Task, labels: Labels, recipe: str) -> None:
     else:
         return
     raise BoxwrenchError(f"{task.name} has nothing to learn from: no labels, and {cause}")
-
-
-def _scores(fitted: Fitted, test: Labels, remark: str, threads: bool) -> list[Score]:
-    """The model's own and then, on the same rows, those of the same recipe without the rules."""
-    workspace, n_folds = fitted.workspace, len(fitted.folds())
-    if not n_folds and not len(test):
-        return []
-    compares = fitted.uses_rules and len(np.unique(fitted.labels.values)) > 1
-    compares &= not isinstance(fitted.recipe, OwnRecipe)  # which may well need rules
-    with progress.step("Scoring", 2 * n_folds + 1 if compares else n_folds) as advance:
-        scores = list(_scores_of(fitted, test, remark, "", advance, threads))
-        if compares:
-            unaided = replace(fitted, workspace=workspace.without_rules())
-            if len(test):  # only the test rows need the fit to all of the labels
-                unaided = fitted.recipe.fit(unaided.workspace, fitted.labels, fitted.seed)
-            advance(1)
-            scores += _scores_of(unaided, test, remark, WITHOUT_RULES, advance, threads)
-    return scores
-
-
-def _scores_of(
-    fitted: Fitted,
-    test: Labels,
-    remark: str,
-    suffix: str,
-    advance: Callable[[int], object],
-    threads: bool,
-) -> Iterator[Score]:
-    metric = fitted.workspace.settings.metric
-    if held := fitted.out_of_fold(advance, threads):
-        method = "held out" if len(fitted.folds()) == 1 else "cross-validated"
-        yield score_with_interval(fitted.outcomes(*held), metric, method + remark + suffix)
-    if len(test):
-        outcomes = fitted.outcomes(test, fitted.predict_proba(test.rows))
-        yield score_with_interval(outcomes, metric, "test" + suffix)

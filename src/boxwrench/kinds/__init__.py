@@ -1,16 +1,19 @@
 """The kinds of task, and the one table of what each supports.
 
-Each is a package with `predictor.py`, which a saved model needs, and `kind.py`, which adds what
-training needs. They are imported on first use, so predicting loads no rules and no label model.
+Each is a package with `predictor.py` and `answers.py`, which a saved model needs, and `kind.py`,
+which adds what training needs. They are imported on first use, so predicting loads no label model.
 """
 
 from importlib import import_module
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.kinds.base import Kind, Predictor
 
-__all__ = ["Kind", "Predictor", "kind_named", "predictor_named", "supports"]
+if TYPE_CHECKING:
+    from boxwrench.kinds.answers import Answers
+
+__all__ = ["Kind", "Predictor", "answers_named", "kind_named", "predictor_named", "supports"]
 
 Feature = Literal[
     "auto recipe",
@@ -49,6 +52,10 @@ def supports(kind: str, feature: Feature) -> bool:
 
 def predictor_named(name: str) -> Predictor:
     return import_module(f"boxwrench.kinds.{_known(name)}.predictor").PREDICTOR
+
+
+def answers_named(name: str) -> "Answers":
+    return import_module(f"boxwrench.kinds.{_known(name)}.answers").ANSWERS
 
 
 def kind_named(name: str) -> Kind:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from boxwrench.io.tables import Columns, Table
     from boxwrench.kinds.label_summary import LabelSummary
     from boxwrench.metrics import Outcomes, Predictions
-    from boxwrench.rules import Pattern, RuleSet
+    from boxwrench.rules import RuleSet
     from boxwrench.task import Form, KindName, Rows, Split, Task
     from boxwrench.votes import Floats, Ints, Mask, Votes
 
@@ -100,10 +100,6 @@ class Kind(Predictor):
     @abstractmethod
     def rules_for(self, task: Task, rules: RuleSet) -> RuleSet:
         """The rules as this kind reads them."""
-
-    def kept_rules(self, rules: RuleSet, classes: Sequence[str]) -> tuple[Pattern, ...]:
-        """Those that a saved model holds, to read their votes on new text."""
-        return ()
 
     @abstractmethod
     def make_label_model(self, choice: Any, n_classes: int, seed: int) -> Any:

@@ -44,7 +44,7 @@ def task_from_table(name: str, table: Table, columns: Columns, rules: RuleSet | 
     )
     task = replace(task, label_type=label_type(table, columns))
     if rules is not None:
-        task = replace(task, kept_rules=kind.kept_rules(rules, classes))
+        task = replace(task, kept_rules=kind.rules_for(task, rules).kept(classes))
     if rules is not None and rules.development and labelled.any():
         task = set_development_aside(task, rules.development)
         if not task.development and set(rules.development).isdisjoint(whole.rows.fingerprints()):

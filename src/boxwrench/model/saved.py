@@ -1,9 +1,11 @@
 """A trained model, and the folder that holds it. Loading one runs no code from it."""
 
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import polars as pl
@@ -16,13 +18,20 @@ from boxwrench.io.files import PathLike, as_input, atomic_folder, check_own_fold
 from boxwrench.io.stored import read_stored
 from boxwrench.io.tables import Columns, Table, read_table
 from boxwrench.io.tables.label_cells import in_type
-from boxwrench.kinds import Predictor, predictor_named
+from boxwrench.kinds import Predictor, answers_named, predictor_named, supports
+from boxwrench.kinds.answers import Answers
 from boxwrench.metrics import Score
-from boxwrench.task import Form, KindName, Rows
+from boxwrench.model.description import describe
+from boxwrench.model.evidence import Evidence
+from boxwrench.task import NONE, Form, KindName, Rows, class_key
 from boxwrench.votes import Floats
+
+if TYPE_CHECKING:
+    from boxwrench.model.rules import ModelRules
 
 FORMAT = 2  # format 1 has no copy of its sentence encoder
 CARD = "model.json"
+DESCRIPTION = "README.md"
 WITHOUT_RULES = ", without the rules"  # ends the `method` of a score that is not the model's own
 
 
@@ -41,6 +50,9 @@ class ModelCard(msgspec.Struct, kw_only=True):
     values: dict[str, Any] = {}  # by class key: what `y` called the class, if not by its name
     descriptions: dict[str, str] = {}  # by name, in order: every class, if `classes` was given
     joiners: str = ""  # in tagging: the punctuation that the training rows kept inside tokens
+    label_counts: dict[str, int] = {}
+    data_hash: str = ""  # of the texts, labels and votes that it learned from
+    packages: dict[str, str] = {}  # their versions at training
     files: list[str] = []
 
 
@@ -49,30 +61,63 @@ class SavedModel:
     card: ModelCard
     featurizer: Featurizer
     classifier: Classifier
+    evidence: Evidence | None = None
+    rules: "ModelRules | None" = None  # a tagger's are part of its featurizer
 
     @property
     def predictor(self) -> Predictor:
         return predictor_named(self.card.kind)
 
+    @property
+    def answers(self) -> Answers:
+        return answers_named(self.card.kind)
+
+    @property
+    def named_classes(self) -> list[str]:
+        return list(self.predictor.scored_classes(self.card.classes))
+
+    @cached_property
+    def off_topic(self) -> int | None:
+        return off_topic(self.card.classes)
+
     def rows_of(self, table: Table, columns: Columns) -> Rows:
         return self.predictor.rows_of(table, columns, self.card.form, self.card.joiners)
 
-    def probabilities(self, rows: Rows) -> Floats:
+    def inputs(self, rows: Rows) -> Any:
         with storing_nothing():
-            return self.classifier.predict_proba(self.featurizer.transform(rows))
+            return self.featurizer.transform(rows)
 
-    def annotate(self, table: Table, columns: Columns) -> pl.DataFrame:
-        """The columns that `predict` adds."""
-        rows = self.rows_of(table, columns)
-        added = self.predictor.annotate(rows, self.probabilities, self.card.classes)
+    def unruled(self, rows: Rows) -> Floats:
+        """The classifier's own probabilities."""
+        return self.classifier.predict_proba(self.inputs(rows))
+
+    def overruled(self, rows: Rows, probabilities: Floats) -> Floats:
+        if self.rules is None:
+            return probabilities
+        return self.rules.overrule(rows, probabilities, self.answers)
+
+    def probabilities(self, rows: Rows) -> Floats:
+        return self.overruled(rows, self.unruled(rows))
+
+    def answers_to(self, rows: Rows) -> pl.DataFrame:
+        """The columns `prediction`, with classes by name, and `confidence`."""
+        return self.predictor.annotate(rows, self.probabilities, self.card.classes)
+
+    def typed(self, names: pl.Series) -> pl.Series:
+        """Classes as the training labels had them: numbers, say."""
         kind = next(map(type, self.card.values.values()), str)
-        return added.with_columns(in_type(added["prediction"], self.card.classes, kind))
+        return in_type(names, self.card.classes, kind)
 
     def save(self, folder: PathLike) -> None:
         check_model_folder(folder)
         with atomic_folder(folder) as new:
             self.featurizer.save(new)
             self.classifier.save(new)
+            if self.evidence is not None:
+                self.evidence.save(new, self.card.data_hash)
+            if self.rules is not None:
+                self.rules.kept.save(new)
+            (new / DESCRIPTION).write_text(describe(self), encoding="utf-8")
             files = sorted(file.name for file in new.iterdir())
             card = msgspec.structs.replace(self.card, format=FORMAT, files=files)
             (new / CARD).write_bytes(msgspec.json.format(msgspec.json.encode(card)) + b"\n")
@@ -88,7 +133,8 @@ class SavedModel:
         predictor = predictor_named(card.kind)
         learner = predictor.make_learner(card.end_model, len(card.classes), card.form)
         try:
-            model = cls(card, *learner.load(path))
+            evidence = Evidence.load(path, card.files, card.data_hash)
+            model = cls(card, *learner.load(path), evidence, _load_rules(path, card))
             model._check_parts()
         except BoxwrenchError:
             raise
@@ -99,8 +145,24 @@ class SavedModel:
     def _check_parts(self) -> None:
         """Files from two models would fail later, or worse, give the classes wrong names."""
         probe = read_table(pl.DataFrame({"text": ["in the"], "entity1": "in", "entity2": "the"}))
-        if self.probabilities(self.rows_of(probe, Columns())).shape[1] != len(self.card.classes):
+        classes = tuple(self.card.classes)
+        if self.unruled(self.rows_of(probe, Columns())).shape[1] != len(classes) or (
+            self.rules is not None and self.rules.kept.classes != classes
+        ):
             raise ValueError("its files do not belong together.")
+
+
+def off_topic(classes: Sequence[str]) -> int | None:
+    """The index of the class (none), if it is one."""
+    return next((index for index, name in enumerate(classes) if class_key(name) == NONE), None)
+
+
+def _load_rules(folder: Path, card: ModelCard) -> "ModelRules | None":
+    if "rules.json" not in card.files or not supports(card.kind, "class probabilities"):
+        return None
+    from boxwrench.model.rules import KeptRules, ModelRules  # slow, and many models have none
+
+    return ModelRules(KeptRules.load(folder))
 
 
 def check_model_folder(folder: PathLike) -> None:

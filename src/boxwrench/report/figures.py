@@ -53,14 +53,17 @@ class Drawing(NamedTuple):
 
     @property
     def inline(self) -> Markup:
+        return self.described("Learning curves")
+
+    def described(self, label: str) -> Markup:
         """For a page. Matplotlib has escaped the text in it."""
         element = self.svg[self.svg.index("<svg") :].removeprefix("<svg")
-        return Markup(f'<svg role="img" aria-label="Learning curves"{element}')
+        return Markup(f'<svg role="img" aria-label="{label}"{element}')
 
 
 def draw_worth(results: Results, worth: Worth) -> Drawing:
     """The model that `train` saves, with the rules and without, and below them the gain."""
-    with _canvas(7.2, 5.2) as figure:
+    with canvas(7.2, 5.2) as figure:
         axes, below = figure.subplots(2, sharex=True, height_ratios=(3, 1.4))
         for name, label, style in (
             (worth.curve, "With rules", _CURVES["auto"]),
@@ -88,7 +91,7 @@ def draw_worth(results: Results, worth: Worth) -> Drawing:
 def draw_study(results: Results) -> Drawing:
     """The paper's curves, and below them the lead from which the crossover is estimated."""
     found = results.crossover
-    with _canvas(7.2, 5.2) as figure:
+    with canvas(7.2, 5.2) as figure:
         axes, below = figure.subplots(2, sharex=True, height_ratios=(3, 1.2))
         own, shown = results.settings.own_recipes, paper_curves(results)
         if own and "auto" in results.curves:  # it is the one to beat
@@ -118,13 +121,13 @@ def _finish_panels(
     axes.set_title(title, loc="left", fontsize=10)
     figure.align_ylabels()
     _legend(figure, axes)
-    return _finish(figure)
+    return finish(figure)
 
 
 def draw_overlay(studies: Mapping[str, Results], curves: Sequence[str]) -> Drawing:
     """A panel for each curve, with a line in it for each study."""
     budgets = sorted({budget for results in studies.values() for budget in results.budgets})
-    with _canvas(3.2 * len(curves), 3.8) as figure:
+    with canvas(3.2 * len(curves), 3.8) as figure:
         panels = figure.subplots(1, len(curves), sharey=True, squeeze=False)[0]
         for axes, curve in zip(panels, curves, strict=True):
             styles = zip(cycle(_COLOURS), cycle("os^Dv"), cycle(("-", *_DASHES)), strict=False)
@@ -136,7 +139,7 @@ def draw_overlay(studies: Mapping[str, Results], curves: Sequence[str]) -> Drawi
             axes.set_title(CURVE_NAMES.get(curve, curve))
             axes.label_outer()
         _legend(figure, panels[0])
-        return _finish(figure)
+        return finish(figure)
 
 
 def draw_panels(blocks: Sequence[Block]) -> Drawing:
@@ -144,10 +147,10 @@ def draw_panels(blocks: Sequence[Block]) -> Drawing:
     columns = min(2, len(blocks))
     rows = -(-len(blocks) // columns)
     legend_lines = max(len(list(block.lines())) for block in blocks)
-    with _canvas(7.2 if columns == 1 else 10, (3.6 + 0.1 * legend_lines) * rows) as figure:
+    with canvas(7.2 if columns == 1 else 10, (3.6 + 0.1 * legend_lines) * rows) as figure:
         for place, block in enumerate(blocks, 1):
             _draw_block(figure.add_subplot(rows, columns, place), block)
-        return _finish(figure)
+        return finish(figure)
 
 
 def _draw_block(axes: Axes, block: Block) -> None:
@@ -180,7 +183,7 @@ def _draw_block(axes: Axes, block: Block) -> None:
 
 
 @contextmanager
-def _canvas(width: float, height: float) -> Iterator[Figure]:
+def canvas(width: float, height: float) -> Iterator[Figure]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield Figure(figsize=(width, height), layout="constrained")
@@ -265,7 +268,7 @@ def _legend(figure: Figure, axes: Axes) -> None:
         legend.remove()
 
 
-def _finish(figure: Figure) -> Drawing:
+def finish(figure: Figure) -> Drawing:
     svg, png = io.StringIO(), io.BytesIO()
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     figure.savefig(png, format="png", dpi=300, metadata={"Software": None})

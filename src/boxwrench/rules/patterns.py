@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.rules.regexes import compile_regex
-from boxwrench.rules.views import View
+from boxwrench.rules.views import RELATION_VIEWS, View
 
 MAX_KEYWORD_LENGTH = 500
 DEFAULT_WITHIN = 3
@@ -63,6 +63,7 @@ class Pattern(Conditions, frozen=True, kw_only=True, omit_defaults=True):
     label: Label | None = None
     against: Label | None = None
     name: str = ""
+    decides: bool = False  # a saved model is overruled where it fires
     also: tuple[Conditions, ...] = msgspec.field(default=(), name="and")
 
     def __post_init__(self) -> None:
@@ -83,6 +84,10 @@ class Pattern(Conditions, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def choice(self) -> Label | Against:
         return Against(as_tuple(self.against)) if self.label is None else self.label
+
+    @property
+    def reads_only_the_text(self) -> bool:
+        return all(part.column in ("text", *RELATION_VIEWS) for part in (self, *self.also))
 
     def clauses(self) -> list["Clause"]:
         return [clause for conditions in (self, *self.also) for clause in _clauses(conditions)]

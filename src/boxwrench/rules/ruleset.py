@@ -126,8 +126,22 @@ class RuleSet:
         if fixed_classes and self.declared_classes is None:
             rules = replace(self, declared_classes=task.classes)
         votes, classes = rules.apply_open(task.whole.rows, task.classes)
-        task = replace(task, classes=classes, whole=replace(task.whole, votes=votes))
+        whole = replace(task.whole, votes=votes)
+        task = replace(task, classes=classes, whole=whole, kept_rules=rules.kept(classes))
         return set_development_aside(task, self.development)
+
+    def kept(self, classes: Sequence[str]) -> tuple[Pattern, ...]:
+        """For a saved model: the patterns that decide or read only the text, voting by name."""
+        index, kept = self._class_index(classes), []
+        for rule in self.rules:
+            if isinstance(rule, Pattern) and (rule.decides or rule.reads_only_the_text):
+                votes = index.resolve(rule.choice, False)
+                # With several classes a row, a vote against them all has an index beyond them.
+                numbers = [max(vote, ~vote) for vote in votes]
+                names = tuple(classes[n] for n in numbers if n < len(classes)) or tuple(classes)
+                label, against = (names, None) if votes[0] >= 0 else (None, names)
+                kept.append(msgspec.structs.replace(rule, label=label, against=against))
+        return tuple(kept)
 
     def _class_index(self, classes: Sequence[str]) -> ClassIndex:
         return ClassIndex(classes, self.declared_classes, self.groups, self.constants)

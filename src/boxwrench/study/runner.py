@@ -1,11 +1,9 @@
 """Running a study: the shared work once, then whichever jobs have no record yet."""
 
-import platform
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +15,7 @@ from boxwrench.end_models.schedule import drawn_settings
 from boxwrench.errors import warn
 from boxwrench.fitting import Workspace
 from boxwrench.fitting.base import is_thread_safe
+from boxwrench.fitting.evidence import package_versions
 from boxwrench.fitting.own import OwnRecipe
 from boxwrench.io.cache import digest
 from boxwrench.io.parallel import parallel_map
@@ -33,7 +32,6 @@ from boxwrench.study.results import Context, TaskFacts
 from boxwrench.study.settings import StudySettings
 from boxwrench.task import Role, Rows, Task, label_texts
 
-_PACKAGES = ("numpy", "scipy", "polars", "onnxruntime", "tokenizers")
 _READ_CLASS_NAMES = ("auto", "semi_supervised", "class_names")
 
 
@@ -82,7 +80,7 @@ class Study:
             task=self._facts(),
             settings=self.settings,
             data_hash=digest(self._inputs_hash, task.whole.labels, task.classes),
-            versions=_versions(self.settings),
+            versions=package_versions(self.settings.end_model),
             features=features,
             drawn_settings=self._drawn_settings(),
             development_labels=len(task.rows_with(Role.DEVELOPMENT)),
@@ -138,7 +136,8 @@ class Study:
         if has_own_model or job.curve in self._own_recipes:
             return [uuid.uuid4().hex]
         if job.curve in _READ_CLASS_NAMES:
-            return [choice, self.task.classes, self.task.descriptions, self.task.kept_rules]
+            kept = self.task.kept_rules if job.curve == "auto" else None
+            return [choice, self.task.classes, self.task.descriptions, kept]
         return [choice]
 
     @cached_property
@@ -215,9 +214,3 @@ def _first_warnings(records: Sequence[Record]) -> list[str]:
 
 def _hash_rows(rows: Rows) -> str:
     return digest(rows.for_models().frame.rows())
-
-
-def _versions(settings: StudySettings) -> dict[str, str]:
-    neural = ("torch", "transformers") if settings.end_model.name == "transformer" else ()
-    ours = {"boxwrench": __version__, "python": platform.python_version()}
-    return ours | {name: metadata.version(name) for name in (*_PACKAGES, *neural)}

@@ -32,7 +32,7 @@ from boxwrench.kinds.tagging.io.spans import holds_tags
 from boxwrench.kinds.tagging.scoring import entity_f1
 from boxwrench.metrics import Score
 from boxwrench.model.saved import SavedModel
-from boxwrench.task import class_key
+from boxwrench.task import Rows, class_key
 from boxwrench.votes import ABSTAIN, Floats
 
 if TYPE_CHECKING:
@@ -79,6 +79,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         max_steps: int | None = None,
         end_model_options: Mapping[str, Any] | None = None,
         text_column: str | Sequence[str] | None = None,
+        keep_texts: bool = False,
         seed: int = 0,
     ) -> None:
         self.rules = rules
@@ -92,6 +93,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         self.max_steps = max_steps
         self.end_model_options = end_model_options
         self.text_column = text_column
+        self.keep_texts = keep_texts
         self.seed = seed
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -103,8 +105,8 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
 
         if self.rules is _Rules.NOT_SAVED:
             raise BoxwrenchError(
-                "This model learned from rules, which a saved model does not hold. To fit it "
-                "again, give them with set_params(rules=...), or rules=None to do without."
+                "This model learned from rules, which a saved model does not hold in full. To fit "
+                "it again, give them with set_params(rules=...), or rules=None to do without."
             )
         settings = end_model_settings(
             self.end_model, self.encoder, self.metric, self.max_steps, self.end_model_options
@@ -142,6 +144,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             seed=self.seed,
             columns=Columns.named(self.text_column),
             scored=False,
+            keep_texts=self.keep_texts,
         )
         model.card.values = values
         if several:
@@ -162,7 +165,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             raise BoxwrenchError(
                 "A tagger has no class for a whole row. Use predict for its spans."
             )
-        return self._probabilities(X)[:, self._order]
+        return self.model_.probabilities(self._rows(X))[:, self._order]
 
     def predict(self, X: Any) -> Any:
         """Each row's class, its several classes or, from a tagger, its list of spans."""
@@ -170,9 +173,9 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             form = self.model_.card.facts.get("answers", "lists")
             return forms.in_form(self.predict_proba(X), self.classes_.tolist(), form)
         if self._is_tagger():
-            added = self.model_.annotate(*_as_table(X, Columns(self.model_.card.columns.text)))
+            added = self.model_.answers_to(self._rows(X))
             return np.fromiter(added["prediction"].to_list(), dtype=object)
-        best = self._probabilities(X).argmax(axis=1)
+        best = self.model_.probabilities(self._rows(X)).argmax(axis=1)
         return self.classes_[np.argsort(self._order)[best]]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -181,9 +184,8 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             return forms.micro_f1(y, self.predict_proba(X), self.classes_.tolist(), sample_weight)
         if not self._is_tagger():
             return _accuracy(y, self.predict(X), self.classes_, sample_weight)
-        table, columns = _as_table(X, Columns(self.model_.card.columns.text))
-        rows, spans = self.model_.rows_of(table, columns), _spans(y, len(table))
-        probabilities = self.model_.probabilities(rows)
+        rows = self._rows(X)
+        spans, probabilities = _spans(y, len(rows)), self.model_.probabilities(rows)
         return entity_f1(rows, spans, probabilities, self.model_.card.classes, sample_weight)
 
     def _is_tagger(self) -> bool:
@@ -193,9 +195,8 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
     def _gives_sets(self) -> bool:
         return not self._is_tagger() and not supports(self.model_.card.kind, "exclusive classes")
 
-    def _probabilities(self, X: Any) -> Floats:
-        table, columns = _as_table(X, Columns(self.model_.card.columns.text))
-        return self.model_.probabilities(self.model_.rows_of(table, columns))
+    def _rows(self, X: Any) -> Rows:
+        return self.model_.rows_of(*_as_table(X, Columns(self.model_.card.columns.text)))
 
     def save(self, folder: PathLike) -> None:
         """Write a folder for `boxwrench.load_model` and `boxwrench predict`."""
@@ -237,6 +238,7 @@ def load_model(folder: PathLike) -> WeakClassifier:
         max_steps=settings.max_steps,
         end_model_options=settings.options or None,
         text_column=card.columns.text,
+        keep_texts=bool(model.evidence and model.evidence.examples),
         seed=card.seed,
     )
     estimator._adopt(model)

@@ -2,19 +2,36 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
+from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike, guarding
-from boxwrench.io.tables import Columns, TableSource, check_writable
+from boxwrench.io.tables import Columns, TableSource, check_writable, read_table
 from boxwrench.io.tables.streaming import add_columns
 from boxwrench.kinds.tagging.io.conll import table_source
+from boxwrench.model.decisions import Decider
+from boxwrench.model.precision import check_precision, required_threshold
 from boxwrench.model.saved import SavedModel
+from boxwrench.model.trial import try_on
+from boxwrench.workflows.keywords import checking_keywords
 
 if TYPE_CHECKING:
     from boxwrench.workflows.estimator import WeakClassifier
 
 
+class DecisionOptions(TypedDict, total=False):
+    """The columns to add besides `prediction` and `confidence`. `predict` describes them."""
+
+    precision: float | None
+    calibration: TableSource | None
+    novelty: bool
+    top: int | None
+    explain: bool
+
+
+@checking_keywords
 def predict(
     model: "WeakClassifier | PathLike",
     table: TableSource,
@@ -27,20 +44,30 @@ def predict(
     verbatim: bool = False,
     jobs: int = 1,
     cluster: str | None = None,
+    **decisions: Unpack[DecisionOptions],
 ) -> Any:
     """Add `prediction` and `confidence` to a table or frame, with a model or its folder.
 
     Without `out`, returns a frame of the same kind, in the same order and with the same index (a
     Polars frame for a file). With `out`, streams the table to that file and returns counts.
     The text columns are those that the model was trained on, unless `text_column` names others.
+
+    Args:
+        precision: Adds `accepted`. With 90% confidence, at least this share of the accepted rows
+            is right, on texts like the labelled ones.
+        calibration: A table of labelled real traffic, which sets the threshold for `precision` in
+            place of the training labels.
+        novelty: Adds `novelty`, from 0 to 1, higher for a text less like any of the classes.
+        top: Adds so many of the likeliest classes, as `top_1`, `top_1_probability` and so on.
+        explain: Adds `top_words`. A model with rules or texts adds `rules_fired` or `nearest`.
     """
     check_writable(out)
     with guarding(out):
-        saved = SavedModel.load(model) if isinstance(model, str | os.PathLike) else model.model_
+        saved = saved_model(model)
         columns = Columns.named(text_column or saved.card.columns.text, sheet=sheet)
         return add_columns(
             table_source(table, encoding),
-            partial(saved.annotate, columns=columns),
+            partial(make_decider(saved, columns.text, decisions), columns=columns),
             columns=columns,
             out=out,
             prefix=prefix,
@@ -50,3 +77,36 @@ def predict(
             jobs=jobs,
             cluster=cluster,
         )
+
+
+def saved_model(model: "WeakClassifier | PathLike") -> SavedModel:
+    if isinstance(model, str | os.PathLike):
+        return SavedModel.load(model)
+    if not hasattr(model, "model_"):
+        raise BoxwrenchError("A model is a fitted WeakClassifier, or a folder from `train`.")
+    return model.model_
+
+
+def make_decider(model: SavedModel, text: tuple[str, ...], options: DecisionOptions) -> Decider:
+    """`text` names the text columns of any table to calibrate on."""
+    precision, traffic = options.get("precision"), options.get("calibration")
+    decider = Decider(
+        model, options.get("novelty", False), options.get("top"), options.get("explain", False)
+    )
+    if precision is None:
+        if traffic is not None:
+            raise BoxwrenchError("--calibration sets the threshold for --precision. Give that too.")
+        return decider
+    check_precision(precision)
+    if traffic is not None:
+        table = read_table(table_source(traffic, None), None, Columns(text))
+        [trial] = try_on(table, [(model, Columns(text))])
+        judged, source = trial.judged(), table.name
+    elif model.evidence is not None and model.evidence.out_of_fold is not None:
+        judged, source = model.evidence.out_of_fold, "the model"
+    else:
+        raise BoxwrenchError(
+            "--precision needs cross-validated rows, which `fit` and earlier releases do not keep. "
+            "Use `train`, or give labelled traffic with --calibration."
+        )
+    return replace(decider, threshold=required_threshold(judged, precision, source))

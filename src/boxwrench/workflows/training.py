@@ -23,6 +23,7 @@ def train(
     out: PathLike | None = None,
     recipe: Any = "auto",
     label_model: Any = "majority",
+    keep_texts: bool = False,
     seed: int = 0,
     **options: Unpack[FitOptions],
 ) -> WeakClassifier:
@@ -38,6 +39,7 @@ def train(
             on the covered rows and then on the clean labels, as taggers and transformers always do.
             Or your own: see `boxwrench.plugins`.
         label_model: A name, a class or an instance.
+        keep_texts: Keep the labelled texts in the model, so that `explain` can show the nearest.
         end_model: "linear", "transformer", or a scikit-learn classifier.
         encoder: A Hugging Face model or a folder; "none" for n-grams alone.
         metric: What the model is tuned for and scored by. By default the task's own, or accuracy.
@@ -59,9 +61,10 @@ def train(
         seed=seed,
         columns=source.columns,
         scored=True,
+        keep_texts=keep_texts,
     )
     if out is not None:
         saved.save(out)
     model = WeakClassifier(rules, recipe=recipe, label_model=label_model, seed=seed)
     shared = {name: value for name, value in options.items() if name in model.get_params()}
-    return model.set_params(**shared)._adopt(saved)
+    return model.set_params(keep_texts=keep_texts, **shared)._adopt(saved)

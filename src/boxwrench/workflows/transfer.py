@@ -28,7 +28,9 @@ _NATIVE_SHARE = 0.2
 
 def transferred_task(source: Source, load: Load, for_study: bool) -> Task:
     job = _Job(source, load, for_study)
-    return replace(job.run(), name=f"{job.task.name}+{job.transfer.route}")
+    task = job.run()
+    # A saved model reads the other language, where these patterns would not fire.
+    return replace(task, name=f"{job.task.name}+{job.transfer.route}", kept_rules=None)
 
 
 def transferred_rules(source: Source, load: Load) -> RuleSet:
@@ -51,6 +53,11 @@ class _Job:
         self._source: Any = source.data
         self._load, self._for_study = load, for_study
         self._given_rules = None if source.rules is None else load_rules(source.rules)
+        for rule in self._given_rules.rules if self._given_rules else ():
+            if getattr(rule, "decides", False):
+                raise BoxwrenchError(
+                    f"Rule {rule.name!r}: `decides` does not work with --transfer."
+                )
 
     def run(self) -> Task:
         routes = {

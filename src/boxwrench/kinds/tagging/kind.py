@@ -1,6 +1,6 @@
 """Tagging as a kind of task."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from boxwrench.kinds.tagging.rules import SpanRules
 from boxwrench.kinds.tagging.tags import Entities
 from boxwrench.kinds.tagging.tokens import joiners_of
 from boxwrench.metrics import Predictions
-from boxwrench.rules import Pattern, RuleSet
+from boxwrench.rules import RuleSet
 from boxwrench.task import Split, Task
 from boxwrench.votes import Floats, Ints, Votes
 
@@ -31,9 +31,6 @@ class Tagging(SpanPredictor, Kind):
 
     def rules_for(self, task: Task, rules: RuleSet) -> RuleSet:
         return SpanRules.of(rules)
-
-    def kept_rules(self, rules: RuleSet, classes: Sequence[str]) -> tuple[Pattern, ...]:
-        return SpanRules.of(rules).kept(classes)
 
     def make_label_model(self, choice: Any, n_classes: int, seed: int) -> TagModel:
         return make_tag_model(choice, n_classes, seed)

@@ -62,8 +62,7 @@ class SpanRules(RuleSet):
     def apply_to(self, task: Task, *, fixed_classes: bool = False) -> Task:
         if fixed_classes and self.declared_classes is None:
             return replace(self, declared_classes=type_names(task.classes)).apply_to(task)
-        task = super().apply_to(task)
-        return replace(task, kept_rules=self.kept(task.classes))
+        return super().apply_to(task)
 
     def kept(self, classes: Sequence[str]) -> tuple[Pattern, ...]:
         """The patterns that read only the text, as a saved model does, with types by name."""
@@ -107,6 +106,8 @@ def _check(rule: object) -> None:
         return
     if not isinstance(rule, Pattern):
         raise BoxwrenchError("only keywords, regexes and Python functions can mark spans.")
+    if rule.decides:
+        raise BoxwrenchError("`decides` needs classes for whole rows. A tagger weighs every vote.")
     marking = [clause for clause in _own_clauses(rule) if not clause.negated]
     if (
         rule.column != "text"

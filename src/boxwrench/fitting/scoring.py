@@ -1,0 +1,57 @@
+"""The scores that `train` prints, and the out-of-fold answers behind them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from boxwrench import progress
+from boxwrench.bootstrap import score_with_interval
+from boxwrench.fitting.base import Fitted, OutOfFold
+from boxwrench.fitting.labels import Labels
+from boxwrench.fitting.own import OwnRecipe
+from boxwrench.metrics import Score
+from boxwrench.model.saved import WITHOUT_RULES
+from boxwrench.votes import Floats, Ints
+
+Overrule = Callable[[Ints, Floats], Floats]  # what the rules that decide make of some rows
+
+
+def score_model(
+    fitted: Fitted, test: Labels, remark: str, threads: bool, overrule: Overrule
+) -> tuple[list[Score], OutOfFold | None]:
+    """The model's own and then, on the same rows, those of the same recipe without the rules."""
+    workspace, n_folds = fitted.workspace, len(fitted.folds())
+    if not n_folds and not len(test):
+        return [], None
+    compares = fitted.uses_rules and len(np.unique(fitted.labels.values)) > 1
+    compares &= not isinstance(fitted.recipe, OwnRecipe)  # which may well need rules
+    with progress.step("Scoring", 2 * n_folds + 1 if compares else n_folds) as advance:
+        held, tested = (
+            each and OutOfFold(each.labels, overrule(each.labels.rows, each.probabilities))
+            for each in (fitted.out_of_fold(advance, threads), _tested(fitted, test))
+        )
+        scores = list(_scores(fitted, held, tested, remark, ""))
+        if compares:
+            unaided = replace(fitted, workspace=workspace.without_rules())
+            if len(test):  # only the test rows need the fit to all of the labels
+                unaided = fitted.recipe.fit(unaided.workspace, fitted.labels, fitted.seed)
+            advance(1)
+            answers = unaided.out_of_fold(advance, threads), _tested(unaided, test)
+            scores += _scores(unaided, *answers, remark, WITHOUT_RULES)
+    return scores, held
+
+
+def _tested(fitted: Fitted, test: Labels) -> OutOfFold | None:
+    return OutOfFold(test, fitted.predict_proba(test.rows)) if len(test) else None
+
+
+def _scores(
+    fitted: Fitted, held: OutOfFold | None, tested: OutOfFold | None, remark: str, suffix: str
+) -> Iterator[Score]:
+    metric = fitted.workspace.settings.metric
+    if held:
+        method = "held out" if len(fitted.folds()) == 1 else "cross-validated"
+        yield score_with_interval(fitted.outcomes(*held), metric, method + remark + suffix)
+    if tested:
+        yield score_with_interval(fitted.outcomes(*tested), metric, "test" + suffix)

@@ -40,22 +40,30 @@ class LinearClassifier:
     weights: Floats
     bias: Floats
     inverse_temperature: float = 1.0
+    label_noise: float = 0.0  # this much of the probability is spread evenly
 
     def logits(self, inputs: Features) -> Floats:
         # In double precision, so that how rows are batched cannot move a prediction.
         return inputs.times(self.weights.astype(np.float64)) + self.bias
 
     def predict_proba(self, inputs: Features) -> Floats:
-        return softmax(self.inverse_temperature * self.logits(inputs))
+        probabilities = softmax(self.inverse_temperature * self.logits(inputs))
+        return (1 - self.label_noise) * probabilities + self.label_noise / len(self.bias)
 
     def save(self, folder: Path) -> None:
-        path = folder / "linear.npz"
-        np.savez(path, weights=self.weights, bias=self.bias, sharpness=self.inverse_temperature)
+        np.savez(
+            folder / "linear.npz",
+            weights=self.weights,
+            bias=self.bias,
+            sharpness=self.inverse_temperature,
+            label_noise=self.label_noise,
+        )
 
     @classmethod
     def load(cls, folder: Path) -> "LinearClassifier":
         with np.load(folder / "linear.npz", allow_pickle=False) as arrays:
-            return cls(arrays["weights"], arrays["bias"], float(arrays["sharpness"]))
+            noise = float(arrays.get("label_noise", 0))
+            return cls(arrays["weights"], arrays["bias"], float(arrays["sharpness"]), noise)
 
 
 class CleanFit(NamedTuple):

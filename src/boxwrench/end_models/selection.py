@@ -83,7 +83,7 @@ def _f1_over_all_classes(totals: Totals) -> Floats:
 
 def inverse_temperature(logits: Floats, targets: Floats) -> float:
     """The factor on held-out logits that best calibrates them; near 1 when labels are few."""
-    factors = np.geomspace(1 / 4, 8, 31).tolist()
+    factors = np.geomspace(1 / 4, 8, 241).tolist()
     gaps = np.asfortranarray(logits - logits.max(axis=1, keepdims=True), np.float32)
     right = (gaps * targets).sum(dtype=np.float64)
 

@@ -14,6 +14,7 @@ from scipy.optimize import minimize
 from boxwrench.end_models import selection
 from boxwrench.end_models.base import Examples
 from boxwrench.end_models.blocks import fit_blocks, in_blocks
+from boxwrench.end_models.calibration import calibrated
 from boxwrench.end_models.features import Features
 from boxwrench.end_models.linear import FOLDS, CleanFit, LinearClassifier, LinearLearner
 from boxwrench.end_models.softmax import softmax
@@ -125,7 +126,9 @@ class _SelfTraining:
         of_sample, of_held = self._base_logits(first, pool)
         weights = stacking_weights(of_held, self.clean.targets[first.held_rows])
         stacked = np.tensordot(weights.astype(np.float32), np.array(of_sample, np.float32), axes=1)
-        return self._retrain(first.classifier, stacked, of_sample.balance[0])
+        retrained = self._retrain(first.classifier, stacked, of_sample.balance[0])
+        held_out = np.tensordot(weights, np.array(of_held), axes=1)
+        return calibrated(retrained, held_out, self.clean.targets[first.held_rows])
 
     def _base_logits(self, first: CleanFit, pool: Examples | None) -> tuple[BaseLogits, BaseLogits]:
         """For the sample, and for each held-out clean row had its label been unknown."""

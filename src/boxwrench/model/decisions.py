@@ -1,6 +1,6 @@
 """The columns that `predict` and `serve` give, with those that their options add."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from boxwrench import progress
+from boxwrench.end_models.linear import LinearClassifier
 from boxwrench.errors import BoxwrenchError, BoxwrenchWarning, ignoring
 from boxwrench.io.tables import Columns, Table
 from boxwrench.kinds import supports
@@ -85,9 +86,12 @@ class Decider:
 
     def _reasons(self, rows: Rows, inputs: Any, probabilities: Floats) -> list[pl.Series]:
         model, texts = self.model, pl.List(pl.String)
+        asked = model
+        if isinstance(model.classifier, LinearClassifier):  # its cap on confidence hides effects
+            asked = replace(model, classifier=replace(model.classifier, label_noise=0))
         # Each row is encoded anew, and a list of single words is no sample of a language.
         with progress.listening(None), ignoring(BoxwrenchWarning):
-            words = top_words(rows, model.predictor.chosen(probabilities), model.unruled)
+            words = top_words(rows, model.predictor.chosen(probabilities), asked.unruled)
         reasons = [pl.Series("top_words", words, texts)]
         if model.rules is not None:
             reasons.append(pl.Series("rules_fired", model.rules.fired(rows), texts))

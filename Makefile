@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+EXAMPLE := src/boxwrench/benchmark/example
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt
 
 # Compiling every module of torch and transformers takes minutes. Python compiles the few in use, once.
@@ -7,8 +8,13 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint
 
-demo: .venv/.core
+demo: .venv/.core | runs/inbox
 	$(BIN)/boxwrench crossover example --out runs/example
+	@printf '\nTo label these messages and write rules in your browser, run:\n\n    $(BIN)/boxwrench open runs/inbox\n'
+
+# The example's texts and rules, without its labels. It is made once, as it will hold yours.
+runs/inbox: | .venv/.core
+	@$(BIN)/python -c 'import boxwrench, polars; boxwrench.init(polars.read_csv("$(EXAMPLE)/messages.csv", columns=["text"]), rules="$(EXAMPLE)/rules.toml", out="$@")'
 
 # One thread a test process: more would only fight over the cores.
 test: lint

@@ -1,4 +1,5 @@
 import tomllib
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -85,7 +86,7 @@ def test_any_keywords_come_back_as_they_were(tmp_path_factory, versions):
     file = RulesFile(tmp_path_factory.mktemp("rules") / "rules.toml")
     rules = [{"label": "a", "contains": words} for words in versions[:3]]
     file.add(rules[0])
-    for old, new in zip(rules, rules[1:], strict=False):
+    for old, new in pairwise(rules):
         file.replace(old, new)
         assert tomllib.loads(file.path.read_text()) == {"rule": [new]}
 

@@ -17,6 +17,7 @@ from boxwrench.cli.export import export
 from boxwrench.cli.init import init
 from boxwrench.cli.label import label
 from boxwrench.cli.next import next_rows
+from boxwrench.cli.open import open_workbench
 from boxwrench.cli.predict import predict
 from boxwrench.cli.report import report
 from boxwrench.cli.reproduce import reproduce
@@ -60,6 +61,7 @@ app.command()(saturation)
 app.command()(report)
 app.command()(reproduce)
 app.command()(init)
+app.command("open")(open_workbench)
 app.command("next")(next_rows)
 app.command()(add)
 app.command()(status)

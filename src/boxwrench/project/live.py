@@ -50,13 +50,13 @@ class Live:
                 f"The project's table, {path}, is missing. Put it back, or give its new path in "
                 f"{self.folder / 'boxwrench.toml'}."
             )
-        return self.keep("texts", _stamp(path), lambda: Texts.read(path, self.settings))
+        return self.keep("texts", stamp(path), lambda: Texts.read(path, self.settings))
 
     def rules(self) -> RuleSet:
         if self.given_rules is not None:
             return self.given_rules
         path = self.folder / self.settings.rules
-        return self.keep("rules", _stamp(path), lambda: tasks.read_rules(path))
+        return self.keep("rules", stamp(path), lambda: tasks.read_rules(path))
 
     def as_source(self) -> Source:
         """The table and the rules, without the labels."""
@@ -68,7 +68,7 @@ class Live:
         return self.keep("now", parts, lambda: Snapshot(self, *parts))
 
 
-def _stamp(path: Path) -> object:
+def stamp(path: Path) -> object:
     files = sorted(path.rglob("*")) if path.is_dir() else [path] if path.exists() else []
     return [(each.st_ino, each.st_size, each.st_mtime_ns) for each in map(Path.stat, files)]
 

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,8 @@ from boxwrench.io.files import PathLike, atomic_file
 from boxwrench.rules.patterns import Pattern
 from boxwrench.rules.sources import read_text
 from boxwrench.rules.toml_file import parse_rule, parse_rules, parse_toml
-from boxwrench.rules.writing import comment, entry
+from boxwrench.rules.writing import entry
+from boxwrench.task import class_key
 
 Table = Mapping[str, Any]
 
@@ -34,10 +35,11 @@ class RulesFile:
 
     A rule is a dict with the keys of its table. Each change starts from what is on disk now, and
     names the rule as it was last read, so it fails where it would overwrite another's change.
+    If the file lists its classes, one of `classes` joins that list when a rule first names it.
     """
 
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+    def __init__(self, path: PathLike, classes: Collection[str] = ()) -> None:
+        self.path, self._classes = Path(path), classes
         if self.path.suffix.lower() != ".toml":
             raise BoxwrenchError(f"Only TOML rules can be edited, and {self.path.name} is not.")
 
@@ -48,10 +50,10 @@ class RulesFile:
             names = parse_rules(text, self.path.parent).names
         return dict(zip(names, parse_toml(text).get("rule", []), strict=True))
 
-    def add(self, rule: Table, note: str = "") -> None:
-        """Put the rule after the last one, under the comment `note`."""
+    def add(self, rule: Table) -> None:
+        """Put the rule after the last one."""
         as_pattern(rule)
-        lines = comment(note) + "[[rule]]\n" + "".join(entry(*pair) for pair in rule.items())
+        lines = "[[rule]]\n" + "".join(entry(*pair) for pair in rule.items())
 
         def change(blocks: list[str]) -> None:
             rules = [_rule_in(block) for block in blocks]
@@ -62,6 +64,7 @@ class RulesFile:
             body, after = _split(blocks[last]) if last < len(blocks) - 1 else (blocks[last], "")
             gap = "\n" if body and not body.endswith("\n\n") else ""
             blocks[last] = body + gap + lines + after
+            blocks[0] = self._declaring(blocks[0], rule)
 
         self._edit(change)
 
@@ -73,6 +76,7 @@ class RulesFile:
             place = self._find(old, blocks)
             body, after = _split(blocks[place])
             blocks[place] = _rewritten(body, old, new) + after
+            blocks[0] = self._declaring(blocks[0], new)
 
         self._edit(change)
 
@@ -88,6 +92,14 @@ class RulesFile:
 
     def _read(self) -> str:
         return read_text(self.path, keep_line_ends=True) if self.path.exists() else ""
+
+    def _declaring(self, header: str, rule: Table) -> str:
+        document: Any = tomlkit.parse(header)
+        name, declared = rule.get("label", rule.get("against")), document.get("classes")
+        is_known = isinstance(name, str) and name in self._classes and isinstance(declared, list)
+        if is_known and class_key(str(name)) not in (class_key(str(each)) for each in declared):
+            declared.append(name)
+        return tomlkit.dumps(document)
 
     def _find(self, old: Table, blocks: list[str]) -> int:
         for place, block in enumerate(blocks):

@@ -11,10 +11,13 @@ from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike
 from boxwrench.io.tables import TableSource
 from boxwrench.io.tables.cells import without_mixed
-from boxwrench.project import adding, changes, exporting, tasks
+from boxwrench.project import adding, changes, corpus, exporting, search, tasks
 from boxwrench.project.live import Live
+from boxwrench.project.preview import Preview, try_rule
 from boxwrench.project.records import Added, Drawn, Label, Row, Status
 from boxwrench.rules import RuleSet
+from boxwrench.rules.editing import Table
+from boxwrench.rules.toml_file import convert
 from boxwrench.task import Task
 
 if TYPE_CHECKING:
@@ -189,6 +192,32 @@ class Project:
         from boxwrench.project.drawing import predictions
 
         return predictions(self.live.now())
+
+    def search(self, text: str = "", **filters: Any) -> pl.DataFrame:
+        """`id`, `text`, `label` and `rules` of the texts found. No random row is among them.
+
+        Args:
+            text: Words that must all occur, with any phrase in double quotes.
+            by: Take `text` as "words", as a "regex", or for its "meaning", the nearest first.
+            label: Only rows labelled with this class.
+            labelled: Only rows with a label or, if false, without.
+            prediction: Only rows that the model gives this class.
+            rule: Only rows on which the rule of this name votes.
+            votes: Only rows where rules are in "conflict", or where "none" votes.
+            ids: Only these rows.
+        """
+        query, now = convert({"text": text, **filters}, search.Query), self.live.now()
+        predictions = None if query.prediction is None else self.predictions()
+        seen = corpus.Corpus(now, corpus.cast(now), predictions)
+        return search.as_frame(seen, search.find(seen, query).rows)
+
+    def preview(self, rule: Table, replacing: str | None = None) -> Preview:
+        """What a rule would do, given as a dict with the keys of a rules file. Nothing is saved.
+
+        `replacing` names a rule that it would take the place of.
+        """
+        now = self.live.now()
+        return try_rule(corpus.Corpus(now, corpus.cast(now)), rule, replacing).preview
 
     def task(self) -> Task:
         """Random labels are `valid`, and the others are `development` rows."""

@@ -37,6 +37,9 @@ def crossover(
     ] = "valid",
     seeds: Annotated[int, Option(metavar="N", help="Draws of the clean labels.")] = 5,
     margin: Annotated[float, Option(metavar="X", help="The lead that counts as caught up.")] = 0.01,
+    active: Annotated[
+        bool, Option("--active", help="Add curves in which labels are chosen, as in a project.")
+    ] = False,
     oracle: Annotated[
         bool, Option("--oracle", help="Also train on all gold training labels.")
     ] = False,
@@ -91,6 +94,7 @@ def crossover(
         seeds=seeds,
         margin=margin,
         oracle=oracle,
+        active=active,
         recipe=recipe,
         label_model=label_model,
         write_rows=write_rows,

@@ -47,6 +47,8 @@ def print_results(results: "Results", page: Path) -> None:
     say(f"{results.task.name}: test {METRIC_NAMES[results.metric]}, mean ± std of {seeds}")
     if worth := results.worth:
         table("The model that `train` saves", study_tables.worth_table(results, worth))
+    if active := results.active_worth:
+        table("The same, where labels are chosen", study_tables.worth_table(results, active))
     table("The paper's comparison", study_tables.curve_table(results))
     say(
         "Weak learns from the rules, and CFT then from the clean labels too.\n"

@@ -1,8 +1,12 @@
-"""Which rows to label next: a share at random, and the rest where they would teach most."""
+"""Which rows to label next: a share at random, and the rest where they would teach most.
+
+The constants were chosen on rows set aside from training data.
+"""
 
 import heapq
-from collections.abc import Callable
-from math import floor
+from collections.abc import Callable, Iterator
+from itertools import islice
+from math import ceil, floor
 
 import numpy as np
 
@@ -10,12 +14,17 @@ from boxwrench.fitting.base import Fitted
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.registry import make_recipe, resolve_recipe
 from boxwrench.fitting.workspace import Workspace
+from boxwrench.metrics import ratio
+from boxwrench.task import indicator
 from boxwrench.votes import Floats, Ints, Mask
 
 RANDOM_SHARE = 0.2
 
 _MOST_CANDIDATES = 20_000
-_SHORTLIST = 10
+_SHORTLIST = 2_500
+_MOST_KNOWN = 5_000
+_LEAST_DOUBT = 0.05
+_SHARE_FOR_UNSEEN = 0.2
 
 
 def fit_if_taught(workspace: Workspace, labels: Labels, seed: int) -> Fitted | None:
@@ -52,35 +61,92 @@ def choose_rows(
     workspace: Workspace, fitted: Fitted | None, taken: Ints, free: Ints, size: int
 ) -> Ints:
     """`size` of the `free` rows, which come in random order. `taken` are labelled, or will be."""
-    encoded = workspace.encoded
-    if (sample := encoded.pool_sample) is None:
+    if workspace.encoded.pool_sample is None:  # a handful of rows
         return free[:size]
     # Of a large table only a sample is encoded, and choosing must not encode the rest.
-    is_ready = encoded.places[free] >= 0
+    is_ready = workspace.encoded.places[free] >= 0
     n_ready = min(int(is_ready.sum()), _MOST_CANDIDATES)
     rows = free[np.argsort(~is_ready, kind="stable")[: max(n_ready, 2 * size)]]
-    weights: Floats = np.ones(len(rows))
-    shortlist = np.arange(min(len(rows), max(2000, 2 * size)))
-    if fitted is not None and len(fitted.labels):
-        margins = workspace.kind.margin(fitted.predict_proba(rows))
-        shortlist = np.argsort(margins, kind="stable")[: _SHORTLIST * size]
-        weights = 1 - margins
-    points, known = (sample.graph.place(encoded.take(each)) for each in (rows[shortlist], taken))
-    return rows[shortlist[_covering(points, weights[shortlist], known, size)]]
+    model = fitted if fitted is not None and len(fitted.labels) else None
+    probabilities = None if model is None else model.predict_proba(rows)
+    picked = rows[:0]
+    if model is not None and probabilities is not None:
+        picked = rows[_of_unseen_classes(model, probabilities)[: ceil(_SHARE_FOR_UNSEEN * size)]]
+    while (lacking := size - len(picked)) > 0:
+        left = ~np.isin(rows, picked)
+        own = None if probabilities is None else probabilities[left]
+        known = np.append(taken, picked)
+        more = _standing_for_others(workspace, model, known, rows[left], own)
+        picked = np.append(picked, list(islice(more, min(lacking, _SHORTLIST // 4))))
+    return picked
 
 
-def _covering(points: Floats, weights: Floats, known: Floats, size: int) -> Ints:
-    """Greedily, the points that bring the most weight nearer to a labelled one."""
-    similar = points @ points.T
-    nearest = (points @ known.T).max(axis=1, initial=0)
-    heap = [(-np.inf, place) for place in range(len(points))]
-    picked: list[int] = []
-    while len(picked) < size:
+def _of_unseen_classes(fitted: Fitted, probabilities: Floats) -> Ints:
+    """For each class with no label, the surest row that its name or its rules lead to."""
+    unseen = ~indicator(fitted.labels.values, probabilities.shape[1]).any(axis=0)
+    found = (probabilities * fitted.workspace.kind.chosen(probabilities))[:, unseen]
+    surest = found.max(axis=0)
+    best = found.argmax(axis=0)[np.argsort(-surest, kind="stable")][: np.count_nonzero(surest)]
+    return np.array(list(dict.fromkeys(best)), dtype=np.int64)
+
+
+def _standing_for_others(
+    workspace: Workspace,
+    fitted: Fitted | None,
+    known: Ints,
+    rows: Ints,
+    probabilities: Floats | None,
+) -> Iterator[int]:
+    """Rows that are like many uncertain rows, which no known row is like.
+
+    Two rows are alike if both their texts and their likely classes are. So a row that is near a
+    labelled one, but seems to be of another class, still wants a label. With no model every row
+    is as uncertain as the next, and the rows spread out.
+    """
+    encoded, weights = workspace.encoded, np.ones(len(rows), dtype=np.float32)
+    assert encoded.pool_sample is not None
+    if probabilities is not None:
+        weights = np.maximum(1 - workspace.kind.margin(probabilities), _LEAST_DOUBT).astype(
+            np.float32
+        )
+    # The first rows are random ones, among which a class may hide that no one has thought of.
+    priority = np.where(np.arange(len(rows)) < _SHORTLIST // 5, np.inf, weights)
+    places = np.argsort(-priority, kind="stable")[:_SHORTLIST]
+    known = known[np.argsort(encoded.ranks[known], kind="stable")][:_MOST_KNOWN]
+    own, others = (
+        encoded.pool_sample.graph.place(encoded.take(each)) for each in (rows[places], known)
+    )
+    alike = np.maximum(own @ np.vstack([own, others]).T, 0) ** 2
+    if fitted is not None and probabilities is not None:
+        leanings = np.vstack([probabilities[places], _given_or_predicted(fitted, known)])
+        roots = np.sqrt(ratio(leanings, leanings.sum(axis=1, keepdims=True))).astype(np.float32)
+        alike *= roots[: len(own)] @ roots.T  # the Bhattacharyya coefficient
+    nearest = alike[:, len(own) :].max(axis=1, initial=0)
+    for place in _facility_location(alike[:, : len(own)], weights[places], nearest):
+        yield rows[places[place]]
+
+
+def _given_or_predicted(fitted: Fitted, rows: Ints) -> Floats:
+    probabilities, labels = fitted.predict_proba(rows), fitted.labels
+    _, at, of_labels = np.intersect1d(rows, labels.rows, return_indices=True)
+    given = indicator(labels.values[of_labels], probabilities.shape[1])
+    has_class = given.any(axis=1)
+    probabilities[at[has_class]] = given[has_class]
+    return probabilities
+
+
+def _facility_location(alike: Floats, weights: Floats, nearest: Floats) -> Iterator[int]:
+    """Each point in turn that most raises the weighted likeness of all to their nearest pick.
+
+    A gain can only fall, so few need working out again (Minoux 1978).
+    """
+    gains = np.maximum(alike - nearest, 0) @ weights
+    heap = sorted(zip((-gains).tolist(), range(len(gains)), strict=True))
+    while heap:
         _, place = heapq.heappop(heap)
-        gain = float(weights @ np.maximum(similar[place] - nearest, 0))
+        gain = float(np.maximum(alike[place] - nearest, 0) @ weights)
         if heap and gain < -heap[0][0]:
             heapq.heappush(heap, (-gain, place))
         else:
-            picked.append(place)
-            nearest = np.maximum(nearest, similar[place])
-    return np.array(picked)
+            nearest = np.maximum(nearest, alike[place])
+            yield place

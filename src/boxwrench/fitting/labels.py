@@ -64,6 +64,9 @@ class Labels:
         values = self.values[ranges(starts, stops)]
         return Labels(self.rows[wanted], values, self.origins[wanted], offsets)
 
+    def marked(self, origin: Origin) -> "Labels":
+        return replace(self, origins=np.full(len(self), origin))
+
     @property
     def random(self) -> "Labels":
         """Those that may judge a model."""

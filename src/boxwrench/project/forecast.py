@@ -7,18 +7,20 @@ no label to measure. The constants were fitted to simulated projects on other da
 that benchmarks/projects.py checks them on.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from boxwrench.bootstrap import score_with_interval
-from boxwrench.fitting.base import Fitted, OutOfFold
+from boxwrench.fitting.base import Fitted
 from boxwrench.fitting.labels import Labels
 from boxwrench.folds import assign_folds
+from boxwrench.io.threads import thread_map
 from boxwrench.metrics import Outcomes
 from boxwrench.project.records import Estimate, Forecast, Point
 from boxwrench.task import Origin
-from boxwrench.votes import Floats, Ints
+from boxwrench.votes import Ints
 
 STEPS = (100, 500)
 FEWEST_LABELS = 40
@@ -32,42 +34,41 @@ _SPREAD = 0.7  # of the gain, as a share of itself
 _LUCK = 0.04  # of one fit beside the next, times the root of the share that changed
 
 
-class Past(NamedTuple):
-    """`changed` is the share of answers that differ from those of a model with half the labels."""
+class Earlier(NamedTuple):
+    """Two models of a project's first labels. Each has half of the random rows held out."""
 
-    points: list[Point]
-    changed: float | None
+    size: int
+    models: list[Fitted]
+    held: list[Labels]
+
+    def point(self) -> Point:
+        parts = [m.predict_proba(held.rows) for m, held in zip(self.models, self.held, strict=True)]
+        outcomes = self.models[0].outcomes(self.held[0] + self.held[1], np.concatenate(parts))
+        score = score_with_interval(outcomes, self.models[0].workspace.settings.metric, "")
+        return Point(self.size, score.value, score.low, score.high)
+
+    def changed(self, fitted: Fitted, rows: Ints) -> float:
+        """One less the score that these models would have, were `fitted` always right."""
+        chosen, metric = fitted.workspace.kind.chosen, fitted.workspace.settings.metric
+        now = chosen(fitted.predict_proba(rows))
+        outcomes = (Outcomes.of_sets(now, chosen(each.predict_proba(rows))) for each in self.models)
+        return 1 - float(np.mean([each.score(metric) for each in outcomes]))
 
 
-def look_back(fitted: Fitted, in_order: Labels, unlabelled: Ints) -> Past:
-    """Models of the first labels. Each random row is scored by one that had not learned from it."""
-    workspace, points, changes = fitted.workspace, [], []
+def look_back(fitted: Fitted, in_order: Labels) -> Iterator[Earlier]:
+    """With half of the labels, then a quarter, then an eighth."""
+    workspace, seed = fitted.workspace, fitted.seed
     groups = workspace.encoded.groups[in_order.rows]
     random = np.flatnonzero(in_order.origins == Origin.RANDOM)
-    sides = assign_folds(groups[random], 2, seed=fitted.seed)
+    sides = assign_folds(groups[random], 2, seed=seed)
     halves = [random[sides == side] for side in (0, 1)]
     others = [np.flatnonzero(~np.isin(groups, groups[held])) for held in halves]
     half = min(len(in_order) // 2, *map(len, others))
-    for size in (half >> step for step in reversed(range(_HALVINGS))):
-        if size < _FEWEST_TO_FIT:
-            continue
-        parts = []
-        for held, rest in zip(halves, others, strict=True):
-            earlier = fitted.recipe.fit(workspace, in_order.take(rest[:size]), fitted.seed)
-            parts.append(earlier.predict_proba(in_order.rows[held]))
-            if size == half and len(unlabelled):
-                changes.append(_changed(fitted, earlier.predict_proba(unlabelled), unlabelled))
-        held_out = OutOfFold(in_order.take(np.concatenate(halves)), np.concatenate(parts))
-        score = score_with_interval(fitted.outcomes(*held_out), workspace.settings.metric, "")
-        points.append(Point(size, score.value, score.low, score.high))
-    return Past(points, float(np.mean(changes)) if changes else None)
-
-
-def _changed(fitted: Fitted, earlier: Floats, rows: Ints) -> float:
-    """One less the earlier model's score, were the present one right."""
-    chosen = fitted.workspace.kind.chosen
-    outcomes = Outcomes.of_sets(chosen(fitted.predict_proba(rows)), chosen(earlier))
-    return 1 - outcomes.score(fitted.workspace.settings.metric)
+    for size in (half >> step for step in range(_HALVINGS)):
+        if size >= _FEWEST_TO_FIT:
+            first = [in_order.take(rest[:size]) for rest in others]
+            models = thread_map(lambda labels: fitted.recipe.fit(workspace, labels, seed), first)
+            yield Earlier(size, list(models), [in_order.take(held) for held in halves])
 
 
 def forecast(score: Estimate, changed: float, labels: int, left: int) -> list[Forecast]:

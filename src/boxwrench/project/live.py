@@ -1,11 +1,12 @@
 """A project kept in memory, which redoes only what a new label, rule or table depends on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import msgspec
 import polars as pl
 
 from boxwrench.errors import BoxwrenchError
@@ -14,7 +15,7 @@ from boxwrench.loading.source import Source
 from boxwrench.project import tasks
 from boxwrench.project.ledger import Ledger
 from boxwrench.project.records import Label
-from boxwrench.project.settings import STORE_FILE, Settings, read_settings
+from boxwrench.project.settings import SETTINGS_FILE, STORE_FILE, Settings, read_settings
 from boxwrench.project.spans import tagged_task
 from boxwrench.project.store import Store
 from boxwrench.project.texts import Texts
@@ -32,10 +33,15 @@ class Live:
     """`given_rules` replace the project's own."""
 
     def __init__(self, folder: Path, given_rules: RuleSet | None = None) -> None:
-        self.folder, self.settings = folder, read_settings(folder)
+        self.folder = folder
         self.store = Store(folder / STORE_FILE)
         self.given_rules = given_rules
         self._kept: dict[str, tuple[object, Any]] = {}
+
+    @property
+    def settings(self) -> Settings:
+        saved = stamp(self.folder / SETTINGS_FILE)
+        return self.keep("settings", saved, lambda: read_settings(self.folder))
 
     def keep(self, name: str, key: object, make: Callable[[], T]) -> T:
         """The latest value of this name, which is made anew when its key changes."""
@@ -44,13 +50,16 @@ class Live:
         return kept[1]
 
     def texts(self) -> Texts:
-        path = self.folder / self.settings.table
+        settings = self.settings
+        path = self.folder / settings.table
         if not path.exists():
             raise BoxwrenchError(
                 f"The project's table, {path}, is missing. Put it back, or give its new path in "
-                f"{self.folder / 'boxwrench.toml'}."
+                f"{self.folder / SETTINGS_FILE}."
             )
-        return self.keep("texts", stamp(path), lambda: Texts.read(path, self.settings))
+        key = stamp(path), msgspec.structs.replace(settings, seed=0)
+        read = self.keep("table", key, lambda: Texts.read(path, settings))
+        return self.keep("texts", (read, settings), lambda: replace(read, seed=settings.seed))
 
     def rules(self) -> RuleSet:
         if self.given_rules is not None:
@@ -64,7 +73,7 @@ class Live:
         return Source(self.folder / settings.table, rules, settings.columns, settings.encoding)
 
     def now(self) -> "Snapshot":
-        parts = self.store.read(), self.texts(), self.rules()
+        parts = self.settings, self.store.read(), self.texts(), self.rules()
         return self.keep("now", parts, lambda: Snapshot(self, *parts))
 
 
@@ -78,13 +87,10 @@ class Snapshot:
     """The labels, the table and the rules at one moment, and what follows from them."""
 
     live: Live
+    settings: Settings
     ledger: Ledger
     texts: Texts
     rules: RuleSet
-
-    @property
-    def settings(self) -> Settings:
-        return self.live.settings
 
     @cached_property
     def _places(self) -> tuple[dict[str, int], tuple[str, ...]]:
@@ -115,7 +121,9 @@ class Snapshot:
             lost = [self.ledger.labels[each] for each in gone]
             return tasks.unlabelled_task(self.texts, tested, lost, classes, self.settings), tested
 
-        return self.live.keep("unlabelled", (self.texts, classes, self.ledger.renamed, gone), make)
+        return self.live.keep(
+            "unlabelled", (self.texts.table, classes, self.ledger.renamed, gone), make
+        )
 
     @cached_property
     def _voted(self) -> Task:
@@ -151,5 +159,5 @@ class Snapshot:
     def model(self) -> "Model":
         from boxwrench.project.model import Model
 
-        task, key = self.task, (self.workspace, self.labels, self.rules)
+        task, key = self.task, (self.workspace, self.labels, self.rules, self.settings)
         return self.live.keep("model", key, lambda: Model.of(task, key[0], self.settings.seed))

@@ -1,7 +1,10 @@
 """Where a project stands. Every score comes from the random rows alone."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +16,11 @@ from boxwrench.kinds import kind_named, supports
 from boxwrench.metrics import Outcomes, Predictions, wilson_interval
 from boxwrench.project import suspects
 from boxwrench.project.advice import advise
-from boxwrench.project.forecast import forecast, look_back
+from boxwrench.project.forecast import Earlier, forecast, look_back
 from boxwrench.project.ledger import Ledger
 from boxwrench.project.live import Snapshot
 from boxwrench.project.model import Model
-from boxwrench.project.records import ClassStatus, Estimate, Gain, Point, Status
+from boxwrench.project.records import ClassStatus, Estimate, Forecast, Gain, Point, Status
 from boxwrench.task import Role
 from boxwrench.votes import Ints
 
@@ -52,18 +55,36 @@ def rows_left(now: Snapshot) -> int:
     return now.texts.distinct.height - len(done)
 
 
-def _add_scores(found: Status, now: Snapshot) -> Outcomes | None:
+class Outlook(NamedTuple):
+    """`earlier` fits its further models only when they are asked for."""
+
+    score: Estimate
+    forecast: list[Forecast]
+    earlier: Iterator[Earlier]
+
+
+def outlook(now: Snapshot) -> Outlook | None:
+    """The score and the forecast, unless the random rows are too few."""
     model = now.model
     if (fitted := model.fitted) is None or (held := model.on_random) is None:
         return None
-    outcomes = fitted.outcomes(*held)
-    score = score_with_interval(outcomes, found.metric, "")
-    found.score = Estimate(score.value, score.low, score.high, score.rows)
+    scored = score_with_interval(fitted.outcomes(*held), now.task.metric, "")
+    score, ahead = Estimate(scored.value, scored.low, scored.high, scored.rows), []
+    earlier = look_back(fitted, model.labels.take(_in_order(now, model)))
+    halved, rows = list(islice(earlier, 1)), _unlabelled(now)
+    if halved and rows.size and supports(now.task.kind, "sheets"):
+        ahead = forecast(score, halved[0].changed(fitted, rows), len(model.labels), rows_left(now))
+    return Outlook(score, ahead, chain(halved, earlier))
+
+
+def _add_scores(found: Status, now: Snapshot) -> Outcomes | None:
+    fitted, held = now.model.fitted, now.model.on_random
+    if fitted is None or held is None or (seen := outlook(now)) is None:
+        return None
+    found.score, found.forecast, outcomes = seen.score, seen.forecast, fitted.outcomes(*held)
     found.rules = _gain_from_rules(fitted, held, outcomes)
-    past = look_back(fitted, model.labels.take(_in_order(now, model)), _unlabelled(now))
-    found.history = [*past.points, Point(found.labels, score.value, score.low, score.high)]
-    if past.changed is not None and supports(now.task.kind, "sheets"):
-        found.forecast = forecast(found.score, past.changed, found.labels, rows_left(now))
+    latest = Point(found.labels, seen.score.value, seen.score.low, seen.score.high)
+    found.history = [latest, *(each.point() for each in seen.earlier)][::-1]
     return outcomes
 
 

@@ -83,6 +83,12 @@ def draw_worth(results: Results, worth: Worth) -> Drawing:
         ]
         _draw_differences(below, gains)
         title = "What the rules add"
+        if worth is results.active_worth:
+            title += " where labels are chosen"
+            at_random = results.curves["semi_supervised"]
+            _plot(
+                axes, at_random, "Without rules, random labels", color="#777777", marker="x", ls=":"
+            )
         if read := worth.development_labels:
             title += f"\nBoth curves also train on the {read:,} that were read to write the rules"
         return _finish_panels(figure, results, title, "Gain in points\n(95% interval)")

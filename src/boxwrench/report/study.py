@@ -22,6 +22,8 @@ REPORT_FILES = (
     "curves.png",
     "worth.svg",
     "worth.png",
+    "active.svg",
+    "active.png",
     "methods.csv",
     "methods.tex",
 )
@@ -45,6 +47,8 @@ def write_report(results: Results, folder: Path) -> None:
     drawings = {"curves": draw_study(results)}
     if worth:
         drawings["worth"] = draw_worth(results, worth)
+    if active := results.active_worth:
+        drawings["active"] = draw_worth(results, active)
     page = render(
         "study.html.j2",
         results=results,
@@ -52,6 +56,7 @@ def write_report(results: Results, folder: Path) -> None:
         drawings=drawings,
         metric=METRIC_NAMES[results.metric],
         worth=tables.worth_table(results, worth) if worth else None,
+        active=tables.worth_table(results, active) if active else None,
         curves=tables.curve_table(results),
         meanings={CURVE_NAMES[name]: _MEANINGS[name] for name in tables.paper_curves(results)},
         methods=methods,

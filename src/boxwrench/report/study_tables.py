@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from boxwrench.study.plan import ACTIVE
 from boxwrench.study.results import Gain, Lead, Results, Worth
 from boxwrench.study.verdict import CURVE_NAMES, PAPER_CURVES, REFERENCE_NAMES, unit_of
 
@@ -31,7 +32,7 @@ def paper_curves(results: Results) -> list[str]:
     """The paper's three, and any other of ours that is not shown as the rules' worth."""
     fair = (results.worth.curve, results.worth.opponent) if results.worth else ()
     ours = [name for name in results.curves if name in CURVE_NAMES]
-    return [name for name in ours if name in PAPER_CURVES or name not in fair]
+    return [name for name in ours if name in PAPER_CURVES or name not in (*fair, *ACTIVE)]
 
 
 def curve_table(results: Results) -> list[list[str]]:

@@ -10,7 +10,7 @@ from boxwrench.folds import content_ranks, text_groups
 from boxwrench.kinds import supports
 from boxwrench.study.budgets import budget_sizes, draw_order, first_of_each_class
 from boxwrench.study.jobs import Allowance
-from boxwrench.study.plan import Job, Outline, require_gold
+from boxwrench.study.plan import ACTIVE, Job, Outline, require_gold
 from boxwrench.study.settings import StudySettings
 from boxwrench.task import UNKNOWN, Role, Task
 from boxwrench.votes import Ints
@@ -60,12 +60,25 @@ class Draws:
             order = draw_order(valid, self.gold, "train", job.seed)
             budgets = [Labels.of(task, order[:size]) for size in job.sizes]
             return Allowance(budgets, nothing, stop_on=Labels.of(task, valid))
+        if job.curve in ACTIVE:
+            return Allowance([self._answers(job)], Labels.development(task), stop_on=nothing)
         budgets = [Labels.of(task, self._budget(size, job.seed, job.fold)) for size in job.sizes]
         if job.curve == "llm_labels":
             answered = [budget.rows[self.llm_labels[budget.rows] != UNKNOWN] for budget in budgets]
             budgets = [Labels.of_classes(rows, self.llm_labels[rows]) for rows in answered]
         development = Labels.development(task) if job.uses_development else nothing
         return Allowance(budgets, development, stop_on=nothing)
+
+    @cached_property
+    def choosable(self) -> Ints:
+        """The gold training rows, or none if they are too few to choose every budget from."""
+        rows = self.gold[~self._task.has(Role.DEVELOPMENT)[self.gold]]
+        return rows if len(rows) >= max(self.outline.sizes) else rows[:0]
+
+    def _answers(self, job: Job) -> Labels:
+        if not self.choosable.size:
+            return Labels.of(self._task, self._order(job.seed, job.fold))
+        return Labels.of(self._task, draw_order(self.gold[:0], self.choosable, "train", job.seed))
 
     def _budget(self, size: int, seed: int, fold: int) -> Ints:
         order = self._order(seed, fold)

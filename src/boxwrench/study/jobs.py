@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from boxwrench.fitting import Fitted, Labels, Recipe, Workspace
@@ -10,13 +11,17 @@ from boxwrench.fitting.paper import Cft, Oracle, Supervised
 from boxwrench.fitting.registry import make_recipe
 from boxwrench.io.cache import digest
 from boxwrench.metrics import Predictions
-from boxwrench.study.plan import Job
+from boxwrench.study.active import label_actively
+from boxwrench.study.plan import ACTIVE, Job
 from boxwrench.study.records import Record, Run
 from boxwrench.votes import Ints
 
 
 class Allowance(NamedTuple):
-    """Every label that a job gets: a budget for each of its sizes, and what its curve may add."""
+    """Every label that a job gets: a budget for each of its sizes, and what its curve may add.
+
+    A job that chooses its rows has one budget: all that it may ask for.
+    """
 
     budgets: list[Labels]
     development: Labels
@@ -74,6 +79,11 @@ def _workspace_of(job: Job, shared: Shared) -> Workspace:
 
 def _fits(shared: Shared, job: Job, allowance: Allowance) -> Iterator[tuple[str, int, Fitted]]:
     workspace = _workspace_of(job, shared)
+    if job.curve in ACTIVE:
+        [answers], start = allowance.budgets, allowance.development
+        chosen = label_actively(workspace, answers, start, job.sizes, job.seed)
+        yield from zip(repeat(job.curve), job.sizes, chosen, strict=False)
+        return
     recipes: dict[str, Recipe] = {
         "supervised": Supervised(),
         "supervised_equal_cost": Supervised(),

@@ -7,10 +7,13 @@ import msgspec
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.fitting.registry import resolve_recipe
+from boxwrench.kinds import supports
 from boxwrench.study.settings import StudySettings
 
+# With rules and without, where labels are chosen as in a project.
+ACTIVE = ("auto_active", "semi_supervised_active")
 # These train on the development rows too, as `train` does. The paper's curves get the budget alone.
-WITH_DEVELOPMENT = ("auto", "semi_supervised", "cft_equal_cost", "supervised_equal_cost")
+WITH_DEVELOPMENT = ("auto", "semi_supervised", "cft_equal_cost", "supervised_equal_cost", *ACTIVE)
 _OUR_CURVES = (
     *WITH_DEVELOPMENT,
     "supervised",
@@ -98,6 +101,14 @@ def _jobs_of_draw(
             yield job("supervised_equal_cost", [size])
         if has_auto:
             yield job("semi_supervised", [size])
+    if settings.active:
+        if not (has_auto and supports(outline.kind, "sheets")) or settings.per_class:
+            raise BoxwrenchError(
+                "--active needs the auto recipe, the linear end model, classes for whole rows, "
+                "and no --per-class."
+            )
+        yield job("semi_supervised_active", outline.sizes)
+        yield from (job("auto_active", outline.sizes, model) for model in uses_labels)
     for model, apart in uses_labels.items():
         for sizes in [[size] for size in outline.sizes] if apart else [outline.sizes]:
             yield job("weak", sizes, model, equal_cost)

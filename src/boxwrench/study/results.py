@@ -121,6 +121,7 @@ class Context(msgspec.Struct, kw_only=True):
     drawn_settings: list[dict[str, Any]] = []  # with --search, each seed's
     development_labels: int = 0
     development_curves: list[str] = []  # those that train on the development rows too
+    chosen_from_pool: bool = False  # with --active: from gold training rows, and not validation
     budget_units: dict[int, dict[str, int]] = {}
     references: dict[str, Reference] = {}
     warnings: list[str] = []
@@ -134,6 +135,7 @@ class Results(Context, kw_only=True):
     metric: str
     curves: dict[str, list[Point]]
     worth: Worth | None = None
+    active_worth: Worth | None = None  # the same, where labels are chosen
     crossover: Crossover
     weak_worth: Crossover
     crossover_equal_cost: Crossover | None = None

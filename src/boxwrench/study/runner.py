@@ -26,13 +26,13 @@ from boxwrench.study import checks
 from boxwrench.study.budgets import seed_overlaps
 from boxwrench.study.draws import Draws
 from boxwrench.study.jobs import Shared, run_job
-from boxwrench.study.plan import WITH_DEVELOPMENT, Job, plan_jobs
+from boxwrench.study.plan import ACTIVE, WITH_DEVELOPMENT, Job, plan_jobs
 from boxwrench.study.records import Manifest, Record, RecordFolder
 from boxwrench.study.results import Context, TaskFacts
 from boxwrench.study.settings import StudySettings
 from boxwrench.task import Role, Rows, Task, label_texts
 
-_READ_CLASS_NAMES = ("auto", "semi_supervised", "class_names")
+_READ_CLASS_NAMES = ("auto", "semi_supervised", "class_names", *ACTIVE)
 
 
 class Study:
@@ -69,6 +69,11 @@ class Study:
             self.draws.outline.sizes, self._facts(), self.settings.budgets_from
         )
         warnings = list(checks.weaknesses(task, self.settings, features, overlaps))
+        if self.settings.active and not self.draws.choosable.size:
+            warnings.append(
+                "The pool has too few labels for --active, which so chooses only among the rows "
+                "that the random budgets come from. A project would have more to choose from."
+            )
         for message in warnings:
             warn(message)
         records = self.run_jobs(self.jobs, folder, jobs, cluster)
@@ -83,6 +88,7 @@ class Study:
             versions=package_versions(self.settings.end_model),
             features=features,
             drawn_settings=self._drawn_settings(),
+            chosen_from_pool=self.settings.active and bool(self.draws.choosable.size),
             development_labels=len(task.rows_with(Role.DEVELOPMENT)),
             development_curves=[name for name in WITH_DEVELOPMENT if name in curves],
             budget_units=self._budget_units(),

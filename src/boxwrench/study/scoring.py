@@ -11,6 +11,7 @@ from boxwrench.kinds import predictor_named
 from boxwrench.metrics import Outcomes, Predictions, f1_by_class
 from boxwrench.study.budgets import seed_overlaps
 from boxwrench.study.crossover import estimate_crossover, paired_leads
+from boxwrench.study.plan import ACTIVE
 from boxwrench.study.records import Manifest, Record, Run
 from boxwrench.study.results import (
     AutoResults,
@@ -63,7 +64,9 @@ class Scoreboard:
 
     def sampling(self, curve: str, budgets: Sequence[int]) -> Sampling:
         context = self.context
-        overlaps = seed_overlaps(budgets, context.task, context.settings.budgets_from)
+        from_pool = curve in ACTIVE and context.chosen_from_pool
+        source = "train" if from_pool else context.settings.budgets_from
+        overlaps = seed_overlaps(budgets, context.task, source)
         besides = context.development_labels if curve in context.development_curves else 0
         return Sampling(budgets, overlaps, besides)
 
@@ -119,9 +122,9 @@ class _Comparisons:
         samplings = [self._board.sampling(name, self._budgets) for name in names]
         return dict(zip(names, resample(curves, samplings, metric), strict=True))
 
-    def worth(self) -> Worth | None:
+    def worth(self, pair: tuple[str, str] | None) -> Worth | None:
         context = self._board.context
-        if not (pair := _fair_pair(context)):
+        if not pair:
             return None
         curve, opponent = pair
         worth = Worth(
@@ -214,7 +217,8 @@ def score_study(manifest: Manifest, records: Sequence[Record]) -> Results:
         **shared,
         metric=context.settings.metric,
         curves=main.curves,
-        worth=compared.worth(),
+        worth=compared.worth(_fair_pair(context)),
+        active_worth=compared.worth(ACTIVE if context.settings.active else None),
         crossover=main.crossover,
         weak_worth=compared.crossover("supervised", "weak", margin=0),
         variants={name: each.variant() for name, each in further.items()},

@@ -22,6 +22,7 @@ class StudySettings(msgspec.Struct, frozen=True, kw_only=True):
     seeds: int = 5
     margin: float = DEFAULT_MARGIN
     oracle: bool = False
+    active: bool = False
     llm_labels: bool = False
     recipe: str = "paper"  # what stored settings without one mean
     own_recipes: tuple[str, ...] = ()  # each is the name of its curve

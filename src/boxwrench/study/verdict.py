@@ -20,6 +20,8 @@ CURVE_NAMES = {
     "cft_equal_cost": "CFT, equal cost",
     "auto": "Auto",
     "semi_supervised": "Semi-supervised",
+    "auto_active": "Auto, chosen labels",
+    "semi_supervised_active": "Semi-supervised, chosen labels",
     "llm_labels": "Supervised by the chat model",
 }
 REFERENCE_NAMES = {
@@ -51,7 +53,15 @@ def summary(results: Results) -> list[str]:
     paper = crossover_line(results.crossover, results)
     if results.worth is None:
         return [paper, NO_FAIR_OPPONENT]
-    return [*verdict(results, results.worth), paper]
+    chosen = [_when_chosen(results, results.active_worth)] if results.active_worth else []
+    return [*verdict(results, results.worth), *chosen, paper]
+
+
+def _when_chosen(results: Results, worth: Worth) -> str:
+    said = _at_budget(worth.points[-1], results, leads=False)
+    return f"Where labels are chosen as in a project, {said[0].lower()}{said[1:]}".replace(
+        " they ", " the rules ", 1
+    )
 
 
 def verdict(results: Results, worth: Worth) -> list[str]:

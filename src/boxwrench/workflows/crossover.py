@@ -49,6 +49,7 @@ def crossover(
     seeds: int = 5,
     margin: float = DEFAULT_MARGIN,
     oracle: bool = False,
+    active: bool = False,
     recipe: Any = "auto",
     label_model: Any = "majority",
     write_rows: PathLike | None = None,
@@ -75,6 +76,7 @@ def crossover(
         budgets_from: "valid"; "both", which goes on into gold training rows; or "train".
         margin: The lead that counts as caught up.
         oracle: Also train on all gold training labels.
+        active: Add curves in which labels are chosen as in a project, with the rules and without.
         recipe: "auto" runs what `train` does, with the rules and without, beside the paper's
             three curves. "paper" runs only those three, and so gives no `worth`. A recipe of
             your own adds its curve: see `boxwrench.plugins`. Give several as for `label_model`.
@@ -110,6 +112,7 @@ def crossover(
         seeds=seeds,
         margin=margin,
         oracle=oracle,
+        active=active,
         llm_labels=llm_labels,
         recipe=ours,
         own_recipes=(*own_recipes, *map(elsewhere.curve_name, files)),

@@ -9,7 +9,7 @@ from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.kinds.multi_label.learner import SigmoidLearner
 
-_ROWS_TO_STANDARDISE = 2_000
+_FEWEST_TO_STANDARDISE, _MOST_TO_STANDARDISE = 100, 2_000
 
 
 class OneVsRest(Recipe):
@@ -22,12 +22,14 @@ class OneVsRest(Recipe):
         if names is not None:
             # The pool alone, if it will do, so that every budget and fold has the same start.
             rows = workspace.pool
-            if len(rows) < 100:
+            if len(rows) < _FEWEST_TO_STANDARDISE:
                 rows = np.append(rows, workspace.arranged(labels).rows)
-            sample = workspace.encoded.take(rows[:_ROWS_TO_STANDARDISE])
+            sample = workspace.encoded.take(rows[:_MOST_TO_STANDARDISE]) if len(rows) else names
             classifier = learner.fit_names(names, sample)
         if workspace.has_rules:
-            label_model, pool, warnings = workspace.weakly_label(labels, seed)
+            label_model, pool, warnings = workspace.weakly_label(
+                labels, seed, workspace.reading.rows
+            )
             classifier = learner.fit_votes(pool, classifier)
         if len(labels):
             classifier = learner.fit_clean(workspace.examples(labels), seed, start=classifier)

@@ -9,25 +9,26 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from boxwrench.end_models.base import EndModelSettings, Examples
 from boxwrench.end_models.features import Features, TextFeaturizer
 from boxwrench.io.cache import digest
+from boxwrench.io.threads import Memo, one_blas_thread
 from boxwrench.kinds.multi_label import thresholds
-from boxwrench.kinds.multi_label.sigmoid import fit_sigmoid, sigmoid
+from boxwrench.kinds.multi_label.sigmoid import fit_sigmoid, logit, sigmoid
 from boxwrench.task import Rows
 from boxwrench.votes import Floats, Ints
 
 _NGRAM_WEIGHT = 3.0  # one word often decides one class, and is little of a text's embedding
 _BIAS_WEIGHT = 0.3
-_NAME_SPREADS = (0.4, 0.7)  # of the logits from a name's embedding, and from its n-grams
+_NAME_SPREADS = (0.8, 0.8)  # of the logits from a name's embedding, and from its n-grams
 _CLASSES_A_ROW = 1.5  # where no label tells
 
-_WEAK_PENALTY = 1.0
+_WEAK_NGRAM_WEIGHT = 50.0  # most rules are keywords, which the model must be able to match
+_WEAK_PENALTY = 0.2  # at 5,000 rows
 _SILENT_WEIGHT = 0.3
-_SILENT_SHARE = 0.5
-_WEAK_STEPS = 20
+_SILENT_SHARE = 0.25
+_WEAK_STEPS = 30
 
 _KEPT = 0.8
 _PENALTIES = (0.05, 0.5)  # at 200 rows
@@ -74,7 +75,7 @@ class SigmoidLearner:
     def __init__(self, settings: EndModelSettings, n_classes: int) -> None:
         self.settings, self.n_classes = settings, n_classes
         # Seeds, budgets and folds that share soft labels share the latest weak fit, by its hash.
-        self._weak_fit: dict[str, SigmoidClassifier] = {}
+        self._weak_fits = Memo(2)
 
     def fit_featurizer(self, rows: Rows) -> TextFeaturizer:
         return TextFeaturizer.fit(rows, self.settings.encoder)
@@ -84,18 +85,22 @@ class SigmoidLearner:
 
     def fit_names(self, names: Features, sample: Features) -> SigmoidClassifier:
         """A row's likeness to each class's name, standardised on a sample of the rows."""
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread:
             weights = names.transposed_times(np.eye(self.n_classes, dtype=np.float32))
-            # What all names share, such as the wording of their descriptions, tells none apart.
-            weights -= weights.sum(axis=1, keepdims=True) / (self.n_classes + 2)
             embedded = np.arange(len(weights)) < names.dense.shape[1]
+            # What many names share, such as the wording of their descriptions, tells none apart.
+            weights[~embedded] /= (
+                np.maximum((weights[~embedded] > 0).sum(1, keepdims=True), 1) ** 0.5
+            )
+            weights -= weights.sum(axis=1, keepdims=True) / (self.n_classes + 2)
             for block, spread in zip((embedded, ~embedded), _NAME_SPREADS, strict=True):
+                weights[block] /= np.linalg.norm(weights[block], axis=0) + 0.01
                 likeness = sample.times(weights * block[:, None])
                 weights[block] *= spread / max(np.sqrt(likeness.var(axis=0).mean()), 0.01)
             logits = sample.times(weights)
         centres = logits.mean(axis=0)
         cut = np.quantile(logits - centres, 1 - self._usual_share)
-        return SigmoidClassifier.untuned(weights, _logit(0.2) - cut - centres)
+        return SigmoidClassifier.untuned(weights, logit(0.2) - cut - centres)
 
     @property
     def _usual_share(self) -> float:
@@ -103,32 +108,30 @@ class SigmoidLearner:
 
     def _blank(self, inputs: Features, share: float) -> SigmoidClassifier:
         weights = np.zeros((inputs.width, self.n_classes), dtype=np.float32)
-        return SigmoidClassifier.untuned(weights, np.full(self.n_classes, _logit(share)))
+        return SigmoidClassifier.untuned(weights, np.full(self.n_classes, logit(share)))
 
     def fit_votes(self, pool: Examples, start: SigmoidClassifier | None) -> SigmoidClassifier:
         """Where no rule speaks of a class, a row counts for little, and `start` gives its label."""
         start = start or self._blank(pool.inputs, self._usual_share)
         key = digest(pool.inputs.digest(), pool.targets, start.weights, start.bias)
-        if (known := self._weak_fit.get(key)) is not None:
-            return known
+        return self._weak_fits.get(key, lambda: self._fit_votes(pool, start))
+
+    def _fit_votes(self, pool: Examples, start: SigmoidClassifier) -> SigmoidClassifier:
         silent, steps = np.isnan(pool.targets), self.settings.max_steps or _WEAK_STEPS
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread:
             offsets = start.logits(pool.inputs).astype(np.float32)
             # The rules have found a part of their class, so less of it is left among the others.
             left = np.where((pool.targets > 0.5).any(axis=0), _SILENT_SHARE, 1).astype(np.float32)
             coefficients = fit_sigmoid(
-                _kernel(pool.inputs, pool.inputs),
+                _kernel(pool.inputs, pool.inputs, _WEAK_NGRAM_WEIGHT),
                 np.where(silent, left * sigmoid(offsets), pool.targets),
                 np.where(silent, np.float32(_SILENT_WEIGHT), np.float32(1)),
                 _WEAK_PENALTY * (len(silent) / 5_000) ** 0.5,
                 offsets,
                 steps,
             )
-            weights, bias = _weights(pool.inputs, coefficients)
-        self._weak_fit = {
-            key: SigmoidClassifier.untuned(start.weights + weights, start.bias + bias)
-        }
-        return self._weak_fit[key]
+            weights, bias = _weights(pool.inputs, coefficients, _WEAK_NGRAM_WEIGHT)
+        return SigmoidClassifier.untuned(start.weights + weights, start.bias + bias)
 
     def fit_weak(
         self, pool: Examples, budgets: Sequence[Examples], seed: int
@@ -145,23 +148,42 @@ class SigmoidLearner:
     def fit_clean(
         self, clean: Examples, seed: int, start: SigmoidClassifier | None = None
     ) -> SigmoidClassifier:
-        """Out-of-fold logits choose the penalty, weigh `start`, and set the thresholds."""
+        """A class that no label has stays as `start` has it, since the labels would erase it."""
         share = (clean.targets.sum() + 0.5) / (clean.targets.size + 1)
-        start = start or self._blank(clean.inputs, share)
-        with threadpool_limits(1, "blas"):
+        taught = self._fit_labels(clean, start or self._blank(clean.inputs, share), share)
+        if start is None or (is_taught := clean.targets.any(axis=0)).all():
+            return taught
+        # The labels do show that it is rare, so it may be given to only a few of their rows.
+        with one_blas_thread:
+            ranked = np.sort(start.logits(clean.inputs), axis=0)[::-1]
+        allowed = 2 + len(ranked) // 200
+        highest = ranked[allowed] if allowed < len(ranked) else -np.inf
+        lowered = start.bias - np.maximum(highest - logit(start.thresholds), 0)
+        return SigmoidClassifier(
+            np.where(is_taught, taught.weights, start.weights),
+            np.where(is_taught, taught.bias, lowered),
+            np.where(is_taught, taught.thresholds, start.thresholds),
+        )
+
+    def _fit_labels(
+        self, clean: Examples, start: SigmoidClassifier, share: float
+    ) -> SigmoidClassifier:
+        """Out-of-fold logits choose the penalty, weigh `start`, and set the thresholds."""
+        with one_blas_thread:
             given = _KEPT * start.logits(clean.inputs)
-            lift = _logit(share) - _logit(float(sigmoid(given).mean()))
+            lift = float(logit(share) - logit(sigmoid(given).mean()))
             problem = _CleanProblem(clean, given + lift, self.settings.max_steps or _CLEAN_STEPS)
             scored, tried = problem.scored, []
             # Centred, so that a factor on it does not also move every class's share.
             centre = float(given.mean())
             for penalty in np.multiply(_PENALTIES, (len(given) / 200) ** 0.5).tolist():
-                parts = [problem.cross_validate(penalty), given[scored] - centre]
-                parts[1:] = [parts[1], np.full_like(parts[1], centre + lift)]
+                gained = problem.cross_validate(penalty)
+                parts = [gained, given[scored] - centre, np.full_like(gained, centre + lift)]
                 factors, loss = thresholds.stacking_weights(parts, clean.targets[scored])
                 tried.append((loss, penalty, factors, np.tensordot(factors[:-1], parts, 1)))
             _, penalty, factors, logits = min(tried, key=lambda trial: trial[0])
-            weights, bias = _weights(clean.inputs, problem.fit(np.arange(len(given)), penalty))
+            coefficients = problem.fit(np.arange(len(given)), penalty)
+            weights, bias = _weights(clean.inputs, coefficients, _NGRAM_WEIGHT)
         learned, kept, level, shift = factors.tolist()
         return SigmoidClassifier(
             learned * weights + kept * _KEPT * start.weights,
@@ -170,20 +192,18 @@ class SigmoidLearner:
         )
 
 
-def _logit(share: float) -> float:
-    return float(np.log((share + 1e-9) / (1 - share + 1e-9)))
-
-
-def _weights(inputs: Features, coefficients: Floats) -> tuple[Floats, Floats]:
+def _weights(inputs: Features, coefficients: Floats, ngram_weight: float) -> tuple[Floats, Floats]:
     """The weights and the bias that these coefficients of the rows stand for."""
     weights = inputs.transposed_times(coefficients)
-    weights[inputs.dense.shape[1] :] *= _NGRAM_WEIGHT
+    weights[inputs.dense.shape[1] :] *= ngram_weight
     return weights, _BIAS_WEIGHT * coefficients.sum(axis=0)
 
 
-def _kernel(source: Features, destination: Features) -> Callable[[Floats], Floats]:
+def _kernel(
+    source: Features, destination: Features, ngram_weight: float
+) -> Callable[[Floats], Floats]:
     def logits(coefficients: Floats) -> Floats:
-        weights, bias = _weights(source, coefficients)
+        weights, bias = _weights(source, coefficients, ngram_weight)
         return destination.times(weights) + bias
 
     return logits
@@ -206,14 +226,12 @@ class _CleanProblem:
         if self._similarities is not None:
             return self._similarities[np.ix_(onto, rows)].__matmul__
         source = self._inputs.take(rows)
-        return _kernel(source, source if onto is rows else self._inputs.take(onto))
+        destination = source if onto is rows else self._inputs.take(onto)
+        return _kernel(source, destination, _NGRAM_WEIGHT)
 
     def fit(self, rows: Ints, penalty: float) -> Floats:
-        kernel, targets, offsets = (
-            self._kernel(rows, rows),
-            self._targets[rows],
-            self._offsets[rows],
-        )
+        kernel, targets = self._kernel(rows, rows), self._targets[rows]
+        offsets = self._offsets[rows]
         return fit_sigmoid(kernel, targets, np.ones_like(targets), penalty, offsets, self._steps)
 
     def cross_validate(self, penalty: float) -> Floats:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from boxwrench.metrics import ratio
 from boxwrench.votes import Floats
@@ -13,6 +14,10 @@ _LINE_STEPS = 3
 
 def sigmoid(logits: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.5 * logits)  # several times faster than SciPy's `expit`
+
+
+def logit(chances: ArrayLike) -> Floats:
+    return np.log(np.add(chances, 1e-9) / np.subtract(1 + 1e-9, chances, dtype=np.float64))
 
 
 def fit_sigmoid(

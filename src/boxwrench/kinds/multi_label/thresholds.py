@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from boxwrench.kinds.multi_label.sigmoid import sigmoid
+from boxwrench.kinds.multi_label.sigmoid import logit, sigmoid
 from boxwrench.metrics import METRICS, Totals, f1_by_class
 from boxwrench.votes import Floats
 
@@ -45,7 +45,7 @@ def thresholds(logits: Floats, targets: Floats, metric: str, by_class: bool = Tr
     hits, predicted = np.array([((c * targets).sum(0), c.sum(0)) for c in chosen]).swapaxes(0, 1)
     totals = Totals(hits, predicted, np.broadcast_to(gold, hits.shape))
     scores = METRICS[metric](totals)
-    usual = np.log(USUAL_THRESHOLD / (1 - USUAL_THRESHOLD))
+    usual = logit(USUAL_THRESHOLD)
     common = _towards(usual, _CUTS[scores.argmax()], gold.sum(), _HALF_TRUSTED[metric])
     # A class raises micro-F1 by those predictions that are right more often than half of it.
     worth = hits - scores.max() / 2 * predicted if metric == "micro_f1" else f1_by_class(totals)

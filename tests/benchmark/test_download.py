@@ -174,7 +174,7 @@ def test_the_checksums_are_those_of_the_published_files(data):
         data / corpus.folder / name: checksum
         for corpus in CATALOG.corpora.values()
         for name, checksum in corpus.files.items()
-        if checksum
+        if checksum and not corpus.table
     }
     assert len(pinned) >= 6
     assert {path: sha256(path.read_bytes()) for path in pinned} == pinned

@@ -16,11 +16,13 @@ _CHUNK_BYTES = 1 << 16
 
 
 def locate(corpus: Corpus) -> Path:
-    """The folder that holds all of the corpus's files."""
+    """The folder that holds all of the corpus's files, or the user's one table in their place."""
     if corpus.packaged:
         return FOLDER / corpus.folder
     if (own := own_copy(corpus.folder)) and _holds(own, corpus):
         return own
+    if table := _own_table(corpus):
+        return table
     if corpus.url is None:
         why = "is no longer public" if corpus.licence == "withdrawn" else "needs a licence"
         raise BoxwrenchError(f"This dataset {why}. {_where_to_put(corpus)}")
@@ -37,7 +39,13 @@ def locate(corpus: Corpus) -> Path:
 def is_at_hand(corpus: Corpus) -> bool:
     """Whether `locate` would find the files without a download."""
     folders = filter(None, [own_copy(corpus.folder), _cached_folder(corpus)])
-    return corpus.packaged or any(_holds(folder, corpus) for folder in folders)
+    is_held = any(_holds(folder, corpus) for folder in folders)
+    return corpus.packaged or is_held or _own_table(corpus) is not None
+
+
+def _own_table(corpus: Corpus) -> Path | None:
+    table = own_copy(corpus.table) if corpus.table else None
+    return table if table and table.is_file() else None
 
 
 def _holds(folder: Path, corpus: Corpus) -> bool:
@@ -93,13 +101,13 @@ class _Progress:
 def _download(corpus: Corpus, name: str, sha256: str, folder: Path) -> None:
     import pooch
 
-    url, logger = corpus.url_of(name), pooch.get_logger()
+    url, path, logger = corpus.url_of(name), folder / name, pooch.get_logger()
     with ExitStack() as stack:
         stack.callback(logger.setLevel, logger.level)
         logger.setLevel("WARNING")
         downloader = pooch.HTTPDownloader(_Progress(name, stack), chunk_size=_CHUNK_BYTES)
         try:
-            pooch.retrieve(url, sha256 or None, name, folder, downloader=downloader)
+            pooch.retrieve(url, sha256 or None, path.name, path.parent, downloader=downloader)
         except OSError as error:
             raise BoxwrenchError(
                 f"Cannot download {url}: {_cause(error)}. {_where_to_put(corpus)}"

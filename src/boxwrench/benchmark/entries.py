@@ -40,6 +40,7 @@ class Corpus(_Data, frozen=True):
     locales: tuple[str, ...] = ()
     fields: dict[str, str] = {}
     validation: Validation | None = None
+    table: str | None = None
 
     def url_of(self, file: str) -> str:
         return f"{self.url}/{file}".format(revision=self.revision)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from boxwrench.benchmark import multi_label
 from boxwrench.benchmark.entries import Corpus
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.wrench import SPLITS, read_wrench
@@ -69,4 +70,6 @@ READERS: dict[str, Callable[[Corpus, Path], Task]] = {
     "wrench": _wrench,
     "records": _records,
     "wrench-tagging": lambda corpus, folder: read_wrench_tagging(folder),
+    "nlupp": multi_label.read_nlupp,
+    "goemotions": multi_label.read_goemotions,
 }

@@ -14,7 +14,8 @@ import polars as pl
 import boxwrench
 
 PATIENCE = 300  # seconds, and only spent when something is wrong
-MESSAGES = pl.read_csv(files("boxwrench.benchmark") / "example" / "messages.csv")
+EXAMPLE = files("boxwrench.benchmark") / "example"
+MESSAGES = pl.read_csv(EXAMPLE / "messages.csv")
 
 
 def make_project(folder, table, rules="", **options):

@@ -1,13 +1,20 @@
 """Search and previews, on a project that is small enough to count on paper."""
 
+from dataclasses import replace
+
+import numpy as np
 import polars as pl
 import pytest
 from scipy.stats import binomtest
-from workbench import make_project
+from workbench import EXAMPLE, MESSAGES, make_project
 
 from boxwrench import BoxwrenchError
 from boxwrench.project.records import Row
+from boxwrench.rules import Pattern, load_rules
 from boxwrench.rules.editing import RulesFile
+from boxwrench.rules.excerpts import places_matched
+from boxwrench.rules.matching import MatchCache
+from boxwrench.task import Rows
 
 CHOSEN = {
     "Refund my fee": "money",
@@ -124,3 +131,25 @@ def test_a_rule_for_a_new_class_extends_the_list_in_the_file(tmp_path):
     assert project.preview(rule).matches == 1
     RulesFile(project.rules_path, project.classes()).add(rule)
     assert project.search(rule="greeting: hello")["text"].to_list() == ["hello"]
+
+
+def test_marks_lie_on_the_words_as_they_were_written():
+    texts = ["", "The ﬁrst  FEE", "coffee", "Straße: fee™, first\nfee", "ﬁrst fee"]
+    rule = Pattern(label="x", words=("first fee", "strasse"), regex="fe+")
+    marked = zip(texts, places_matched([rule], texts), strict=True)
+    assert [[text[a:b] for a, b in places] for text, places in marked] == [
+        [],
+        ["ﬁrst  FEE"],
+        ["fee"],
+        ["Straße", "fee"],
+        ["ﬁrst fee"],
+    ]
+
+
+def test_cached_matches_give_the_votes_of_a_fresh_run():
+    rows = Rows.from_texts(MESSAGES["text"].to_list())
+    every, cache = load_rules(EXAMPLE / "rules.toml"), MatchCache(rows)
+    for some in (every.rules[5:9], every.rules, every.rules[::-2], ()):
+        rules = replace(every, rules=some)
+        votes, classes = rules.apply_cached(cache, every.class_names)
+        assert np.array_equal(votes.to_dense(), rules.apply(rows, classes).to_dense())

@@ -12,12 +12,14 @@ import polars as pl
 from scipy import sparse
 
 from boxwrench.kinds import supports
+from boxwrench.kinds.multi_label.rules import SetRules
 from boxwrench.project import tasks
 from boxwrench.project.live import Snapshot
 from boxwrench.project.records import Label
 from boxwrench.project.texts import Texts
 from boxwrench.rules import Pattern, RuleSet
 from boxwrench.rules.analysis.statistics import Firings
+from boxwrench.rules.matching import MatchCache
 from boxwrench.rules.ruleset import Rule
 from boxwrench.task import NONE, Rows, class_key
 from boxwrench.votes import Ints, Mask, Votes
@@ -28,10 +30,12 @@ class Distinct(NamedTuple):
 
     ids: pl.Series
     rows: Rows
+    matches: MatchCache
 
     @classmethod
     def of(cls, texts: Texts) -> "Distinct":
-        return cls(texts.ids[texts.order[::-1]], texts.rows.take(texts.order[::-1]))
+        rows = texts.rows.take(texts.order[::-1])
+        return cls(texts.ids[texts.order[::-1]], rows, MatchCache(rows))
 
 
 def distinct(now: Snapshot) -> Distinct:
@@ -48,22 +52,24 @@ class Cast:
     @classmethod
     def of(cls, now: Snapshot, rules: RuleSet, *more: Rule) -> "Cast":
         """The `more` rules may vote for any of the project's classes, declared or not."""
-        rules = tasks.following(rules, now.ledger)
-        own = tasks.classes_of(now.ledger, now.rules, now.settings.multi_label)
-        classes = tuple(dict.fromkeys([*own, NONE]))
+        rules, several = tasks.following(rules, now.ledger), now.settings.multi_label
+        classes = tuple(tasks.classes_of(now.ledger, now.rules, several))
+        if not several and NONE not in classes:
+            classes += (NONE,)
         if declared := rules.declared_classes:
             keys = set(map(class_key, declared))
             declared += tuple(name for name in classes if class_key(name) not in keys)
         rules = replace(rules, default=None, group_vote="spread", declared_classes=declared)
+        rules = SetRules.of(rules) if several else rules
         rules = replace(rules, rules=(*rules.rules, *more))
-        votes, classes = rules.apply_open(distinct(now).rows, classes)
+        votes, classes = rules.apply_cached(distinct(now).matches, classes)
         return cls(votes.as_cast, classes)
 
     @classmethod
     def of_task(cls, now: Snapshot) -> "Cast":
         """From the votes that a fit uses, where running the rules twice would be slow."""
         votes = now.task.whole.votes.without_default().take(now.texts.order[::-1])
-        return cls(votes.as_cast, tuple(dict.fromkeys([*now.task.classes, NONE])))
+        return cls(votes.as_cast, now.task.classes)
 
     @cached_property
     def firings(self) -> Firings:
@@ -96,7 +102,7 @@ class Cast:
             )
             for some in (votes.labels >= 0, votes.labels < 0)
         )
-        if not exclusive:
+        if not exclusive or not self.classes:
             return in_favour.multiply(opposed).sum(axis=1) > 0
         voters = np.bincount(self.firings.rows[~self.is_against], minlength=n_rows)
         unopposed = in_favour - in_favour.multiply(opposed > 0)
@@ -135,6 +141,11 @@ class Corpus:
     @property
     def exclusive(self) -> bool:
         return supports(self.now.settings.kind, "exclusive classes")
+
+    def matching(self, rule: Pattern) -> Mask:
+        """The visible rows on which the rule fires."""
+        fired, _ = distinct(self.now).matches.fire([rule])
+        return self.visible & (np.bincount(fired, minlength=len(self.ids)) > 0)
 
     def among(self, ids: list[str]) -> Mask:
         return self.ids.is_in(pl.Series(ids, dtype=pl.String).implode()).to_numpy()

@@ -46,17 +46,17 @@ def try_rule(corpus: Corpus, table: Table, replacing: str | None = None) -> Tria
     has_vote = "label" in table or "against" in table
     rule = as_pattern(table if has_vote else {**table, "label": NONE})
     alone = replace(corpus.now.rules, rules=(), default=None)
-    own = Cast.of(corpus.now, alone, rule)
-    matches, others = own.matches(0) & corpus.visible, corpus.cast
+    own = Cast.of(corpus.now, alone, rule) if has_vote else None
+    matches, others = corpus.matching(rule), corpus.cast
     is_other = np.array([name != replacing for name in others.votes.rule_names], dtype=bool)
     shared = matches[others.firings.rows] & is_other[others.firings.rules]
     preview = Preview(
         rows=int(corpus.visible.sum()),
         matches=int(matches.sum()),
-        new=int(matches.sum()) - len(np.unique(others.firings.rows[shared])),
+        new=int(matches.sum() - np.count_nonzero(np.bincount(others.firings.rows[shared]))),
     )
     wrong = np.zeros_like(matches)
-    if has_vote and matches.any():
+    if own is not None and own.votes.rows.size:
         judged, right = corpus.judge(own)
         wrong[own.firings.rows[judged & ~right]] = True
         n_judged, n_right = int(judged.sum()), int(right.sum())

@@ -13,8 +13,7 @@ from boxwrench.project.corpus import Corpus
 from boxwrench.project.meaning import similarities
 from boxwrench.project.preview import Trial
 from boxwrench.rules import Pattern
-from boxwrench.rules.excerpts import excerpt, places_matched
-from boxwrench.rules.matching import Matcher
+from boxwrench.rules.excerpts import Place, excerpt, places_matched
 from boxwrench.rules.patterns import MAX_KEYWORD_LENGTH, Conditions
 from boxwrench.rules.views import shown_texts
 from boxwrench.task import JOINER, NONE, class_key
@@ -63,7 +62,7 @@ def find(corpus: Corpus, query: Query, trial: Trial | None = None) -> Found:
     """With a rule on trial, only its matches are found, and its mistakes come first."""
     kept, marked = corpus.visible & _filtered(corpus, query), []
     if pattern := _as_pattern(query):
-        kept &= np.bincount(Matcher([pattern]).fire(corpus.rows)[0], minlength=len(kept)) > 0
+        kept &= corpus.matching(pattern)
         marked.append(pattern)
     named = (rule for rule in corpus.now.rules.rules if rule.name == query.rule)
     marked += [rule for rule in named if isinstance(rule, Pattern)]
@@ -112,7 +111,7 @@ def _filtered(corpus: Corpus, query: Query) -> Mask:
 
 
 def _spelled(corpus: Corpus, name: str) -> str:
-    known = [*(own for own, _ in corpus.now.ledger.classes.values()), *corpus.cast.classes]
+    known = [*(own for own, _ in corpus.now.ledger.classes.values()), *corpus.cast.classes, NONE]
     for own in known:
         if class_key(own) == class_key(name):
             return own
@@ -132,20 +131,18 @@ def as_frame(corpus: Corpus, rows: Ints) -> pl.DataFrame:
 
 def as_hits(corpus: Corpus, found: Found, limit: int) -> list[Hit]:
     rows, hits = found.rows[:limit], []
-    for row, text in zip(rows.tolist(), shown(corpus, rows), strict=True):
+    texts = shown_texts(corpus.rows.take(rows), MOST_SHOWN)
+    marks = places_matched(found.marked, texts)
+    for row, text, places in zip(rows.tolist(), texts, marks, strict=True):
         label, guess = corpus.labels.get(row), corpus.predicted.row(row, named=True)
         known = (label.names if label else None, guess["prediction"], guess["confidence"])
-        pieces, rules = _pieces(text, found.marked), corpus.cast.rules_on(row)
+        pieces, rules = _pieces(text, places), corpus.cast.rules_on(row)
         hits.append(Hit(corpus.ids[row], text, pieces, *known, rules, bool(found.wrong[row])))
     return hits
 
 
-def shown(corpus: Corpus, rows: Ints) -> list[str]:
-    return shown_texts(corpus.rows.take(rows), MOST_SHOWN)
-
-
-def _pieces(text: str, marked: list[Pattern]) -> list[str]:
-    if not (places := places_matched(marked, text)):
+def _pieces(text: str, places: list[Place]) -> list[str]:
+    if not places:
         return [text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]} ..."]
     text, places = excerpt(text, places)
     edges = [0, *(edge for place in places for edge in place), len(text)]

@@ -1,7 +1,10 @@
 """Matching all pattern rules at once: keywords to clauses to rules, as sparse products."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -19,6 +22,22 @@ from boxwrench.text import has_content, normalise, single_spaced, without_signs
 from boxwrench.votes import Ints
 
 _BYTES_A_CHUNK = 4_000_000
+_MOST_REMEMBERED = 1_000
+
+
+@dataclass
+class _Reading:
+    """Each text in the normal form, then any second readings, and the row that each is of."""
+
+    texts: pl.Series
+    sources: Ints
+
+    @cached_property
+    def spaced(self) -> pl.Series:
+        return single_spaced(self.texts)
+
+
+Readings = dict[View, _Reading]
 
 
 class Matcher:
@@ -56,11 +75,15 @@ class Matcher:
         codes = keywords.cast(pl.Enum(distinct)).to_physical().to_numpy()
         return distinct, _incidence(codes, owners, (len(distinct), len(self._clauses)))
 
-    def fire(self, rows: Rows) -> tuple[Ints, Ints]:
-        """The pairs of row and pattern that match, sorted."""
+    def fire(self, rows: Rows, kept: dict[int, Readings] | None = None) -> tuple[Ints, Ints]:
+        """The pairs of row and pattern that match, sorted.
+
+        `kept` gathers the normalised texts, for another matcher that is to read the same rows.
+        """
         fired_rows, fired_rules = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
         for start, stop in _chunks(rows) if self._clauses else ():
-            held = self._clauses_held(Rows(rows.frame[start:stop], rows.form))
+            readings = {} if kept is None else kept.setdefault(start, {})
+            held = self._clauses_held(Rows(rows.frame[start:stop], rows.form), readings)
             sums = held.astype(np.int32) @ self._weights
             sums.data = sums.data == self._needed[sums.indices]
             sums.eliminate_zeros()
@@ -69,8 +92,7 @@ class Matcher:
             fired_rules.append(sums.indices)
         return np.concatenate(fired_rows), np.concatenate(fired_rules)
 
-    def _clauses_held(self, rows: Rows) -> sparse.csr_array:
-        readings: dict[View, tuple[pl.Series, Ints]] = {}
+    def _clauses_held(self, rows: Rows, readings: Readings) -> sparse.csr_array:
         shape = (len(rows), len(self._clauses))
         found_rows, found_clauses = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
         for index, clause in enumerate(self._clauses):
@@ -81,21 +103,46 @@ class Matcher:
                 if view not in readings:
                     readings[view] = _readings(read_view(rows, view), view.case_sensitive)
                 if clause.test not in ("substring", "word"):
-                    texts, sources = readings[view]
+                    texts, sources = readings[view].texts, readings[view].sources
                     texts = texts if clause.test == "regex" else texts[: len(rows)]
                     passed = _passes(texts, clause)
                     found_rows.append(sources[passed.arg_true().to_numpy()])
                     found_clauses.append(np.full(len(found_rows[-1]), index))
         held = _incidence(np.concatenate(found_rows), np.concatenate(found_clauses), shape)
         for (view, whole), (keywords, owners) in self._keywords.items():
-            texts, sources = readings[view]
+            texts, sources = readings[view].texts, readings[view].sources
             if whole:
-                hits, _ = find_words(single_spaced(texts), keywords)
+                hits, _ = find_words(readings[view].spaced, keywords)
             else:
                 hits = find_substrings(texts, keywords)
             found = _incidence(sources[hits.rows], hits.keywords, (len(rows), len(keywords)))
             held += found @ owners
         return held
+
+
+class MatchCache:
+    """Matches on one set of rows. No text is normalised twice, and no recent rule runs twice."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows, self._lock = rows, threading.Lock()
+        self._readings: dict[int, Readings] = {}
+        self._fired: dict[str, Ints] = {}
+
+    def fire(self, patterns: Sequence[Pattern]) -> tuple[Ints, Ints]:
+        """The pairs of row and pattern that match, by pattern."""
+        keys = [repr(pattern.clauses()) for pattern in patterns]  # as tuples, 1 would equal true
+        with self._lock:
+            new = {key: p for key, p in zip(keys, patterns, strict=True) if key not in self._fired}
+            if new:
+                rows, rules = Matcher(list(new.values())).fire(self.rows, self._readings)
+                ends = np.cumsum(np.bincount(rules, minlength=len(new)))[:-1]
+                parts = np.split(rows[np.argsort(rules, kind="stable")], ends)
+                self._fired.update(zip(new, parts, strict=True))
+            found = [self._fired[key] for key in keys]
+            if len(self._fired) > len(keys) + _MOST_REMEMBERED:
+                self._fired = dict(zip(keys, found, strict=True))
+        fired = np.concatenate([np.empty(0, np.int32), *found])
+        return fired, np.arange(len(found)).repeat([len(part) for part in found])
 
 
 def _for_polars(clause: Clause) -> Clause:
@@ -105,11 +152,11 @@ def _for_polars(clause: Clause) -> Clause:
     return clause._replace(values=tuple(regexes))
 
 
-def _readings(texts: pl.Series, case_sensitive: bool) -> tuple[pl.Series, Ints]:
-    """Each text in the normal form, then any second readings, and the row that each is of."""
+def _readings(texts: pl.Series, case_sensitive: bool) -> _Reading:
     rows, others = without_signs(texts)
     both = pl.concat([texts, others], rechunk=True) if len(rows) else texts
-    return normalise(both, case_sensitive), np.append(np.arange(len(texts)), rows.to_numpy())
+    sources = np.append(np.arange(len(texts)), rows.to_numpy())
+    return _Reading(normalise(both, case_sensitive), sources)
 
 
 def _incidence(rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array:

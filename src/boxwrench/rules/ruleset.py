@@ -14,7 +14,7 @@ from boxwrench.errors import BoxwrenchError, blaming
 from boxwrench.rules.against import settled
 from boxwrench.rules.classes import ClassIndex, warn_of_new_classes
 from boxwrench.rules.development import set_development_aside
-from boxwrench.rules.matching import Matcher
+from boxwrench.rules.matching import MatchCache, Matcher
 from boxwrench.rules.patterns import Against, Label, Pattern, Vote, as_tuple
 from boxwrench.rules.views import shortened
 from boxwrench.task import NONE, KindName, Rows, Task, class_key
@@ -117,6 +117,14 @@ class RuleSet:
         warn_of_new_classes(classes, index.names)
         return votes, tuple(index.names)
 
+    def apply_cached(
+        self, cache: MatchCache, classes: Sequence[str]
+    ) -> tuple[Votes, tuple[str, ...]]:
+        """Like `apply_open` on the cache's rows, for rules that change one at a time."""
+        index = self._class_index(classes)
+        matched = cache.fire([rule for rule in self.rules if isinstance(rule, Pattern)])
+        return self._cast(cache.rows, index, True, matched), tuple(index.names)
+
     def apply_to(self, task: Task, *, fixed_classes: bool = False) -> Task:
         """The task with these rules' votes, and their development rows set aside.
 
@@ -159,14 +167,16 @@ class RuleSet:
     def _matcher(self) -> Matcher:
         return Matcher([rule for rule in self.rules if isinstance(rule, Pattern)])
 
-    def _cast(self, rows: Rows, index: ClassIndex, may_add: bool) -> Votes:
+    def _cast(
+        self, rows: Rows, index: ClassIndex, may_add: bool, matched: tuple[Ints, Ints] | None = None
+    ) -> Votes:
         choices = []
         for position, rule in enumerate(self.rules):
             if isinstance(rule, Pattern):
                 with blaming(f"Rule {rule.name!r}"):
                     numbered = may_add and _number(rule.choice) is not None
                     choices.append(_Choice(position, index.resolve(rule.choice, numbered)))
-        fired, cast = ([part] for part in self._matcher.fire(rows))
+        fired, cast = ([part] for part in matched or self._matcher.fire(rows))
 
         def add(position: int, vote: Vote | Against, where: Sequence[int] | Ints) -> None:
             fired.append(np.asarray(where, dtype=np.int32))

@@ -264,7 +264,7 @@ def examples_of(
     labels = label_texts(some.labels, classes)
     for row, text in enumerate(shown_texts(some.rows, sys.maxsize)):
         fired = [votes.rule_names[rule] for rule in np.unique(votes.rules[votes.rows == row])]
-        places = places_matched([marked[name] for name in fired if name in marked], text)
+        [places] = places_matched([marked[name] for name in fired if name in marked], [text])
         text, places = (
             excerpt(text, places) if places else (shortened(text, _EXAMPLE_CHARACTERS), [])
         )

@@ -11,6 +11,8 @@ from boxwrench.kinds import supports
 from boxwrench.project import corpus
 from boxwrench.project.corpus import Cast, Corpus
 from boxwrench.project.live import Snapshot, stamp
+from boxwrench.project.settings import Settings
+from boxwrench.project.texts import Texts
 from boxwrench.rules import RuleSet
 from boxwrench.web.workbench.jobs import ASKED_BY_PAGE, JOBS, Fit
 from boxwrench.web.workbench.worker import Worker
@@ -26,7 +28,7 @@ class Bench:
         self.project, self.key = project, digest(str(project.folder.resolve()))
         self.is_supported = supports(project.settings.kind, "sheets")
         self.is_python = project.rules_path.suffix.lower() == ".py"
-        self._texts, self._rules = project.live.texts(), _NO_RULES
+        self._table, self._rules = self._read_table(), _NO_RULES
         self._rules_stamp: object = None
         self._problems: dict[str, str] = {}
         self._now: Snapshot | None = None
@@ -42,20 +44,24 @@ class Bench:
             live, before, stamp_before = self.project.live, self._now, self._rules_stamp
             self._rules_stamp = stamp(self.project.rules_path)
             is_edited = self._rules_stamp != stamp_before
-            self._texts = self._tried("table", live.texts, self._texts)
+            settings, texts = self._table = self._tried("table", self._read_table, self._table)
             if is_edited and self.is_python:
                 self.worker.interrupt()  # the edit may be the end of a rule that never returns
             elif is_edited:
                 self._rules = self._tried("rules", live.rules, self._rules)
-            parts = live.store.read(), self._texts, self._rules
-            if before and not is_edited and parts == (before.ledger, before.texts, before.rules):
+            ledger = live.store.read()
+            if before and not is_edited and (before.ledger, before.texts) == (ledger, texts):
                 return before
-            self._now, self._changes = Snapshot(live, *parts), self._changes + 1
+            self._now = Snapshot(live, settings, ledger, texts, self._rules)
+            self._changes += 1
             if self.is_supported:
                 if self._worker_votes:
                     self.worker.ask("votes")
                 self.worker.ask("fit")
             return self._now
+
+    def _read_table(self) -> tuple[Settings, Texts]:
+        return self.project.live.settings, self.project.live.texts()
 
     def _tried(self, name: str, read: Any, last: Any) -> Any:
         self._problems.pop(name, None)

@@ -16,6 +16,7 @@ from boxwrench.end_models.selection import class_balance_given_votes
 from boxwrench.fitting import Labels, Origin, Workspace, encoded
 from boxwrench.fitting.auto import Auto, BaseLogits, stacking_weights
 from boxwrench.fitting.graph import NEIGHBOURS, Graph, nearest_neighbours
+from boxwrench.fitting.partial import chosen_if_partial
 from boxwrench.kinds import kind_named
 from boxwrench.task import Rows
 from boxwrench.votes import Votes
@@ -92,6 +93,17 @@ def test_a_name_teaches_a_class_that_has_no_label(clouds):
     without, named = (clouds.auto(3, names=names) for names in (None, features(clouds.centres)))
     assert clouds.accuracy(without) <= 0.75
     assert clouds.accuracy(named) > 0.85
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_labels_of_only_some_classes_are_known_from_a_random_sample(clouds, seed):
+    workspace = clouds.workspace(names=features(clouds.centres))
+    rows = np.random.default_rng(seed).permutation(np.arange(600, 680))
+    some, few = rows[clouds.labels[rows] < 2][:30], rows[:3]
+    partial, random = (Labels.of_classes(part, clouds.labels[part]) for part in (some, few))
+    assert chosen_if_partial(workspace, random, None) is random
+    assert not len(chosen_if_partial(workspace, partial, None).random)
+    assert clouds.accuracy(Auto().fit(workspace, partial, 0).classifier) > 0.8
 
 
 def test_names_alone_are_enough(clouds):

@@ -28,6 +28,14 @@ class Block(NamedTuple):
     inputs: Features
     similarities: Floats
 
+    def emphasised(self, emphasis: tuple[float, float]) -> "Block":
+        """This block, which has no emphasis, with that one."""
+        if emphasis == self.inputs.emphasis:
+            return self
+        (of_embedding, of_ngrams), dense = emphasis, self.inputs.dense
+        similarities = of_ngrams * self.similarities + (of_embedding - of_ngrams) * dense @ dense.T
+        return Block(self.columns, self.inputs.emphasised(emphasis), similarities)
+
 
 def in_blocks(inputs: Features) -> list[Block]:
     """Runs of the rows, which must be in a random order."""

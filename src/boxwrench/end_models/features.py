@@ -35,12 +35,17 @@ _WORTH_A_THREAD = 10_000_000  # multiplications
 
 @dataclass(frozen=True)
 class Features:
-    """A rows × features matrix, held as dense, sparse and factored blocks side by side."""
+    """A rows × features matrix, held as dense, sparse and factored blocks side by side.
+
+    `emphasis` scales what the embedding, and the n-grams, add to a row's similarity to another,
+    and so to the weights that are fitted. Those weights apply to the features as they are.
+    """
 
     dense: Floats
     words: sparse.csr_array
     characters: FactoredMatrix
     cut: Mask
+    emphasis: tuple[float, float] = (1.0, 1.0)
 
     def __len__(self) -> int:
         return len(self.dense)
@@ -51,7 +56,12 @@ class Features:
 
     def take(self, rows: Ints) -> "Features":
         characters = FactoredMatrix(self.characters.left[rows], self.characters.right)
-        return Features(self.dense[rows], self.words[rows], characters, self.cut[rows])
+        return Features(
+            self.dense[rows], self.words[rows], characters, self.cut[rows], self.emphasis
+        )
+
+    def emphasised(self, emphasis: tuple[float, float]) -> "Features":
+        return self if emphasis == self.emphasis else replace(self, emphasis=emphasis)
 
     def followed_by(self, other: "Features") -> "Features":
         """These rows and then `other`, which the same featurizer made."""
@@ -66,6 +76,7 @@ class Features:
             sparse.vstack([self.words, other.words], "csr"),
             characters,
             np.concatenate([self.cut, other.cut]),
+            self.emphasis,
         )
 
     @cached_property
@@ -93,14 +104,19 @@ class Features:
         left, right = self.characters.left, self.characters.right
         by_words = _begin_product(self._words.T, values)
         by_dense, by_characters = self.dense.T @ values, right.T @ (left.T @ values)
-        return np.vstack([by_dense, by_words(), by_characters])
+        product = np.vstack([by_dense, by_words(), by_characters])
+        if self.emphasis != (1, 1):
+            product[: len(by_dense)] *= self.emphasis[0]
+            product[len(by_dense) :] *= self.emphasis[1]
+        return product
 
     def kernel(self, values: Floats) -> Floats:
         """X @ X.T @ values."""
         values, words = np.ascontiguousarray(values), self.by_column.words
         left, right = self.by_column.characters.left, self.by_column.characters.right
         # Block by block, so that the weights in between are never stacked.
-        product = self.dense @ (self.dense.T @ values)
+        product = self.dense @ (self.emphasis[0] * (self.dense.T @ values))
+        values = values if self.emphasis[1] == 1 else self.emphasis[1] * values
         product += words @ (words.T @ values)
         product += left @ (right @ (right.T @ (left.T @ values)))
         return product
@@ -119,16 +135,19 @@ class Features:
     def digest(self) -> str:
         blocks = (self.words, self.characters.left, self.characters.right)
         parts = [part for block in blocks for part in (block.data, block.indices, block.indptr)]
-        return digest(self.dense, self.width, *parts)
+        return digest(self.dense, self.width, self.emphasis, *parts)
 
     def similarities(self) -> Floats:
         """X @ X.T."""
+        by_embedding, by_ngrams = self.similarities_by_group()
+        return self.emphasis[0] * by_embedding + self.emphasis[1] * by_ngrams
+
+    def similarities_by_group(self) -> tuple[Floats, Floats]:
         terms = sparse.hstack([self.words, self.characters.left @ self.characters.right], "csr")
         # Multiplying the frequent terms' columns as dense ones is several times faster.
         is_frequent = np.bincount(terms.indices, minlength=terms.shape[1]) > len(self) / 25
-        dense = np.hstack([self.dense, terms[:, is_frequent].toarray()])
-        rare = terms[:, ~is_frequent]
-        return dense @ dense.T + (rare @ rare.T).toarray()
+        frequent, rare = terms[:, is_frequent].toarray(), terms[:, ~is_frequent]
+        return self.dense @ self.dense.T, frequent @ frequent.T + (rare @ rare.T).toarray()
 
 
 def _begin_product(block: sparse.sparray, values: Floats) -> Callable[[], Floats]:

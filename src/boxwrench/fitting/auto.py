@@ -15,11 +15,13 @@ from boxwrench.end_models import selection
 from boxwrench.end_models.base import Examples
 from boxwrench.end_models.blocks import fit_blocks, in_blocks
 from boxwrench.end_models.calibration import calibrated
+from boxwrench.end_models.emphasis import choose_emphasis
 from boxwrench.end_models.features import Features
 from boxwrench.end_models.linear import FOLDS, CleanFit, LinearClassifier, LinearLearner
 from boxwrench.end_models.softmax import softmax
 from boxwrench.fitting.base import Fitted, Recipe
 from boxwrench.fitting.labels import Labels
+from boxwrench.fitting.partial import chosen_if_partial
 from boxwrench.fitting.sample import PoolSample
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.io.threads import one_blas_thread
@@ -40,6 +42,8 @@ class BaseLogits(NamedTuple):
 _USUAL_WEIGHTS = np.array([0.9, 0.6, 1.0, 0.15, 0.6])  # in the order of `BaseLogits`
 _PULL_TO_USUAL = 4.0
 _MOST_ROWS_TO_STACK = 3_000
+_FEW_LABELS = 3  # of a class
+_ROWS_TO_MEASURE = 1_000
 
 _PSEUDO_LABEL_TEMPERATURE = 0.5
 _CLEAN_WEIGHT = 3.0
@@ -56,7 +60,7 @@ class Auto(Recipe):
             return self._fit(workspace, labels, seed)
 
     def _fit(self, workspace: Workspace, labels: Labels, seed: int) -> Fitted:
-        learner, clean = cast(LinearLearner, workspace.learner), workspace.examples(labels)
+        learner = cast(LinearLearner, workspace.learner)
         names, sample = workspace.encoded.names, workspace.encoded.pool_sample
         label_model, pool, start = None, None, None
         warnings: tuple[str, ...] = ()
@@ -65,15 +69,19 @@ class Auto(Recipe):
                 workspace if len(labels) else self._with_votes_of_names(workspace, labels, seed)
             )
             label_model, pool, warnings = voting.weakly_label(labels, seed, workspace.reading.rows)
+        taught = chosen_if_partial(workspace, labels, pool)
+        clean = _examples(workspace, taught, pool)
+        if pool is not None:
             weighed = _weighed(pool, workspace.reading.weights)
-            [start] = learner.fit_weak(weighed, [workspace.examples(labels.random)], seed)
+            weighed = replace(weighed, inputs=pool.inputs.emphasised(clean.inputs.emphasis))
+            [start] = learner.fit_weak(weighed, [workspace.examples(taught.random)], seed)
         if len(labels):
-            first = learner.fit_and_hold_out(clean, start)
+            first = learner.fit_and_hold_out(clean if start else _with_names(clean, names), start)
         else:
             first = CleanFit(start or _from_names(learner, names), labels.rows, clean.targets)
         classifier = first.classifier
         if sample is not None:
-            stage = _SelfTraining(learner, sample, clean, workspace.arranged(labels).rows)
+            stage = _SelfTraining(learner, sample, clean, workspace.arranged(taught).rows)
             classifier = stage.fit(first, pool)
         return Fitted(
             self, workspace, labels, seed, classifier, label_model=label_model, warnings=warnings
@@ -99,11 +107,35 @@ class Auto(Recipe):
         )
 
 
+def _examples(workspace: Workspace, labels: Labels, pool: Examples | None) -> Examples:
+    """The clean examples, with the emphasis that the whole fit gives to the embedding."""
+    clean = workspace.examples(labels)
+    rows = np.append(workspace.encoded.pool[:_ROWS_TO_MEASURE], labels.rows)
+    sizes = workspace.fields(rows)["text"].str.len_bytes().to_numpy()
+    n_taught = len(labels) + (0 if pool is None else int(pool.targets.any(axis=1).sum()))
+    emphasis = choose_emphasis(clean, float(sizes.mean()), n_taught)
+    return replace(clean, inputs=clean.inputs.emphasised(emphasis))
+
+
 def _weighed(pool: Examples, weights: Floats) -> Examples:
     """The soft labels times these weights, which are scaled to leave their sum as it is."""
     answered = pool.targets.any(axis=1)
     weights = weights / (weights[answered].mean() if answered.any() else 1)
     return replace(pool, targets=pool.targets * weights[:, None].astype(np.float32))
+
+
+def _with_names(clean: Examples, names: Features | None) -> Examples:
+    """The name of a class with few labels is one more example of it."""
+    few = np.flatnonzero(clean.targets.sum(axis=0) < _FEW_LABELS)
+    if names is None or not few.size:
+        return clean
+    assert clean.groups is not None and clean.origins is not None
+    return Examples(
+        clean.inputs.followed_by(names.take(few)),
+        np.vstack([clean.targets, np.eye(len(names), dtype=np.float32)[few]]),
+        groups=np.append(clean.groups, clean.groups.max() + 1 + few),
+        origins=np.append(clean.origins, np.full(len(few), Origin.CHOSEN)),
+    )
 
 
 def _from_names(learner: LinearLearner, names: Features) -> LinearClassifier:
@@ -147,7 +179,7 @@ class _SelfTraining:
         without_own = np.maximum(expected - 0.9 * clean.targets[held], 0.3 * expected)
         return (
             BaseLogits(
-                self.sample.inputs.times(first.classifier.weights),
+                self.sample.inputs.by_column.times(first.classifier.weights),
                 near_sample,
                 sample_votes,
                 like_sample,
@@ -189,7 +221,8 @@ class _SelfTraining:
     ) -> LinearClassifier:
         """Train `first` further, on the pseudo-labels and the clean labels."""
         # The clean labels come last, where they have the most say.
-        blocks = self.sample.blocks + in_blocks(self.clean.inputs)
+        blocks = [block.emphasised(self.clean.inputs.emphasis) for block in self.sample.blocks]
+        blocks += in_blocks(self.clean.inputs)
         pseudo_labels = softmax(stacked / _PSEUDO_LABEL_TEMPERATURE)
         targets = np.vstack([pseudo_labels, _CLEAN_WEIGHT * self.clean.targets])
         weighted = targets / np.sqrt(targets.sum(axis=0) + 1)

@@ -26,7 +26,7 @@ class OneVsRest(Recipe):
                 rows = np.append(rows, workspace.arranged(labels).rows)
             sample = workspace.encoded.take(rows[:_MOST_TO_STANDARDISE]) if len(rows) else names
             classifier = learner.fit_names(names, sample)
-        if workspace.has_rules:
+        if workspace.pool_votes.as_cast.rows.size:  # votes against a class teach too
             label_model, pool, warnings = workspace.weakly_label(
                 labels, seed, workspace.reading.rows
             )

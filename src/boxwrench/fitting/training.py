@@ -135,6 +135,8 @@ def _check_teachable(task: Task, labels: Labels, recipe: str) -> None:
         return
     if not task.has(Role.POOL).any() and task.has(Role.TEST).any():
         cause = "every row is marked test."
+    elif task.train.votes.as_cast.rows.size:
+        cause = "no vote for a class is left once the votes against are counted."
     elif task.train.votes.n_rules:
         cause = "no rule fires on it."
     elif len(task.classes) < 2:

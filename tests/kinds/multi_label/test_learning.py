@@ -103,6 +103,12 @@ def test_a_class_with_no_label_is_still_predicted(rules):
     assert f1_by_class(fitted(table, as_lists(table), rules, classes=CLASSES))[2] > 0.7
 
 
+def test_labels_overrule_names_that_mislead():
+    swapped = dict(zip(CLASSES, np.roll(CLASSES, 1).tolist(), strict=True))
+    train, test = ([[swapped[n] for n in own] for own in as_lists(t)] for t in (TRAIN[:30], TEST))
+    assert fitted(TRAIN[:30], train).score(TEST["text"], test) > 0.85
+
+
 @pytest.mark.parametrize("y", [[["login"], None], [[], []], [CLASSES, CLASSES]])
 def test_the_fewest_labels_give_a_model(y):
     model = fitted(TRAIN[:2], y, classes=CLASSES, multi_label=True)

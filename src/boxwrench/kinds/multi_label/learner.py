@@ -30,7 +30,8 @@ _SILENT_WEIGHT = 0.3
 _SILENT_SHARE = 0.25
 _WEAK_STEPS = 30
 
-_KEPT = 0.8
+_KEPT = 0.8  # of the earlier stages' logits, at most
+_LEAST_TRUST = 0.2
 _PENALTIES = (0.05, 0.5)  # at 200 rows
 _FOLDS = 4
 _MOST_ROWS_TO_TUNE = 3_000  # beyond this, rows × rows is too large, and one fold is enough
@@ -150,14 +151,18 @@ class SigmoidLearner:
     ) -> SigmoidClassifier:
         """A class that no label has stays as `start` has it, since the labels would erase it."""
         share = (clean.targets.sum() + 0.5) / (clean.targets.size + 1)
-        taught = self._fit_labels(clean, start or self._blank(clean.inputs, share), share)
-        if start is None or (is_taught := clean.targets.any(axis=0)).all():
-            return taught
-        # The labels do show that it is rare, so it may be given to only a few of their rows.
         with one_blas_thread:
-            ranked = np.sort(start.logits(clean.inputs), axis=0)[::-1]
-        allowed = 2 + len(ranked) // 200
-        highest = ranked[allowed] if allowed < len(ranked) else -np.inf
+            if start is None:
+                return self._fit_labels(clean, self._blank(clean.inputs, share), share, _KEPT)
+            before = start.logits(clean.inputs)
+            # Names such as "7" or "T12" say nothing, and the labels should not have to undo them.
+            centred = (before - before.mean())[clean.random]
+            (trust, _), _ = thresholds.stacking_weights([centred], clean.targets[clean.random])
+            taught = self._fit_labels(clean, start, share, _KEPT * min(float(trust), 1))
+        is_taught = clean.targets.any(axis=0) | (trust < _LEAST_TRUST)
+        # The labels do show that such a class is rare, so only a few of their rows may get it.
+        allowed = 2 + len(before) // 200
+        highest = np.sort(before, axis=0)[-1 - allowed] if allowed < len(before) else -np.inf
         lowered = start.bias - np.maximum(highest - logit(start.thresholds), 0)
         return SigmoidClassifier(
             np.where(is_taught, taught.weights, start.weights),
@@ -166,28 +171,30 @@ class SigmoidLearner:
         )
 
     def _fit_labels(
-        self, clean: Examples, start: SigmoidClassifier, share: float
+        self, clean: Examples, start: SigmoidClassifier, share: float, kept: float
     ) -> SigmoidClassifier:
         """Out-of-fold logits choose the penalty, weigh `start`, and set the thresholds."""
-        with one_blas_thread:
-            given = _KEPT * start.logits(clean.inputs)
-            lift = float(logit(share) - logit(sigmoid(given).mean()))
-            problem = _CleanProblem(clean, given + lift, self.settings.max_steps or _CLEAN_STEPS)
-            scored, tried = problem.scored, []
-            # Centred, so that a factor on it does not also move every class's share.
-            centre = float(given.mean())
-            for penalty in np.multiply(_PENALTIES, (len(given) / 200) ** 0.5).tolist():
-                gained = problem.cross_validate(penalty)
-                parts = [gained, given[scored] - centre, np.full_like(gained, centre + lift)]
-                factors, loss = thresholds.stacking_weights(parts, clean.targets[scored])
-                tried.append((loss, penalty, factors, np.tensordot(factors[:-1], parts, 1)))
-            _, penalty, factors, logits = min(tried, key=lambda trial: trial[0])
-            coefficients = problem.fit(np.arange(len(given)), penalty)
-            weights, bias = _weights(clean.inputs, coefficients, _NGRAM_WEIGHT)
-        learned, kept, level, shift = factors.tolist()
+        given = kept * start.logits(clean.inputs)
+        lift = float(logit(share) - logit(sigmoid(given).mean()))
+        problem = _CleanProblem(clean, given + lift, self.settings.max_steps or _CLEAN_STEPS)
+        scored, tried = problem.scored, []
+        # Centred, so that a factor on it does not also move every class's share.
+        centre = float(given.mean())
+        for penalty in np.multiply(_PENALTIES, (len(given) / 200) ** 0.5).tolist():
+            gained = problem.cross_validate(penalty)
+            parts = [gained, given[scored] - centre, np.full_like(gained, centre + lift)]
+            factors, loss = thresholds.stacking_weights(parts, clean.targets[scored])
+            tried.append((loss, penalty, factors, np.tensordot(factors[:-1], parts, 1)))
+        _, penalty, factors, logits = min(tried, key=lambda trial: trial[0])
+        coefficients = problem.fit(np.arange(len(given)), penalty)
+        weights, bias = _weights(clean.inputs, coefficients, _NGRAM_WEIGHT)
+        learned, earlier, level, shift = factors.tolist()
         return SigmoidClassifier(
-            learned * weights + kept * _KEPT * start.weights,
-            learned * bias + kept * (_KEPT * start.bias - centre) + level * (centre + lift) + shift,
+            learned * weights + earlier * kept * start.weights,
+            learned * bias
+            + earlier * (kept * start.bias - centre)
+            + level * (centre + lift)
+            + shift,
             thresholds.thresholds(logits + shift, clean.targets[scored], self.settings.metric),
         )
 

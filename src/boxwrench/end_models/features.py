@@ -213,16 +213,20 @@ class TextFeaturizer:
         whole = embedding_part + sum(map(sum, parts.values()))
         words, lefts, rights = [], [], []
         for name in parts:
+            texts = view(rows, name)
             by_word, by_character = self.vocabularies[name].transform(
-                view(rows, name).str.slice(0, self.characters_read)
+                texts.str.slice(0, self.characters_read) if self.characters_read else texts
             )
             word_scale, character_scale = ((part / whole) ** 0.5 for part in parts[name])
             words.append(by_word * word_scale)
             lefts.append(by_character.left)
             rights.append(by_character.right * character_scale)
         vectors, cut = self._embed(rows)
+        dense = vectors * (embedding_part / whole) ** 0.5
+        if len(parts) == 1:  # stacking takes as long as encoding a text
+            return Features(dense, words[0], FactoredMatrix(lefts[0], rights[0]), cut)
         return Features(
-            vectors * (embedding_part / whole) ** 0.5,
+            dense,
             sparse.hstack(words, "csr"),
             FactoredMatrix(sparse.hstack(lefts, "csr"), sparse.block_diag(rights, "csr")),
             cut,

@@ -7,6 +7,7 @@ added back afterwards. The defaults were chosen on rows set aside from training 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,9 +43,13 @@ class LinearClassifier:
     inverse_temperature: float = 1.0
     label_noise: float = 0.0  # this much of the probability is spread evenly
 
+    @cached_property
+    def _precise_weights(self) -> Floats:
+        """In double precision, so that how rows are batched cannot move a prediction."""
+        return self.weights.astype(np.float64)
+
     def logits(self, inputs: Features) -> Floats:
-        # In double precision, so that how rows are batched cannot move a prediction.
-        return inputs.times(self.weights.astype(np.float64)) + self.bias
+        return inputs.times(self._precise_weights) + self.bias
 
     def predict_proba(self, inputs: Features) -> Floats:
         probabilities = softmax(self.inverse_temperature * self.logits(inputs))

@@ -62,7 +62,7 @@ FIRST_LAYOUTS = {
 def view(rows: Rows, name: str) -> pl.Series:
     """A text for each row: one of its fields, or some words near its entities."""
     if name not in _NEAR_ENTITIES:
-        return rows.frame[name].fill_null("")
+        return field.fill_null("") if (field := rows.frame[name]).has_nulls() else field
     relations = rows.frame.select("text", "span1", "span2").iter_rows()
     return pl.Series([_NEAR_ENTITIES[name](*row) for row in relations], dtype=pl.String)
 

@@ -2,7 +2,6 @@
 
 import pickle
 from collections.abc import Iterable, Mapping, Sequence, Sized
-from dataclasses import replace
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -257,8 +256,9 @@ def _as_table(X: Any, columns: Columns) -> tuple[Table, Columns]:
         raise BoxwrenchError(f"X must have one text a row, but its shape is {X.shape}.")
     if all(isinstance(cell, list | tuple) and len(cell) == 1 for cell in texts):
         texts = [text for [text] in texts]
-    table = read_table(column_from_python("text", texts).to_frame())
-    return replace(table, name="X"), Columns()
+    if not texts:
+        raise BoxwrenchError("X is empty: it has no rows.")
+    return numbered("X", column_from_python("text", texts).to_frame()), Columns()
 
 
 def _cells(given: Any, must: str) -> list[Any]:

@@ -3,6 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence, Sized
+from functools import cache
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -22,6 +23,8 @@ _TEXTS_A_SAVE = 512
 _CHARACTERS_A_TOKEN = 100
 _SPECIAL_TOKENS = 2  # that mark a text's ends
 _ENGLISH_BERT_VOCABULARIES = range(28_000, 31_000)
+
+_version = cache(version)  # reading one takes longer than encoding a text
 
 
 class Encoded(NamedTuple):
@@ -107,7 +110,7 @@ class SentenceEncoder(ABC):
         return Encoded(table[:, :-1].copy(), table[:, -1] > 0)
 
     def _cache_key(self) -> str:
-        return digest(self.identity, [version(library) for library in self.libraries])
+        return digest(self.identity, [_version(library) for library in self.libraries])
 
     def _compute_into(self, store: Store, texts: dict[str, str]) -> dict[str, bytes]:
         keys = list(texts)

@@ -79,7 +79,8 @@ class OnnxEncoder(SentenceEncoder):
     def compute(self, texts: Sequence[str]) -> Encoded:
         # One text a call: a quantized model scales its activations by the whole batch.
         with ThreadPoolExecutor(_usable_cores()) as threads:
-            vectors, cut = zip(*threads.map(self._compute_one, texts), strict=True)
+            each = threads.map if len(texts) > 1 else map
+            vectors, cut = zip(*each(self._compute_one, texts), strict=True)
         return Encoded(np.array(vectors), np.array(cut))
 
     def token_starts(self, text: str) -> list[int]:

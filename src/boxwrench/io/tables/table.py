@@ -117,7 +117,7 @@ class Table:
                 row = [c and c.decode(errors="ignore").encode() != c for c in column].index(True)
                 place = f"{self.place(row)}: column {header!r}"
                 raise BoxwrenchError(f"{place} is not UTF-8.") from error
-        if (bad := unreadable(column, lists).arg_true()).len():
+        if column.dtype != pl.String and (bad := unreadable(column, lists).arg_true()).len():
             kind = column.struct[1][bad[0]] if column.dtype == MIXED else "list or an object"
             raise BoxwrenchError(
                 f"{self.place(bad[0])}: column {header!r} holds a {kind}, where one text or "
@@ -138,10 +138,7 @@ class Table:
             raise BoxwrenchError(
                 f"{self.name}: column {both.pop()!r} cannot be both text and the label or split."
             )
-        parts = pl.DataFrame({str(i): self.strings(header) for i, header in enumerate(headers)})
-        text = parts.select(
-            text=pl.concat_str(pl.all().replace("", None), separator="\n", ignore_nulls=True)
-        )["text"].fill_null("")
+        text = _joined([self.strings(header) for header in headers]).alias("text")
         fields = [self._field(c) for c in self.frame if c.name not in {"text", *hidden}]
         frame = pl.DataFrame([text, *fields])
         entities = entity_columns(self, text)
@@ -169,6 +166,14 @@ class Table:
 
     def header(self, chosen: str | None, role: str) -> str | None:
         return self.find(role) if chosen is None else self.require(chosen, f"--{role}-column")
+
+
+def _joined(parts: list[pl.Series]) -> pl.Series:
+    if len(parts) == 1 and not parts[0].has_nulls():  # a query takes as long as encoding a text
+        return parts[0]
+    joined = pl.concat_str(pl.all().replace("", None), separator="\n", ignore_nulls=True)
+    frame = pl.DataFrame({str(i): part for i, part in enumerate(parts)})
+    return frame.select(joined.fill_null("")).to_series()
 
 
 def numbered(name: str, frame: pl.DataFrame, first: int = 1) -> Table:

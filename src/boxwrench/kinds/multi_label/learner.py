@@ -6,6 +6,7 @@ names, then the rules' votes, then the clean labels. The defaults were chosen on
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -50,9 +51,13 @@ class SigmoidClassifier:
     def untuned(cls, weights: Floats, bias: Floats) -> "SigmoidClassifier":
         return cls(weights, bias, np.full(len(bias), thresholds.USUAL_THRESHOLD))
 
+    @cached_property
+    def _precise_weights(self) -> Floats:
+        """In double precision, so that how rows are batched cannot move a prediction."""
+        return self.weights.astype(np.float64)
+
     def logits(self, inputs: Features) -> Floats:
-        # In double precision, so that how rows are batched cannot move a prediction.
-        return inputs.times(self.weights.astype(np.float64)) + self.bias
+        return inputs.times(self._precise_weights) + self.bias
 
     def predict_proba(self, inputs: Features) -> Floats:
         return thresholds.cut_at_half(sigmoid(self.logits(inputs)), self.thresholds)

@@ -17,8 +17,8 @@ from boxwrench.votes import Floats, Ints, Mask
 RISK = 0.1
 _POWER_TO_START = 0.8  # of the best that any threshold is expected to have
 _MORE_ROWS = (
-    "Label more rows at random (`boxwrench sample` draws them) and train again, or give labelled "
-    "traffic with --calibration."
+    "Label more rows at random (`boxwrench sample` draws them), and give them with --calibration "
+    "or train again. Of over 3,000 labels, or for a transformer, `train` judges by only a fifth."
 )
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import polars as pl
 
-from boxwrench import __version__
+from boxwrench import __version__, progress
 from boxwrench.end_models.base import Classifier, EndModelSettings, Featurizer
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.cache import storing_nothing
@@ -146,9 +146,9 @@ class SavedModel:
         """Files from two models would fail later, or worse, give the classes wrong names."""
         probe = read_table(pl.DataFrame({"text": ["in the"], "entity1": "in", "entity2": "the"}))
         classes = tuple(self.card.classes)
-        if self.unruled(self.rows_of(probe, Columns())).shape[1] != len(classes) or (
-            self.rules is not None and self.rules.kept.classes != classes
-        ):
+        with progress.listening(None):
+            width = self.unruled(self.rows_of(probe, Columns())).shape[1]
+        if width != len(classes) or (self.rules and self.rules.kept.classes != classes):
             raise ValueError("its files do not belong together.")
 
 

@@ -7,12 +7,12 @@ set aside from training data.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from boxwrench.end_models.base import Featurizer
-from boxwrench.fitting.base import Fitted, Recipe
+from boxwrench.fitting.base import Fitted, OutOfFold, Recipe
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.kinds.tagging import trust
@@ -20,18 +20,20 @@ from boxwrench.kinds.tagging.chain import valid_tags
 from boxwrench.kinds.tagging.crf import Crf, fit_crf
 from boxwrench.kinds.tagging.features import word_hashes
 from boxwrench.kinds.tagging.kept_rules import RuleFeaturizer
+from boxwrench.kinds.tagging.linear import LinearTagger
 from boxwrench.kinds.tagging.tags import entities_by_rule, type_names, votes_of_entities
 from boxwrench.kinds.tagging.vote_features import with_votes
 from boxwrench.kinds.tagging.winning_spans import majority_tags
 from boxwrench.rules.kept import KeptRules
-from boxwrench.votes import Floats, Ints, Votes
+from boxwrench.votes import Floats, Ints, Votes, ranges
 
 # An entity that pseudo-labels miss is taught as O, so they had better mark too many.
 _EAGERNESS_TO_TEACH = 1.0
 _SUSPECT_SHARE = 0.4
 _FLATTERED = (
     "The rules mark far more rare phrases in the labelled documents than in the others. If they "
-    "were written from those documents, a score on them is too high: label new ones to score on."
+    "were written from those documents, any score on them is rough, and may be too high: label "
+    "new ones to score on."
 )
 _ONLY_VOTES = (
     "The auto tagger reads the votes that came with the test rows. The one that `train` saves has "
@@ -47,6 +49,14 @@ class FittedTagger(Fitted):
         words, _, votes = _marked(self.workspace, rows)
         inputs = with_votes(self.workspace.encoded.take(rows), words, _read(self.workspace, votes))
         return self.classifier.predict_proba(inputs)
+
+    def out_of_fold(self, *options: Any, **named: Any) -> OutOfFold | None:
+        """A dictionary that was copied from the labels would hand each fold its own answers."""
+        workspace, rows = self.workspace, self.workspace.arranged(self.labels).rows
+        left, share = _unflattered(workspace, self.labels, _marked(workspace, rows))
+        if share < _SUSPECT_SHARE:
+            workspace = _with_votes_on(workspace, rows, left)
+        return Fitted.out_of_fold(replace(self, workspace=workspace), *options, **named)
 
     @property
     def featurizer(self) -> Featurizer | None:
@@ -81,8 +91,7 @@ class AutoTagger(Recipe):
                 text, pool_tags = _self_trained(workspace, labels, seed), None
             elif weak is None or workspace.uses_labels:
                 weak = workspace.weakly_label(labels, seed)
-                blank = Crf.blank(workspace.n_classes)
-                text = fit_crf(weak.pool.inputs, weak.pool.targets, seed, blank)
+                text = cast(LinearTagger, workspace.learner).fit_pool(weak.pool, seed)
                 pool_tags = valid_tags(weak.pool.targets, weak.pool.inputs.offsets)
             tagger, is_flattered = _corrected(workspace, labels, seed, text, pool_tags)
             model, warnings = (weak.model, weak.warnings) if weak else (None, ())
@@ -101,7 +110,7 @@ def _corrected(
     """`text` with the votes, after the labels. `pool_tags` are what the rules taught it."""
     clean = workspace.examples(labels)
     labelled = _marked(workspace, workspace.arranged(labels).rows)
-    votes, share = trust.unflattered(labelled, _marked(workspace, _unlabelled(workspace, labels)))
+    votes, share = _unflattered(workspace, labels, labelled)
     read, gold = _read(workspace, votes), clean.targets.argmax(axis=1)
     in_vote = trust.earned(majority_tags(read), gold, labelled.offsets)
     if pool_tags is not None:
@@ -131,6 +140,27 @@ def _self_trained(workspace: Workspace, labels: Labels, seed: int) -> Crf:
     return fit_crf(pool, np.eye(workspace.n_classes, dtype=np.float32)[tags], seed, blank)
 
 
+def _unflattered(
+    workspace: Workspace, labels: Labels, labelled: trust.Marked
+) -> tuple[Votes, float]:
+    return trust.unflattered(labelled, _marked(workspace, _unlabelled(workspace, labels)))
+
+
+def _with_votes_on(workspace: Workspace, rows: Ints, votes: Votes) -> Workspace:
+    """The workspace with these votes in place of those on these rows."""
+    tokens, every = ranges(workspace.offsets[rows], workspace.offsets[rows + 1]), workspace.votes
+    others = every.where(~np.isin(every.rows, tokens))
+    entries = np.hstack(
+        [
+            (others.rows, others.rules, others.labels),
+            (tokens[votes.rows], votes.rules, votes.labels),
+        ]
+    )
+    return workspace.with_votes(
+        Votes.from_entries(entries[0], entries[1], entries[2], len(every), every.rule_names)
+    )
+
+
 def _unlabelled(workspace: Workspace, labels: Labels) -> Ints:
     pool, groups = workspace.pool, workspace.encoded.groups
     return pool[~np.isin(groups[pool], groups[labels.rows])]
@@ -148,8 +178,6 @@ def _rules_read(workspace: Workspace) -> set[str]:
 
 
 def _read(workspace: Workspace, votes: Votes) -> Votes:
-    read, by_rule = (
-        _rules_read(workspace),
-        zip(votes.rule_names, entities_by_rule(votes), strict=True),
-    )
+    read = _rules_read(workspace)
+    by_rule = zip(votes.rule_names, entities_by_rule(votes), strict=True)
     return votes_of_entities({name: own for name, own in by_rule if name in read}, len(votes))

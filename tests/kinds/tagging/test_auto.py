@@ -149,14 +149,24 @@ def test_a_dictionary_copied_from_the_labels_is_not_believed_to_be_whole():
     assert model.score(texts[-10:], [[[9, 16, "Drug"]]] * 10) == 1
 
 
+def test_a_dictionary_copied_from_the_labels_does_not_score_itself():
+    """Nothing else tells a drug, so on new text the tagger can only guess."""
+    rows = table(pool=60, valid=20, test=20)
+    _, scores, _ = trained(rows, rules=rules(Pattern(label="Drug", words=tuple(DRUGS[60:80]))))
+    assert scores["test"] < 0.9
+    assert scores["cross-validated"] == pytest.approx(scores["test"], abs=0.15)
+
+
 @pytest.mark.parametrize("label_model", ["majority", "weighted"])
 def test_a_path_gives_each_budget_the_tagger_of_its_own_labels(label_model):
     task = boxwrench.load_task(table(), rules=rules(LISTED, DOSES))
-    workspace = Workspace.of(task, EndModelSettings().for_task(task), label_model)
+    linear = EndModelSettings().for_task(task)
+    workspace, fresh = (Workspace.of(task, linear, label_model) for _ in range(2))
     valid, test, auto = task.rows_with(Role.VALID), task.rows_with(Role.TEST), make_recipe("auto")
     budgets = [Labels.of(task, valid[:size]) for size in (8, 2)]
+    auto.fit(workspace, budgets[1], 1)
     _, shared = auto.fit_path(workspace, budgets, 0)
-    alone = auto.fit(workspace, budgets[1], 0)
+    alone = auto.fit(fresh, budgets[1], 0)
     np.testing.assert_array_equal(shared.predict_proba(test), alone.predict_proba(test))
 
 

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -9,6 +10,7 @@ from tiny_encoder import build_tiny_encoder
 import boxwrench
 from boxwrench.kinds.tagging.tokens import rows_of_tokens
 from boxwrench.kinds.tagging.transformer import WindowFeaturizer
+from boxwrench.task import Rows
 
 LIMIT = 24
 
@@ -55,15 +57,18 @@ def test_a_saved_tagger_tags_a_long_document_to_its_end(notes, project, encoder)
 
 @pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")
 @pytest.mark.parametrize("method", ["plain", "cosine", "ars2"])
-def test_a_study_runs_with_each_method(project, encoder, method):
+def test_a_study_runs_with_each_method(notes, project, encoder, method):
+    read = Rows.from_texts([notes[80]["text"]]).fingerprints() if method == "plain" else []
     results = boxwrench.crossover(
         "notes.jsonl",
-        rules="rules.toml",
+        rules=replace(boxwrench.load_rules("rules.toml"), development=tuple(read)),
         seeds=1,
-        budgets=[40],
+        budgets="all",
         end_model="transformer",
         encoder=encoder,
         max_steps=25,
         end_model_options={"method": method, "learning_rate": 1e-2, "precision": "float32"},
     )
     assert results.curves["cft"][0].mean > 0.6
+    suffix = "_equal_cost" if read else ""
+    assert (results.worth.curve, results.worth.opponent) == (f"cft{suffix}", f"supervised{suffix}")

@@ -8,6 +8,8 @@ import numpy as np
 
 from boxwrench.end_models.base import EndModelSettings, Examples
 from boxwrench.errors import BoxwrenchError
+from boxwrench.io.cache import digest
+from boxwrench.io.threads import Memo
 from boxwrench.kinds.tagging.chain import Chains, valid_tags
 from boxwrench.kinds.tagging.crf import Crf, fit_crf
 from boxwrench.kinds.tagging.features import N_FEATURES, TokenFeaturizer
@@ -35,7 +37,7 @@ class LinearTagger:
                 f"The linear tagger has no encoder. To use {settings.encoder}, add "
                 "--end-model transformer."
             )
-        self.n_tags = n_classes
+        self.n_tags, self._pool_fits = n_classes, Memo(2)
 
     def fit_featurizer(self, rows: Rows) -> TokenFeaturizer:
         return TokenFeaturizer()
@@ -51,8 +53,14 @@ class LinearTagger:
         fitted = fit_crf(clean.inputs, clean.targets, seed, origin)
         return replace(fitted.towards(origin, pull), eagerness=eagerness)
 
+    def fit_pool(self, pool: Examples, seed: int) -> Crf:
+        """Folds, budgets and recipes share one fit, where their soft labels are the same."""
+        inputs, blank = pool.inputs, Crf.blank(self.n_tags)
+        key = digest(inputs.matrix.indices, inputs.offsets, pool.targets, int(seed))
+        return self._pool_fits.get(key, lambda: fit_crf(inputs, pool.targets, seed, blank))
+
     def fit_weak(self, pool: Examples, budgets: Sequence[Examples], seed: int) -> Iterator[Crf]:
-        fitted = fit_crf(pool.inputs, pool.targets, seed, Crf.blank(self.n_tags))
+        fitted = self.fit_pool(pool, seed)
         for budget in budgets:
             enough = np.flatnonzero(budget.inputs.offsets[:-1] < _MOST_TOKENS_TO_VALIDATE)
             yield replace(fitted, eagerness=_best(_counts(fitted, _take(budget, enough))[None])[1])

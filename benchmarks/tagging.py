@@ -3,13 +3,14 @@
 python benchmarks/tagging.py auto ncbi-disease bc5cdr wikigold.zip --out FILE.csv
 python benchmarks/tagging.py label-models ncbi-disease bc5cdr wikigold.zip --out FILE.csv
 
-`auto` reads the votes that come with the test rows, as a tagger does that holds its rules. `saved`
-does not, as when the rules cannot be saved. Each score is a mean over five draws of the labels.
+`auto` reads the votes that come with the test rows, as a tagger does that holds its rules.
+`votes_unread` does not, as when rules cannot be saved. A score is a mean over five seeds.
 """
 
 import argparse
 import time
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +22,6 @@ import boxwrench
 from boxwrench.end_models.base import EndModelSettings
 from boxwrench.fitting import Labels, Workspace
 from boxwrench.fitting.auto_tagger import AutoTagger
-from boxwrench.fitting.paper import Supervised
 from boxwrench.kinds.tagging.kind import Tagging
 from boxwrench.kinds.tagging.tags import METRIC, entity_outcomes
 from boxwrench.kinds.tagging.winning_spans import majority_tags
@@ -36,24 +36,22 @@ def auto(task: Task, seeds: int = 5) -> Iterator[Row]:
     valid, test = task.rows_with(Role.VALID), Labels.of(task, task.rows_with(Role.TEST))
     sizes = [0, len(valid) // 16, len(valid) // 4, len(valid)]
     fits = {
-        "auto": (AutoTagger(), workspace, sizes),
-        "saved": (AutoTagger(), replace(workspace, kept_rules=()), sizes),
-        "semi_supervised": (AutoTagger(), workspace.without_rules(), sizes[1:]),
-        "supervised": (Supervised(), workspace, sizes[1:]),
+        "auto": (workspace, sizes),
+        "votes_unread": (replace(workspace, kept_rules=()), [0, len(valid)]),
+        "semi_supervised": (workspace.without_rules(), [len(valid)]),
     }
-    vote = entity_outcomes(
-        test.values, majority_tags(task.test.votes), test.offsets, len(task.classes)
-    )
-    yield {"model": "vote", "labels": 0, METRIC: vote.score(METRIC), "std": 0.0}
-    for name, (recipe, space, own_sizes) in fits.items():
-        scores = []
-        for seed in range(1, seeds + 1):
-            order = np.random.default_rng(seed).permutation(valid)
-            path = recipe.fit_path(space, [Labels.of(task, order[:n]) for n in own_sizes], seed)
-            outcomes = (fitted.outcomes(test, fitted.predict_proba(test.rows)) for fitted in path)
-            scores.append([each.score(METRIC) for each in outcomes])
-        for size, own in zip(own_sizes, np.transpose(scores), strict=True):
-            yield {"model": name, "labels": size, METRIC: own.mean(), "std": own.std()}
+    tags = majority_tags(task.test.votes)
+    vote = entity_outcomes(test.values, tags, test.offsets, len(task.classes))
+    scores = defaultdict(list, {("vote", 0): [vote.score(METRIC)]})
+    for seed in range(1, seeds + 1):
+        order = np.random.default_rng(seed).permutation(valid)
+        for name, (own, own_sizes) in fits.items():
+            budgets = [Labels.of(task, order[:size]) for size in own_sizes]
+            for fitted in AutoTagger().fit_path(own, budgets, seed):
+                outcomes = fitted.outcomes(test, fitted.predict_proba(test.rows))
+                scores[name, len(fitted.labels)].append(outcomes.score(METRIC))
+    for (name, size), each in scores.items():
+        yield {"model": name, "labels": size, METRIC: np.mean(each), "std": np.std(each)}
 
 
 def label_models(task: Task) -> Iterator[Row]:

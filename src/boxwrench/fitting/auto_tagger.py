@@ -1,8 +1,7 @@
 """The `auto` recipe for tagging: a CRF that reads the rules' votes beside the text.
 
 Its weights for the text start from the pool, and those for the votes from the majority. The clean
-labels then correct both. docs/tagging.md explains it, and the constants were chosen on documents
-set aside from training data.
+labels then correct both. docs/tagging.md explains it.
 """
 
 from collections.abc import Iterator, Sequence

@@ -4,6 +4,7 @@ from collections import Counter
 
 import polars as pl
 import pytest
+import shop
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -83,6 +84,18 @@ def test_each_class_keeps_its_votes_less_those_against_it(cast):
     assert len(votes.as_cast.labels) == len(cast)
 
 
+def test_the_model_learns_from_a_vote_against_where_no_other_rule_fires():
+    odd = [f"parcel tracking voucher {number}" for number in range(15)]
+    texts = [*shop.messages(150)["text"], *odd]
+    rules = [*shop.RULES[::2], {"label": "delivery", "words": "courier"}]
+    plain, opposed = (
+        boxwrench.WeakClassifier(rules + more, encoder="none").fit(texts).predict(odd)
+        for more in ([], [{"against": "delivery", "words": "voucher"}])
+    )
+    assert (plain == "delivery").mean() > 0.5
+    assert "delivery" not in opposed
+
+
 def test_such_a_rule_is_written_as_it_was_read():
     rules = parse_rules(FILES["rules.toml"])
     assert parse_rules(write_rules(rules)).rules == rules.rules
@@ -104,3 +117,9 @@ def test_a_mistake_is_named(rule, message):
 def test_against_takes_only_classes():
     with pytest.raises(BoxwrenchError, match="name or index"):
         Against(None)
+
+
+def test_votes_against_are_not_enough_to_train_on():
+    model = boxwrench.WeakClassifier([{"against": "music", "words": "rain"}], classes="a,b,music")
+    with pytest.raises(BoxwrenchError, match="no vote for a class is left"):
+        model.fit(TABLE["text"])

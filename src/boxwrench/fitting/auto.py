@@ -25,6 +25,7 @@ from boxwrench.fitting.partial import chosen_if_partial
 from boxwrench.fitting.sample import PoolSample
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.io.threads import one_blas_thread
+from boxwrench.rules.against import settled
 from boxwrench.task import Origin
 from boxwrench.votes import Floats, Ints, Votes
 
@@ -48,6 +49,7 @@ _ROWS_TO_MEASURE = 1_000
 _PSEUDO_LABEL_TEMPERATURE = 0.5
 _CLEAN_WEIGHT = 3.0
 _PENALTY = 0.3
+_AGAINST = 5.0  # a vote for a class also teaches the other base models; one against has only this
 _FEWEST_VISITS = 12  # to blocks of rows, so a small pool is passed over several times
 _ROWS_TO_CALIBRATE = 2_000
 
@@ -96,15 +98,14 @@ class Auto(Recipe):
             return workspace
         named = self.fit(workspace.without_rules(), labels, seed).predict_proba(rows).argmax(axis=1)
         cast_on = np.isin(named, silent)
-        return workspace.with_votes(
-            Votes.from_entries(
-                np.append(votes.rows, rows[cast_on]),
-                np.append(votes.rules, np.full(cast_on.sum(), votes.n_rules)),
-                np.append(votes.labels, named[cast_on]),
-                len(votes),
-                (*votes.rule_names, "class names"),
-            )
+        signed = Votes.from_entries(
+            np.append(votes.as_cast.rows, rows[cast_on]),
+            np.append(votes.as_cast.rules, np.full(cast_on.sum(), votes.n_rules)),
+            np.append(votes.as_cast.labels, named[cast_on]),
+            len(votes),
+            (*votes.rule_names, "class names"),
         )
+        return workspace.with_votes(settled(signed, workspace.n_classes))
 
 
 def _examples(workspace: Workspace, labels: Labels, pool: Examples | None) -> Examples:
@@ -241,7 +242,9 @@ class _SelfTraining:
 
 def _vote_shares(votes: Votes, n_classes: int) -> Floats:
     tally = votes.tally(n_classes).toarray()
-    return tally / np.maximum(tally.sum(axis=1, keepdims=True), 1)
+    shares, opposed = tally / np.maximum(tally.sum(axis=1, keepdims=True), 1), votes.against()
+    shares[opposed.rows, opposed.labels] -= _AGAINST * (tally[opposed.rows, opposed.labels] == 0)
+    return shares
 
 
 def _log_shares(received: Floats, masses: Floats) -> Floats:

@@ -5,12 +5,14 @@ python benchmarks/results_page.py
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from textwrap import fill
 
 import numpy as np
 from paper_findings import Gap, findings, kept, paired, scores, studies
 
 from boxwrench.benchmark.experiment_file import bundled
 from boxwrench.metrics import METRIC_NAMES
+from boxwrench.report import ranking
 from boxwrench.report.experiment_tables import facts_table
 from boxwrench.study.crossover import estimate_crossover
 from boxwrench.study.experiment import Outcome, against_published
@@ -26,8 +28,8 @@ TEXT = """\
 # Results
 
 What [`boxwrench reproduce`](reproduce.md) gives with the linear end model: test scores, as means of
-five seeds, on two cores of an AMD EPYC (Zen 4), no GPU. "The paper" is Zhang et al. 2024, *Stronger
-Than You Think*. **This is not a replication**, for two reasons:
+five seeds unless a section says otherwise. "The paper" is Zhang et al. 2024, *Stronger Than You
+Think*. **This is not a replication**, for two reasons:
 
 - The paper fine-tunes RoBERTa-base. We fit a linear model on a frozen MiniLM and n-grams. From a
   few labels it learns more on Banking77, and less on TREC; from many, it learns less on ChemProt.
@@ -48,6 +50,17 @@ smallest budget and the largest. Both also train on the labels that were read to
 "Saved" is how many more labels it takes, at the smallest budget, to do as well without rules.
 
 {worth}
+
+## Leaderboard
+
+`boxwrench reproduce leaderboard --no-download`, with three seeds and few labels: 1/16 and 1/4 of
+each task's validation split. "Weak" and "CFT" are the paper's recipes, under the label model that
+is named. The slow `tuned` recipe is left out. [Enter it, or your own](plugins.md#the-leaderboard).
+
+{leaderboard}
+
+The rules of Banking77 and MASSIVE18 are ours, each set written from 250 further labels. Our
+defaults were developed on the training splits of these tasks, so other tasks may rank them lower.
 
 ## Against the paper
 
@@ -110,6 +123,10 @@ Trained on every gold training label, with the fewest of those labels that
 
 ## Not run
 
+These have no scores. A test runs each from its file to its page **on stand-ins**: generated rows,
+a tiny untrained transformer, and a script for the chat model and the translator. It has one seed,
+mostly one budget, no figure, and for the leaderboard one study a task.
+
 {not_run}
 
 Figure 13 needs SciBERT, which was not at hand.
@@ -127,6 +144,10 @@ python benchmarks/results_page.py
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def _wrapped(text: str) -> str:
+    return fill(text, 100, break_on_hyphens=False)
 
 
 def _on_published_votes() -> list[Outcome]:
@@ -157,6 +178,13 @@ def worth_table() -> str:
             saved = f"{first.saved:,} ({bounds})"
         rows.append([f"`{o.panel}`", whose, METRIC_NAMES[o.metric], gain(first), gain(last), saved])
     return table(["task", "rules", "metric", "few labels", "all labels", "saved"], rows)
+
+
+def leaderboard() -> str:
+    ranked = kept("leaderboard").ranking
+    assert ranked
+    header, *rows = ranking.rows(ranked)
+    return "\n\n".join([table(header, rows), _wrapped(" ".join(ranking.notes(ranked)))])
 
 
 def wins(outcomes: list[Outcome]) -> str:
@@ -324,6 +352,7 @@ def not_run_table() -> str:
 def page() -> str:
     return TEXT.format(
         worth=worth_table(),
+        leaderboard=leaderboard(),
         votes=wins(_on_published_votes()),
         votes_table=published_table(_on_published_votes()),
         own=wins(_on_own_rules()),

@@ -1,6 +1,6 @@
 """Run the experiments whose data is at hand, and keep their per-seed scores in results/experiments.
 
-    python benchmarks/run_experiments.py DIR [EXPERIMENT ...] [--task NAME] [--jobs N]
+    python benchmarks/run_experiments.py DIR [EXPERIMENT ...] [--task NAME] [--jobs N] [--llm M]
 
 DIR is the --out folder of `boxwrench reproduce`. Beside the bundled experiments there are those
 in `FURTHER`, which read the paper's votes from BOXWRENCH_DATA.
@@ -19,6 +19,11 @@ from boxwrench.io.files import write_file
 KEPT = Path(__file__).parent / "results" / "experiments"
 
 
+def _banking77(data: Path) -> dict[str, Any]:
+    whose = "those of the paper's 209 that could be inferred from their votes"
+    return {"task": str(data / "banking77-votes.zip"), "panel": "banking77", "rules_by": whose}
+
+
 def _massive18(data: Path) -> dict[str, Any]:
     rules = data / "published-lfs" / "massive18.json"
     return {"task": "massive18", "rules": str(rules), "rules_by": "the paper's"}
@@ -26,11 +31,7 @@ def _massive18(data: Path) -> dict[str, Any]:
 
 def published_votes(data: Path) -> dict[str, Any]:
     studies = {
-        "banking77": {
-            "task": str(data / "banking77-votes.zip"),
-            "rules_by": "those of the paper's 209 that could be inferred from their votes",
-            "compare_with": "banking77",
-        },
+        "banking77": _banking77(data) | {"compare_with": "banking77"},
         "massive18": _massive18(data),
         "chemprot": {"task": "chemprot"},
     }
@@ -45,14 +46,23 @@ def small_figure_12(data: Path) -> dict[str, Any]:
     schedule = {"weak_steps": 400, "refine_steps": 250, "clean_steps": 100, "score_every": 50}
     refreshes = {"teacher_every": 50, "rank_every": 125}
     options = {"method": ["plain", "cosine", "ars2"], "device": "cpu"} | schedule | refreshes
-    study = {"end_model": "transformer", "end_model_options": options, "budgets": [127, 508]}
+    study = {"end_model": "transformer", "end_model_options": options, "budgets": [508]}
     return {
         "title": "COSINE and ARS2 on MiniLM",
         "study": [_massive18(data) | study | {"seeds": 3}],
     }
 
 
-FURTHER = {"published-votes": published_votes, "small-figure-12": small_figure_12}
+def small_figure_14(data: Path) -> dict[str, Any]:
+    study = {"llm": "labels", "budgets": [62, 125, 250], "seeds": 3}
+    return {"title": "A small chat model", "study": [_banking77(data) | study]}
+
+
+FURTHER = {
+    "published-votes": published_votes,
+    "small-figure-12": small_figure_12,
+    "small-figure-14": small_figure_14,
+}
 
 
 def keep(file: Path) -> None:
@@ -75,6 +85,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=[*bundled(), *FURTHER])
     parser.add_argument("--task", action="append", default=[])
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--llm", help="a chat model at OPENAI_BASE_URL")
     given = parser.parse_args()
     experiments = [
         FURTHER[name](Path(os.environ["BOXWRENCH_DATA"])) | {"name": name}
@@ -82,7 +93,7 @@ def main() -> None:
         else name
         for name in given.names
     ]
-    options = {"tasks": given.task, "jobs": given.jobs, "download": False}
+    options = {"tasks": given.task, "jobs": given.jobs, "llm": given.llm, "download": False}
     boxwrench.reproduce(*experiments, out=given.out, **options)
     for name in given.names:
         keep(given.out / name / "experiment.json")

@@ -28,11 +28,11 @@ def test_the_page_is_current(script):
 @pytest.mark.parametrize("name", bundled())
 def test_the_kept_results_are_of_todays_experiments_and_add_up(name):
     kept = json.loads((BENCHMARKS / "results" / "experiments" / f"{name}.json").read_bytes())
-    studies = [(study.panel, study.name) for study in read_experiment(name).studies]
-    assert [(outcome["panel"], outcome["name"]) for outcome in kept["outcomes"]] == studies
-    for curve in (c for o in kept["outcomes"] for c in o.get("curves", []) if "by" not in c):
-        assert np.shape(curve["scores"]) == (len(curve["mean"]), 5)
-        assert np.mean(curve["scores"], axis=1) == pytest.approx(curve["mean"], abs=2e-5)
+    for study, outcome in zip(read_experiment(name).studies, kept["outcomes"], strict=True):
+        assert (outcome["panel"], outcome["name"]) == (study.panel, study.name)
+        for curve in (curve for curve in outcome.get("curves", []) if "by" not in curve):
+            assert np.shape(curve["scores"]) == (len(curve["mean"]), study.seeds)
+            assert np.mean(curve["scores"], axis=1) == pytest.approx(curve["mean"], abs=2e-5)
 
 
 @pytest.mark.parametrize(

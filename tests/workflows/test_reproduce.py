@@ -224,7 +224,9 @@ def test_facts_are_measured_on_the_data(data, monkeypatch, tmp_path):
     ]
     assert found["mean"].to_list() == pytest.approx(found["published_mean"].to_list(), abs=0.005)
     assert "Left out by --task." in table["not_run"]
-    assert (tmp_path / "index.html").read_text(encoding="utf-8").count("Not asked for") == 19
+    assert (tmp_path / "index.html").read_text(encoding="utf-8").count("Not asked for") == len(
+        bundled()
+    ) - 2
 
 
 def test_the_papers_curves_stand_beside_a_study_on_its_budgets(tmp_path):

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal
@@ -56,7 +56,7 @@ class StudySpec(msgspec.Struct, frozen=True, kw_only=True):
     label_column: str | None = None
 
     paper_encoder: str | None = None
-    llm: Literal["baseline", "rules"] | None = None
+    llm: Literal["baseline", "labels", "rules"] | None = None
     name: str = ""
     panel: str = ""
     curves: tuple[str, ...] = ()
@@ -93,6 +93,7 @@ class _Header(msgspec.Struct, frozen=True, kw_only=True):
     metrics: tuple[str, ...] = ()
     facts: tuple[str, ...] = ()
     challenger: str | None = None
+    rank: bool = False
 
 
 class Experiment(_Header, frozen=True, kw_only=True):
@@ -134,6 +135,18 @@ def read_experiment(source: ExperimentSource) -> Experiment:
         return _parse(parse_toml(text), path.stem, str(source), path.parent)
 
 
+def with_entrants(experiment: Experiment, entrants: Mapping[str, Sequence[str]]) -> Experiment:
+    """A ranking with a further study on each task, for each value of these keys of a study."""
+    firsts = {study.panel: study for study in reversed(experiment.studies)}
+    studies = list(experiment.studies)
+    for key, name in ((key, name) for key, names in entrants.items() for name in names):
+        # A recipe's curve has its name already.
+        names = {"name": "", "curves": (name,)} if key == "recipe" else {"name": name}
+        changes = {"label_model": "majority", "recipe": "paper", "curves": ("weak", "cft")}
+        studies += [replace(s, **changes | names | {key: name}) for s in reversed(firsts.values())]
+    return replace(experiment, studies=tuple({repr(s): s for s in studies}.values()))
+
+
 def _parse(content: dict[str, Any], name: str, source: str, folder: Path) -> Experiment:
     if isinstance(version := content.get("format"), int) and version > FORMAT:
         raise BoxwrenchError(f"it has format {version}. Upgrade boxwrench to read it.")
@@ -162,6 +175,8 @@ def _parse(content: dict[str, Any], name: str, source: str, folder: Path) -> Exp
             if not any(map(published[-1].is_for, studies)):
                 raise BoxwrenchError("no study has its `panel` and `name`.")
     header = msgspec.structs.asdict(convert({"title": name} | content, _Header))
+    if header["rank"] and header["command"] != "crossover":
+        raise BoxwrenchError(f"`rank` is for crossover, not {header['command']}.")
     return Experiment(
         **header, name=name, source=source, studies=tuple(studies), published=tuple(published)
     )

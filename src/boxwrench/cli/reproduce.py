@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 
     from boxwrench.study.experiment import ExperimentResults
 
+_Entrant = Annotated[
+    str | None, Option(metavar="MODULE:CLASS", help="Your own, to enter in the leaderboard.")
+]
+
 
 def reproduce(
     experiments: Annotated[
@@ -36,6 +40,9 @@ def reproduce(
     task: Annotated[
         list[str] | None, Option(metavar="NAME", help="Run only this task; repeat for several.")
     ] = None,
+    label_model: _Entrant = None,
+    recipe: _Entrant = None,
+    end_model: _Entrant = None,
     seeds: Annotated[
         int | None, Option(metavar="N", help="Draws of the clean labels, in every study.")
     ] = None,
@@ -80,7 +87,8 @@ def reproduce(
         jobs=jobs,
         cluster=cluster,
     )
-    suite = Suite([] if experiments == ["all"] else experiments or [], chosen)
+    entrants = {"label_model": label_model, "recipe": recipe, "end_model": end_model}
+    suite = Suite([] if experiments == ["all"] else experiments or [], chosen, entrants)
     if dry_run:
         _print_costs(suite.costs())
         return
@@ -124,8 +132,14 @@ def _print_costs(costs: "pl.DataFrame") -> None:
 def _print_results(results: "ExperimentResults") -> None:
     from boxwrench.cli.terminal import print_table, say
     from boxwrench.report import experiment_tables as tables
+    from boxwrench.report import ranking
 
     say(f"{results.name}: {results.title}\n")
+    if results.ranking:  # its page has each task's table
+        header, *rows = ranking.rows(results.ranking)
+        print_table(header, rows, text_columns=1)
+        say("\n" + "\n".join([*ranking.notes(results.ranking), *tables.not_run(results)]) + "\n")
+        return
     if facts := tables.facts_table(results):
         print_table(facts[0], facts[1:])
         say()

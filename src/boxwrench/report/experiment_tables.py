@@ -1,12 +1,13 @@
 """An experiment's values, arranged for people, for LaTeX and for programs."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from boxwrench.metrics import METRIC_NAMES
-from boxwrench.report import latex
+from boxwrench.report import latex, ranking
 from boxwrench.study.experiment import Curve, ExperimentResults, Outcome, against_published
 from boxwrench.study.verdict import CURVE_NAMES, REFERENCE_NAMES
 
@@ -123,6 +124,15 @@ def challenge(results: ExperimentResults) -> list[str]:
     ]
 
 
+def not_run(results: ExperimentResults) -> list[str]:
+    """A line for each reason. A panel of which nothing ran is named once."""
+    started, by_reason = {outcome.panel for outcome in results.finished}, defaultdict(list)
+    for outcome in (outcome for outcome in results.outcomes if outcome.not_run):
+        title = outcome.title if outcome.panel in started else outcome.panel
+        by_reason[f"{outcome.not_run} {outcome.error}".strip()].append(title)
+    return [f"Not run: {'; '.join(dict.fromkeys(each))}. {why}" for why, each in by_reason.items()]
+
+
 def provenance(outcome: Outcome) -> str:
     """Whose rules and which model gave our values, and the published ones."""
     said = {
@@ -136,7 +146,7 @@ def provenance(outcome: Outcome) -> str:
 
 def levels(outcome: Outcome) -> str:
     return " ".join(
-        f"{REFERENCE_NAMES.get(name, name)}: {line.score:.3f}."
+        f"{REFERENCE_NAMES.get(name, name)}: {line.score:.3f}. {line.note}".rstrip(". ") + "."
         for name, line in outcome.references.items()
     )
 
@@ -183,15 +193,14 @@ def _values(outcome: Outcome) -> Iterator[dict[str, Any]]:
 
 def as_latex(results: ExperimentResults) -> str:
     """A table for each block, so that a long experiment can break across pages."""
-    parts = []
+    parts = [ranking.as_latex(results.title, results.ranking)] if results.ranking else []
     if facts := facts_table(results):
         parts.append(latex.table(results.title, facts, _notes(results.finished)))
     for block in blocks(results):
         ours = [at for at, line in enumerate(block.lines(), 1) if not line.curve.by]
         caption = f"{results.title}. {block.title}"
         parts.append(latex.table(caption, block.table(), _notes(block.outcomes), ranked=ours))
-    notes = challenge(results)
-    notes += [f"Not run: {o.title}. {o.not_run}" for o in results.outcomes if o.not_run]
+    notes = [*challenge(results), *not_run(results)]
     return latex.document(results.title, [*parts, *map(latex.escape, notes)])
 
 

@@ -49,6 +49,25 @@ class Outcome(msgspec.Struct, kw_only=True, omit_defaults=True):
         return ", ".join(filter(None, [self.panel, self.name]))
 
 
+class Standing(msgspec.Struct, kw_only=True):
+    """A method's means over the tasks. Each is an estimate, then the ends of its 95% interval."""
+
+    method: str
+    score: list[float]
+    difference: list[float]  # paired, from the best method
+    saved: list[float]
+    is_capped: bool  # on some task the opponent never catches up, so it saves at least that
+
+
+class Ranking(msgspec.Struct, kw_only=True):
+    """`standings` are by falling score. `unranked` methods did not run on all the `tasks`."""
+
+    tasks: list[str]
+    opponent: str
+    standings: list[Standing]
+    unranked: list[str]
+
+
 class ExperimentResults(msgspec.Struct, kw_only=True):
     format: int = FORMAT
     name: str
@@ -57,6 +76,7 @@ class ExperimentResults(msgspec.Struct, kw_only=True):
     protocol: str
     figure: bool
     challenger: str | None = None
+    ranking: Ranking | None = None
     outcomes: list[Outcome]
 
     @property

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from boxwrench.benchmark.published import PublishedCurves, published_curves
 from boxwrench.benchmark.published_votes import rules_source
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.cache import digest
+from boxwrench.rules import RuleSet, load_rules
 from boxwrench.study.experiment import Curve, Outcome
 from boxwrench.study.records import RecordFolder
 from boxwrench.study.results import Crossover, Point, Results
@@ -62,8 +64,12 @@ class Bench:
         arguments["rules"] = rules_source(spec.rules)
         arguments["llm_baseline"] = self._options.llm if spec.llm else None
         arguments["transfer"] = transfer_of(spec, self._options.translator)
-        folder = self._folder(spec, arguments)
+        if spec.llm == "labels":
+            arguments["llm_labels"] = True
+        folder = self._folder(spec, arguments | ({"rank": True} if experiment.rank else {}))
         if folder not in self._finished:
+            if experiment.rank:
+                arguments["rules"] = _without_development(arguments["rules"], spec.task)
             self._finished[folder] = crossover(
                 spec.task, out=folder, shared=self._out, **arguments, **self._placement
             )
@@ -150,6 +156,12 @@ def _verdict(results: Results, shown: list[str], folder: Path) -> tuple[Crossove
             found = crossover_of(*RecordFolder(folder).read_all(), rivals)
         sentences.append(crossover_line(found, results, rivals))
     return found, " ".join(sentences)
+
+
+def _without_development(rules: Any, task: str) -> RuleSet | None:
+    """Only our recipes train on the rows that were read to write rules: unfair in a ranking."""
+    rules = rules or (own_rules(task) if is_catalog_name(task) else None)
+    return None if rules is None else replace(load_rules(rules), development=())
 
 
 def _columns(spec: StudySpec) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Before anything runs: each study's final settings, its mistakes, what it lacks, and its cost."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -30,6 +31,7 @@ from boxwrench.own_code import by_name, is_plug_in
 from boxwrench.study.budgets import parse_budgets
 from boxwrench.study.llm_baseline import SAMPLE_ROWS
 from boxwrench.study.plan import Job, plan_jobs
+from boxwrench.study.ranking import OPPONENTS
 from boxwrench.study.saturation import BISECTIONS
 from boxwrench.study.settings import StudySettings
 from boxwrench.study.verdict import CURVE_NAMES
@@ -44,7 +46,7 @@ FACTS = {
     "saturation": ("gold_labels", "oracle", "labels_to_match"),
 }
 
-_COMMAND_OF_LLM = {"baseline": "crossover", "rules": "analyze"}
+_COMMAND_OF_LLM = {"baseline": "crossover", "labels": "crossover", "rules": "analyze"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,6 +109,8 @@ class _Planner:
         with blaming(experiment.source):
             _check_choices("fact", experiment.facts, FACTS.get(experiment.command, ()))
             _check_choices("curve", filter(None, [experiment.challenger]), list(CURVE_NAMES))
+            if experiment.rank:
+                _check_ranking(experiment)
         for spec in experiment.studies:
             with blaming(", ".join(filter(None, [experiment.source, spec.panel, spec.name]))):
                 planned = self._plan(experiment, spec)
@@ -126,7 +130,9 @@ class _Planner:
         if spec.compare_with and not published_curves(spec.compare_with):
             raise BoxwrenchError(f"the paper has no curves for {spec.compare_with!r}.")
         if spec.llm and _COMMAND_OF_LLM[spec.llm] != command:
-            raise BoxwrenchError('llm is "baseline" for crossover, and "rules" for analyze.')
+            raise BoxwrenchError(
+                'llm is "baseline" or "labels" for crossover, "rules" for analyze.'
+            )
         if command != "crossover" and (spec.label_model, spec.recipe) != ("majority", "paper"):
             raise BoxwrenchError(f"`label_model` and `recipe` are for crossover, not {command}.")
         transfer_of(spec, "any")
@@ -136,7 +142,10 @@ class _Planner:
                 name: kind.make_label_model(name, len(task.classes), 0).uses_labels
                 for name in by_name(spec.label_model, "label model")
             }
-            jobs = plan_jobs(task.outline(settings), settings, uses_labels)
+            outline = task.outline(settings)
+            if experiment.rank:
+                outline = outline._replace(has_development=False)
+            jobs = plan_jobs(outline, settings, uses_labels)
             drawn = (*CURVE_NAMES, *settings.own_recipes)
             _check_curves(experiment, spec, [job for job in jobs if job.curve in drawn])
         elif command == "saturation":  # the sizes depend on the scores: only their number is known
@@ -144,7 +153,8 @@ class _Planner:
             jobs = [Job(curve="oracle", seed=s, fold=f, sizes=(size,)) for size, s, f in runs]
         lacks = LEFT_OUT if is_left_out else self._lacks(spec, trains=bool(jobs))
         inputs = (spec.task, spec.rules, spec.transfer, spec.text_column, settings.end_model)
-        draw = (bool(spec.per_class), spec.budgets_from == "train")
+        drops_development = experiment.rank and task.has_development
+        draw = (bool(spec.per_class), spec.budgets_from == "train", drops_development)
         keyed = {digest(inputs, draw, job): job for job in jobs}
         new = [job for key, job in keyed.items() if key not in self._counted]
         self._counted.update(() if lacks else keyed)
@@ -239,6 +249,7 @@ def _settings(spec: StudySpec, task: Survey) -> StudySettings:
     same = ("per_class", "budgets_from", "seeds", "margin", "oracle")
     return StudySettings(
         end_model=model,
+        llm_labels=spec.llm == "labels",
         recipe=ours,
         own_recipes=tuple(OwnRecipe(choice, task.kind).name for choice in own.values()),
         budgets=parse_budgets(spec.budgets),
@@ -252,6 +263,24 @@ def _check_choices(what: str, given: Any, known: Sequence[str]) -> None:
             choices = f" Choose from {listed(known)}." if known else ""
             hint = did_you_mean(name, known) or choices
             raise BoxwrenchError(f"There is no {what} called {name!r}.{hint}")
+
+
+def _check_ranking(experiment: Experiment) -> None:
+    if all(spec.curves and not set(spec.curves) & set(OPPONENTS) for spec in experiment.studies):
+        raise BoxwrenchError(
+            "`rank` counts the labels saved against a method without rules. Add "
+            f"{' or '.join(OPPONENTS)} to a study's `curves`."
+        )
+    terms = {
+        (s.panel, s.task, s.metric, s.budgets, s.per_class, s.budgets_from)
+        for s in experiment.studies
+    }
+    [(panel, count)] = Counter(panel for panel, *_ in terms).most_common(1)
+    if count > 1:
+        raise BoxwrenchError(
+            f"`rank` compares like with like, but the studies of {panel} differ in their task, "
+            "metric or budgets. Give each set its own `panel`."
+        )
 
 
 def _check_curves(experiment: Experiment, spec: StudySpec, jobs: list[Job]) -> None:
@@ -307,5 +336,7 @@ def _extras(spec: StudySpec, task: Survey) -> Iterator[str]:
         yield f"up to {sum(task.sizes):,} translations"
     if spec.llm == "baseline":
         yield f"{min(SAMPLE_ROWS, task.sizes[-1])} chat requests"
+    elif spec.llm == "labels":
+        yield f"{min(SAMPLE_ROWS, task.sizes[-1])} chat requests, and one for each budgeted row"
     elif spec.llm:
         yield "chat requests for one round of rules"

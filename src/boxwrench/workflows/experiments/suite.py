@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -14,13 +14,16 @@ from boxwrench.benchmark.experiment_file import (
     ExperimentSource,
     bundled,
     read_experiment,
+    with_entrants,
 )
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.files import PathLike, check_own_files, write_file
 from boxwrench.io.stored import read_stored
+from boxwrench.own_code import by_name
 from boxwrench.report.experiment import FILES, INDEX, write_experiment, write_index
 from boxwrench.report.experiment_tables import long_table
 from boxwrench.study.experiment import ExperimentResults
+from boxwrench.study.ranking import rank
 from boxwrench.study.results import FORMAT
 from boxwrench.workflows.experiments.measure import STUDIES, Bench
 from boxwrench.workflows.experiments.plan import LEFT_OUT, Options, Planned, plan_experiments
@@ -34,6 +37,9 @@ def reproduce(
     protocol: str = "fast",
     dry_run: bool = False,
     tasks: str | Sequence[str] = (),
+    label_model: str | None = None,
+    recipe: str | None = None,
+    end_model: str | None = None,
     seeds: int | None = None,
     encoder: str | None = None,
     max_steps: int | None = None,
@@ -57,6 +63,8 @@ def reproduce(
             where they are at hand, its votes.
         dry_run: Run nothing, and return a row for each study, with its cost.
         tasks: Run only the studies of these tasks.
+        label_model: Your own, as "module:Class", to enter in a ranking such as "leaderboard". So
+            are `recipe` and `end_model`. Join several with commas.
         seeds: Replaces every study's own setting, as do `encoder` and `max_steps`.
         translator: For the studies that translate. See `Transfer`.
         llm: The chat model, for the studies that ask one.
@@ -80,7 +88,8 @@ def reproduce(
         jobs=jobs,
         cluster=cluster,
     )
-    suite = Suite(experiments, options)
+    entrants = {"label_model": label_model, "recipe": recipe, "end_model": end_model}
+    suite = Suite(experiments, options, entrants)
     if dry_run:
         return suite.costs()
     with tempfile.TemporaryDirectory(prefix="boxwrench-") as scratch:
@@ -90,8 +99,20 @@ def reproduce(
 class Suite:
     """Making one reads and checks every study. Nothing slow runs yet."""
 
-    def __init__(self, sources: Sequence[ExperimentSource], options: Options) -> None:
-        self.experiments = [read_experiment(source) for source in sources or bundled()]
+    def __init__(
+        self,
+        sources: Sequence[ExperimentSource],
+        options: Options,
+        entrants: Mapping[str, str | None],
+    ) -> None:
+        read = [read_experiment(source) for source in sources or bundled()]
+        named = {key: _entrants(given) for key, given in entrants.items() if given is not None}
+        if named and not any(each.rank for each in read):
+            raise BoxwrenchError(
+                "A method of your own enters a ranking, and none of these experiments is one. "
+                "Run `leaderboard`, or name the method in a grid."
+            )
+        self.experiments = [with_entrants(each, named) if each.rank else each for each in read]
         _check_names(self.experiments)
         self._options = options
         self._plans = plan_experiments(self.experiments, options)
@@ -130,6 +151,7 @@ class Suite:
                 protocol=self._options.protocol,
                 figure=experiment.figure,
                 challenger=experiment.challenger,
+                ranking=rank(outcomes, out) if experiment.rank else None,
                 outcomes=outcomes,
             )
             file = out / results.name / EXPERIMENT_FILE
@@ -143,6 +165,12 @@ class Suite:
         check_own_files(out, INDEX)
         for experiment in self.experiments:
             check_own_files(out / experiment.name, EXPERIMENT_FILE, *FILES)
+
+
+def _entrants(given: object) -> list[str]:
+    if not isinstance(given, str):
+        raise BoxwrenchError(f'Name a method as "package.module:Class"; got {given!r:.80}.')
+    return list(by_name(given, "method"))
 
 
 def _title(planned: Planned) -> str:

@@ -35,13 +35,10 @@ def train(
     **shared: Any,
 ) -> None:
     """Train a classifier on your rules and any clean labels."""
-    from boxwrench.workflows.training import train as run
+    from boxwrench.workflows.training import train_and_save
 
-    shared["keep_texts"] = keep_texts
-    model = run(
-        task, rules=rules, out=out, recipe=recipe, label_model=label_model, seed=seed, **shared
-    )
-    _print_card(model.model_.card, out)
+    chosen = {"recipe": recipe, "label_model": label_model, "keep_texts": keep_texts, "seed": seed}
+    _print_card(train_and_save(task, rules, out, shared, **chosen).card, out)
 
 
 def _print_card(card: "ModelCard", out: Path) -> None:

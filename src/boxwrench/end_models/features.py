@@ -55,7 +55,7 @@ class Features:
         return self.dense.shape[1] + self.words.shape[1] + self.characters.right.shape[1]
 
     def take(self, rows: Ints) -> "Features":
-        characters = FactoredMatrix(self.characters.left[rows], self.characters.right)
+        characters = self.characters.take(rows)
         return Features(
             self.dense[rows], self.words[rows], characters, self.cut[rows], self.emphasis
         )

@@ -11,7 +11,7 @@ import polars as pl
 from scipy import sparse
 
 from boxwrench.metrics import ratio
-from boxwrench.votes import Floats
+from boxwrench.votes import Floats, Ints
 
 MAX_TERMS = 60_000  # of each kind
 _MAX_FIT_CHARACTERS = 30_000_000
@@ -36,6 +36,14 @@ class FactoredMatrix:
 
     left: sparse.csr_array
     right: sparse.csr_array
+
+    def take(self, rows: Ints) -> "FactoredMatrix":
+        """A few rows keep only their own words, or each product would pass over everyone's."""
+        left = self.left[rows].tocsr()
+        used = np.flatnonzero(np.bincount(left.indices, minlength=1))
+        if 2 * len(used) > left.shape[1]:
+            return FactoredMatrix(left, self.right)
+        return FactoredMatrix(left[:, used], self.right[used])
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,14 @@ _SAMPLE_BYTES = 8 << 20
 
 
 def _detect(path: Path, remedy: str) -> str:
-    import chardet
-
     with path.open("rb") as file:
         head = file.read(_SAMPLE_BYTES + 1)
+    readable = head.decode(errors="ignore")
+    damaged = len(head) - len(readable.encode())
+    if not damaged and "\0" not in readable:
+        return "utf-8"
+    import chardet
+
     # In short English files, this long-gone code page wins by reading "can’t" as "canít".
     name = chardet.detect(
         head, max_bytes=_SAMPLE_BYTES, compat_names=False, exclude_encodings=["mac-latin2"]
@@ -25,9 +29,8 @@ def _detect(path: Path, remedy: str) -> str:
     if name and name.startswith(("utf-8", "utf-16", "utf-32")):
         return name
     # One bad byte makes UTF-8 look like a code page, in which all its good rows would be garbled.
-    readable = head.decode(errors="ignore")
     accented = len(readable) - len(head.decode("ascii", "ignore"))
-    if name is None or accented >= len(head) - len(readable.encode()):
+    if name is None or accented >= damaged:
         return "utf-8"
     warn(f"{path} is not UTF-8, and was read as {name}. If that is wrong: {remedy}")
     return name

@@ -1,18 +1,20 @@
 """Training a model on a task."""
 
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from boxwrench.end_models.registry import refuse_to_save
 from boxwrench.fitting.training import train_model
 from boxwrench.io.files import PathLike
 from boxwrench.loading.source import TaskSource
-from boxwrench.model.saved import check_model_folder
+from boxwrench.model.saved import SavedModel, check_model_folder
 from boxwrench.own_code import is_plug_in
 from boxwrench.rules import RulesSource
-from boxwrench.workflows.estimator import WeakClassifier
 from boxwrench.workflows.keywords import checking_keywords
 from boxwrench.workflows.options import FitOptions, read_options
 from boxwrench.workflows.tasks import load
+
+if TYPE_CHECKING:
+    from boxwrench.workflows.estimator import WeakClassifier
 
 
 @checking_keywords
@@ -26,7 +28,7 @@ def train(
     keep_texts: bool = False,
     seed: int = 0,
     **options: Unpack[FitOptions],
-) -> WeakClassifier:
+) -> "WeakClassifier":
     """Train a classifier on the rules' votes and on every clean label that is not marked test.
 
     A benchmark's gold training labels stay hidden. The model's `scores_` estimate how good it is.
@@ -46,6 +48,19 @@ def train(
         max_steps: The most steps of any one training stage.
         end_model_options: The settings of the transformer or the classifier.
     """
+    from boxwrench.workflows.estimator import WeakClassifier
+
+    chosen = {"recipe": recipe, "label_model": label_model, "keep_texts": keep_texts, "seed": seed}
+    saved = train_and_save(task, rules, out, options, **chosen)
+    model = WeakClassifier(rules, **chosen)
+    shared = {name: value for name, value in options.items() if name in model.get_params()}
+    return model.set_params(**shared)._adopt(saved)
+
+
+def train_and_save(
+    task: TaskSource, rules: RulesSource | None, out: PathLike | None, options: Any, **chosen: Any
+) -> SavedModel:
+    """`train` without the estimator, and so without the second that scikit-learn takes to load."""
     source, settings = read_options(task, rules, options)
     end_model = options.get("end_model", "linear")
     if out is not None:
@@ -53,18 +68,8 @@ def train(
             refuse_to_save(settings.name)
         check_model_folder(out)
     saved = train_model(
-        load(source),
-        settings,
-        label_model=label_model,
-        end_model=end_model,
-        recipe=recipe,
-        seed=seed,
-        columns=source.columns,
-        scored=True,
-        keep_texts=keep_texts,
+        load(source), settings, end_model=end_model, columns=source.columns, scored=True, **chosen
     )
     if out is not None:
         saved.save(out)
-    model = WeakClassifier(rules, recipe=recipe, label_model=label_model, seed=seed)
-    shared = {name: value for name, value in options.items() if name in model.get_params()}
-    return model.set_params(keep_texts=keep_texts, **shared)._adopt(saved)
+    return saved

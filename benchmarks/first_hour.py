@@ -3,10 +3,12 @@
     python benchmarks/first_hour.py DATA [--rows 20000] [--encoder none] [--keep FOLDER]
 
 The table has 20,000 tickets of 150 words in `Subject` and `Body`, in 40 uneven classes, and 150 of
-them are labelled. A ticket is three Banking77 queries of one class, among unrelated sentences from
-MASSIVE and Claude9 that give it a realistic vocabulary. The 60 rules are published keywords.
-Tickets share sentences, so their scores say nothing about real ones. The yardstick for `train` is
-scikit-learn fitting TF-IDF and a logistic regression, once, to the rows that `label` labelled.
+them are labelled. `predict` gets a tenth as many new ones.
+
+A ticket is three Banking77 queries of one class, among unrelated sentences from MASSIVE and Claude9
+that give it a realistic vocabulary. The 60 rules are published keywords. Tickets share sentences,
+so their scores say nothing about real ones. The yardstick for `train` is scikit-learn fitting TF-
+IDF and a logistic regression, once, to the rows that `label` labelled.
 """
 
 import argparse
@@ -80,7 +82,7 @@ def run_commands(encoder: str | None) -> None:
         "label": f"label tickets.csv {columns} --rules rules.toml --out weak.csv",
         "train, first time": f"{train} --rules rules.toml",
         "train, a rule edited": f"{train} --rules edited.toml",
-        "predict, same rows": "predict model tickets.csv --out predicted.csv",
+        "predict, new rows": "predict model later.csv --out predicted.csv",
     }
     steps = {name: ["-m", "boxwrench", *command.split()] for name, command in commands.items()}
     for name, arguments in (steps | {"scikit-learn": ["-c", YARDSTICK]}).items():

@@ -16,6 +16,15 @@ def features(fitted_on, texts):
     return vocabulary, words.toarray(), (characters.left @ characters.right).toarray()
 
 
+@pytest.mark.parametrize("rows", [[], [3], [2, 0, 2], [0, 1, 2, 3]])
+def test_rows_that_are_taken_keep_their_character_features(rows):
+    texts = pl.Series(["my card is late", "top up", "was there a fee for it", ""])
+    _, whole = Vocabulary.fit(texts).transform(texts)
+    some = whole.take(np.array(rows, dtype=int))
+    expected = (whole.left @ whole.right).toarray()[rows]
+    np.testing.assert_array_equal((some.left @ some.right).toarray(), expected)
+
+
 def test_word_features_are_scikit_learns():
     texts = ["My card my CARD is late", "top up a card", "is it late", "a fee"]
     new = [*texts, "late card unseen", ""]

@@ -162,6 +162,17 @@ def test_a_refit_is_a_fresh_fit_on_any_number_of_cores(
         )
 
 
+def test_labelling_rows_of_a_large_pool_needs_no_new_workspace(table, patterns, large):
+    task = boxwrench.load_task(table, rules=RuleSet(tuple(patterns)))
+    rows = task.rows_with(Role.POOL)[:20]
+    labels = Labels.of_classes(rows, np.arange(20) % len(CLASSES))
+    live, fresh = (
+        Auto().fit(Workspace.of(each, EndModelSettings(**NO_ENCODER)), labels, 0).classifier
+        for each in (task, task.granting(Role.VALID, rows))
+    )
+    np.testing.assert_array_equal(live.weights, fresh.weights)
+
+
 def test_of_a_large_pool_train_encodes_a_part_and_a_study_agrees(
     table, patterns, large, monkeypatch
 ):

@@ -97,7 +97,8 @@ class LinearLearner:
         self.settings, self.n_classes = settings, n_classes
         self.values_rare_classes = settings.metric in ("macro_f1", "binary_f1")
         # Seeds, budgets and folds share soft labels, and `auto` starts as the paper's recipes do.
-        self._weak_fits, self._clean_fits = Memo(1), Memo(16)
+        # Folds may differ between two emphases.
+        self._weak_fits, self._clean_fits = Memo(2), Memo(16)
 
     def fit_featurizer(self, rows: Rows) -> TextFeaturizer:
         return TextFeaturizer.fit(rows, self.settings.encoder)

@@ -58,7 +58,7 @@ def confidence_sections(found: Evaluation) -> list[Section]:
 
 def class_sections(found: Evaluation, most_classes: int | None = None) -> list[Section]:
     classes = [
-        [c.name, f"{c.labelled:,}", *map(_estimate, (c.precision, c.recall, c.f1))]
+        [c.name, f"{c.labelled:,}", *map(_rough, (c.precision, c.recall, c.f1))]
         for c in found.classes[:most_classes]
     ]
     rest = len(found.classes) - len(classes)
@@ -104,6 +104,10 @@ def _comparison(found: Evaluation, against: Comparison) -> Section:
 def _named(score: Score) -> str:
     name = METRIC_NAMES[score.metric]
     return name if score.method == "all rows" else f"{name}, {score.method}"
+
+
+def _rough(found: Estimate | None) -> str:
+    return "-" if found is None else f"{found.value:.2f} ({found.low:.2f}-{found.high:.2f})"
 
 
 def _estimate(found: Estimate | Score | None) -> str:

@@ -157,6 +157,7 @@ def test_with_several_classes_a_rule_decides_only_its_own(several):
     found = predicted(several, *texts, explain=True, top=1)
     assert found["prediction"].to_list() == ["billing|login", "delivery"]
     assert found["rules_fired"].to_list() == [["vip"], ["gift"]]
+    assert found["top_words"][0][0] == "zebra"
     assert set(found["top_words"][1]) & {"parcel", "late", "courier"}
 
 

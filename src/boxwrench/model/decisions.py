@@ -91,7 +91,8 @@ class Decider:
             asked = replace(model, classifier=replace(model.classifier, label_noise=0))
         # Each row is encoded anew, and a list of single words is no sample of a language.
         with progress.listening(None), ignoring(BoxwrenchWarning):
-            words = top_words(rows, model.predictor.chosen(probabilities), asked.unruled)
+            given = model.predictor.chosen(probabilities)
+            words = top_words(rows, given, asked.probabilities, asked.unruled)
         reasons = [pl.Series("top_words", words, texts)]
         if model.rules is not None:
             reasons.append(pl.Series("rules_fired", model.rules.fired(rows), texts))

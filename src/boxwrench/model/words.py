@@ -22,12 +22,15 @@ _WORD = rf"{WORD_CHARACTER}+(?:['’]{WORD_CHARACTER}+)*|[{UNSPACED}]|\p{{Emoji_
 Model = Callable[[Rows], Floats]
 
 
-def top_words(rows: Rows, given: Mask, model: Model) -> list[list[str]]:
-    """For each row, the words that most raise the odds of any class that it was `given`."""
+def top_words(rows: Rows, given: Mask, model: Model, unruled: Model) -> list[list[str]]:
+    """For each row, the words that most raise the odds of any class that it was `given`.
+
+    `unruled` is the model without the rules that decide, so it needs no column besides the text.
+    """
     pieces = rows.frame["text"].str.extract_all(rf"{_WORD}|(?s:.)")
     are_words = pieces.list.eval(pl.element().str.contains(_WORD))
     found: list[list[str]] = []
-    alone = _Alone(rows, model)
+    alone = _Alone(rows, unruled)
     for row, (own, is_word) in enumerate(zip(pieces.to_list(), are_words.to_list(), strict=True)):
         spelled: dict[str, str] = {}
         for piece in (piece for piece, wanted in zip(own, is_word, strict=True) if wanted):

@@ -70,7 +70,7 @@ Run these from the folder where you ran `boxwrench init`.
        boxwrench next {project} --out {sheet}
        boxwrench add {project} {sheet}
        boxwrench status {project}
-
+{page}
 2. If you like, edit `rules.toml`, and see what each rule does.
 
        boxwrench analyze {project}
@@ -81,6 +81,7 @@ Run these from the folder where you ran `boxwrench init`.
        boxwrench predict {model} {table} --out {predicted}
 """
 
+_PAGE = "\n   Or label, write rules and train in your browser: `boxwrench open {}`\n"
 _STEPS_WITHOUT_A_TABLE = """\
 # Next steps
 
@@ -227,6 +228,7 @@ def _steps(source: Source, folder: Path, task: Task) -> str:
     return _STEPS.format(
         project=shlex.quote(str(folder)),
         table=shlex.join([str(source.data), *read_as]),
+        page=_PAGE.format(shlex.quote(str(folder))) if supports(task.kind, "sheets") else "",
         how="" if supports(task.kind, "sheets") else _SPANS,
         **fields,
     )

@@ -121,7 +121,8 @@ def test_from_no_classes_to_a_saved_model_with_a_restart(page, errors, tmp_path)
         assert labels(project)[undone] == "(none)"
         page.keyboard.press("ArrowLeft")
         assert shown(page) == undone
-        answer(page, str(kinds.index(gold[undone]) + 1))
+        keys = list(dict.fromkeys([gold[first], *kinds]))  # a new class moves no key
+        answer(page, str(keys.index(gold[undone]) + 1))
         assert labels(project) == {first: gold[first], undone: gold[undone]}
         assert shown(page) != skipped
         expect(page.get_by_text("north")).to_be_hidden()
@@ -167,7 +168,8 @@ def write_rules(page, project):
     expect(page.locator("#found")).to_have_text(f"The rule matches {matches} texts")
 
     page.locator("#results").get_by_role("button", name="Label", exact=True).first.press("Enter")
-    page.keyboard.press("3")
+    page.keyboard.type("refu")
+    page.keyboard.press("Enter")
     expect(page.locator("#preview")).to_contain_text(re.compile(r"100%Likely \d+% to 100%Right"))
     check_looks(page)
     page.get_by_role("button", name="Save rule").press("Enter")

@@ -11,16 +11,23 @@ _MOST_WITHOUT_MODEL = 20_000
 
 def similarities(corpus: Corpus, query: str) -> Floats:
     """A cosine for each row that the model has encoded, and NaN for the rest of a large table."""
-    from boxwrench.end_models.encoders import load_encoder
+    from boxwrench.end_models.encoders import SentenceEncoder, choose_encoder, load_encoder
     from boxwrench.end_models.features import NO_ENCODER
 
     now, name = corpus.now, corpus.now.settings.encoder
-    if name == NO_ENCODER:
-        raise BoxwrenchError('Searching by meaning needs an encoder, and this project has "none".')
+
+    def load() -> SentenceEncoder | None:
+        return (
+            load_encoder(name)
+            if name
+            else choose_encoder(corpus.rows.frame["text"][-_MOST_WITHOUT_MODEL:].to_list())
+        )
+
+    if name == NO_ENCODER or not (encoder := now.live.keep("encoder", now.texts, load)):
+        raise BoxwrenchError("Searching by meaning needs an encoder, and this project has none.")
     rows = corpus.predicted["prediction"].is_not_null().arg_true().to_numpy()
     if not rows.size:
         rows = np.arange(len(corpus.ids))[-_MOST_WITHOUT_MODEL:]
-    encoder = now.live.keep("encoder", name, lambda: load_encoder(name))
     vectors = now.live.keep(
         "vectors",
         (now.texts, rows.tobytes()),

@@ -143,7 +143,7 @@ def as_hits(corpus: Corpus, found: Found, limit: int) -> list[Hit]:
 
 def _pieces(text: str, places: list[Place]) -> list[str]:
     if not places:
-        return [text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]} ..."]
+        return [text if len(text) <= _EXCERPT else f"{text[:_EXCERPT].rsplit(' ', 1)[0]} ..."]
     text, places = excerpt(text, places)
     edges = [0, *(edge for place in places for edge in place), len(text)]
     return [text[start:stop] for start, stop in pairwise(edges)]

@@ -11,7 +11,7 @@ from boxwrench.rules.classes import ClassIndex
 from boxwrench.rules.ruleset import RuleSet
 from boxwrench.task import Role, Rows, Split, Task
 from boxwrench.transfer.parallel import with_same_classes
-from boxwrench.votes import Votes
+from boxwrench.votes import Ints, Votes
 
 Translate = Callable[[Sequence[str]], list[str]]
 
@@ -27,7 +27,10 @@ def translated(rows: Rows, translate: Translate) -> Rows:
 class _TranslatingRules(RuleSet):
     translate: Translate = field(kw_only=True)
 
-    def _cast(self, rows: Rows, index: ClassIndex, may_add: bool) -> Votes:
+    def _cast(
+        self, rows: Rows, index: ClassIndex, may_add: bool, matched: tuple[Ints, Ints] | None = None
+    ) -> Votes:
+        # Any matches that were found before are of the untranslated texts.
         return super()._cast(translated(rows, self.translate), index, may_add)
 
 

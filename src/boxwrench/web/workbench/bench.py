@@ -14,6 +14,7 @@ from boxwrench.project.live import Snapshot, stamp
 from boxwrench.project.settings import Settings
 from boxwrench.project.texts import Texts
 from boxwrench.rules import RuleSet
+from boxwrench.task import class_key
 from boxwrench.web.workbench.jobs import ASKED_BY_PAGE, JOBS, Fit
 from boxwrench.web.workbench.worker import Worker
 from boxwrench.workflows.project import Project
@@ -106,7 +107,7 @@ class Bench:
         """What every screen needs. `revision` changes with whatever a list may show."""
         now, outcomes = self.now(), dict(self.worker.outcomes)
         problems = [*self._problems.values()] or [outcomes["fit"].problem or ""]
-        voted = outcomes["votes"].value
+        voted, order = outcomes["votes"].value, {key: n for n, key in enumerate(now.ledger.classes)}
         return {
             "project": self.key,
             "name": self.project.folder.resolve().name,
@@ -115,7 +116,14 @@ class Bench:
             "rows": now.texts.distinct.height,
             "labels": len(now.ledger.labels),
             "rules": voted.cast.votes.n_rules if voted and self.is_python else len(now.rules),
-            "classes": [{"name": n, "description": d} for n, d in self.project.classes().items()],
+            "classes": [
+                {
+                    "name": name,
+                    "description": about,
+                    "order": order.get(class_key(name), len(order)),
+                }
+                for name, about in self.project.classes().items()
+            ],
             "changes": self._changes,
             "revision": f"{self._changes} {outcomes['votes'].number} {outcomes['fit'].number}",
             "work": self.worker.step and msgspec.structs.asdict(self.worker.step),

@@ -56,7 +56,8 @@ export class Picker {
     }
     const none = { name: NONE, key: "0" };
     const likely = [...this.likeliest.keys()].filter((name) => proper.includes(name));
-    const first = proper.length <= KEYS ? proper : likely.slice(0, KEYS);
+    const asAdded = [...live.state.classes].sort((a, b) => a.order - b.order).map(({ name }) => name);
+    const first = proper.length <= KEYS ? asAdded.filter((name) => name !== NONE) : likely.slice(0, KEYS);
     return [
       ...first.map((name, place) => ({ name, key: String(place + 1) })),
       ...(first.length ? [none] : []),

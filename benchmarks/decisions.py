@@ -3,7 +3,8 @@
     python benchmarks/decisions.py DATA precision calibration novelty hint3 explain
 
 Each draw shuffles a corpus's training rows, sets some aside as unseen, labels some of the others,
-and takes 3,000 more as the pool. HINT3 and the complaints are scored on their test rows.
+and takes 3,000 more as the pool. The model is not told the classes, so it lacks any that have no
+label. HINT3 and the complaints are scored on their test rows.
 """
 
 import sys
@@ -81,10 +82,11 @@ def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
     return np.abs(np.bincount(bins, confidence - right)).sum() / len(right)
 
 
-def calibration() -> None:
+def calibration(counts: tuple[int, ...] = (150, 400, 1_000)) -> None:
     random = np.random.default_rng(0)
+    fitted(labelled(corpus("cfpb"), 20))  # predicting caches no vector, and these texts are long
     for name in ("banking77", "massive60", "cfpb"):
-        for count in (150, 400, 1_000):
+        for count in counts:
             runs = []
             for seed in range(10):
                 rows, unseen = draw(name, seed)

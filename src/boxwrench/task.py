@@ -215,6 +215,7 @@ class Task:
     kind: KindName = "classification"
     descriptions: Mapping[str, str] = field(default_factory=dict)
     label_type: type = str  # what the table's labels were, and predictions should be
+    open_classes: bool = False  # nobody declared the classes, so new rows may have others
     kept_rules: tuple[Any, ...] | None = None  # those that a model can hold; None with only votes
 
     @classmethod

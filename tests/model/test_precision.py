@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.stats import binomtest
+from shop import CLASSES, messages
 
 import boxwrench
 from boxwrench import BoxwrenchError
@@ -125,3 +126,18 @@ def test_it_stops_before_writing(options, message, folder, cli, tmp_path, monkey
     (tmp_path / "new.csv").write_text("text\nmy parcel\n")
     done = cli("predict", folder, "new.csv", "--out", "out.csv", *options)
     assert done.status == 2 and message in done.err and not (tmp_path / "out.csv").exists()
+
+
+def test_a_class_with_one_label_stands_for_those_that_the_model_lacks():
+    """Each rare text is its class's name, so a model that is told the classes gets it right."""
+    rare = ["volcano", "giraffe", "quantum", "jukebox", "whisky", "fjord"]
+    lone = pl.DataFrame({"text": rare, "label": rare})
+    table = pl.concat([messages(24), lone, messages(40, labelled=0, seed=1)])
+    told, untold = (
+        boxwrench.train(table, classes=classes, encoder="none")
+        for classes in ([*CLASSES, *rare], None)
+    )
+    assert told.scores_[0].value > 0.9 and untold.scores_[0].value <= 24 / 30
+    texts = messages(30, seed=2)["text"]
+    assert (told.predict(texts) == untold.predict(texts)).all()
+    assert untold.predict_proba(texts).max(1).mean() < told.predict_proba(texts).max(1).mean()

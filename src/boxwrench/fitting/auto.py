@@ -27,7 +27,7 @@ from boxwrench.fitting.workspace import Workspace
 from boxwrench.io.threads import one_blas_thread
 from boxwrench.rules.against import settled
 from boxwrench.task import Origin
-from boxwrench.votes import Floats, Ints, Votes
+from boxwrench.votes import Floats, Ints, Mask, Votes
 
 
 class BaseLogits(NamedTuple):
@@ -84,7 +84,7 @@ class Auto(Recipe):
         classifier = first.classifier
         if sample is not None:
             stage = _SelfTraining(learner, sample, clean, workspace.arranged(taught).rows)
-            classifier = stage.fit(first, pool)
+            classifier = stage.fit(first, pool, workspace.lone_classes(labels))
         return Fitted(
             self, workspace, labels, seed, classifier, label_model=label_model, warnings=warnings
         )
@@ -155,13 +155,13 @@ class _SelfTraining:
     clean: Examples
     rows: Ints
 
-    def fit(self, first: CleanFit, pool: Examples | None) -> LinearClassifier:
+    def fit(self, first: CleanFit, pool: Examples | None, lone: Mask) -> LinearClassifier:
         of_sample, of_held = self._base_logits(first, pool)
         weights = stacking_weights(of_held, self.clean.targets[first.held_rows])
         stacked = np.tensordot(weights.astype(np.float32), np.array(of_sample, np.float32), axes=1)
         retrained = self._retrain(first.classifier, stacked, of_sample.balance[0])
         held_out = np.tensordot(weights, np.array(of_held), axes=1)
-        return calibrated(retrained, held_out, self.clean.targets[first.held_rows])
+        return calibrated(retrained, held_out, self.clean.targets[first.held_rows], lone)
 
     def _base_logits(self, first: CleanFit, pool: Examples | None) -> tuple[BaseLogits, BaseLogits]:
         """For the sample, and for each held-out clean row had its label been unknown."""

@@ -10,9 +10,10 @@ from boxwrench.bootstrap import score_with_interval
 from boxwrench.fitting.base import Fitted, OutOfFold
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.own import OwnRecipe
-from boxwrench.metrics import Score
+from boxwrench.metrics import Score, ratio
 from boxwrench.model.saved import WITHOUT_RULES
-from boxwrench.votes import Floats, Ints
+from boxwrench.task import indicator
+from boxwrench.votes import Floats, Ints, Mask
 
 Overrule = Callable[[Ints, Floats], Floats]  # what the rules that decide make of some rows
 
@@ -26,10 +27,14 @@ def score_model(
         return [], None
     compares = fitted.uses_rules and len(np.unique(fitted.labels.values)) > 1
     compares &= not isinstance(fitted.recipe, OwnRecipe)  # which may well need rules
+    lone = workspace.lone_classes(fitted.labels)
     with progress.step("Scoring", 2 * n_folds + 1 if compares else n_folds) as advance:
         held, tested = (
             each and OutOfFold(each.labels, overrule(each.labels.rows, each.probabilities))
-            for each in (fitted.out_of_fold(advance, threads), _tested(fitted, test))
+            for each in (
+                _lacking(fitted.out_of_fold(advance, threads), lone),
+                _tested(fitted, test),
+            )
         )
         scores = list(_scores(fitted, held, tested, remark, ""))
         if compares:
@@ -37,9 +42,17 @@ def score_model(
             if len(test):  # only the test rows need the fit to all of the labels
                 unaided = fitted.recipe.fit(unaided.workspace, fitted.labels, fitted.seed)
             advance(1)
-            answers = unaided.out_of_fold(advance, threads), _tested(unaided, test)
+            answers = _lacking(unaided.out_of_fold(advance, threads), lone), _tested(unaided, test)
             scores += _scores(unaided, *answers, remark, WITHOUT_RULES)
     return scores, held
+
+
+def _lacking(held: OutOfFold | None, lone: Mask) -> OutOfFold | None:
+    """A fold knows a lone class by its name, which only the held-out label gave it."""
+    if held is None or not lone.any():
+        return held
+    left = held.probabilities * ~(indicator(held.labels.values, len(lone)) & lone)
+    return OutOfFold(held.labels, ratio(left, left.sum(axis=1, keepdims=True)))
 
 
 def _tested(fitted: Fitted, test: Labels) -> OutOfFold | None:

@@ -57,6 +57,7 @@ def train_model(
     # A study may read the votes that came with its test rows, but new text comes with none.
     task = replace(task, kept_rules=task.kept_rules or ())
     workspace = Workspace.of(task, settings, label_model, end_model)
+    workspace = replace(workspace, open_classes=task.open_classes)
     if keep_texts:
         evidence.check_keeps_texts(workspace)
     if missing := {} if own else passed_over(workspace, labels):

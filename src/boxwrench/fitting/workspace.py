@@ -22,7 +22,9 @@ from boxwrench.label_models import ClassWithoutRuleWarning
 from boxwrench.label_models.own import OwnModel, ReadingModel
 from boxwrench.own_code import is_plug_in
 from boxwrench.task import UNKNOWN, Rows, Task, concat_labels, indicator
-from boxwrench.votes import Floats, Ints, Votes, ranges
+from boxwrench.votes import Floats, Ints, Mask, Votes, ranges
+
+_MOST_LONE = 0.6
 
 
 class WeakLabels(NamedTuple):
@@ -65,6 +67,7 @@ class Workspace:
     votes: Votes
     label_model: Any = "majority"
     kept_rules: tuple[Any, ...] | None = None  # whose votes a model may read; None for all
+    open_classes: bool = False  # new rows may have classes besides these
 
     @classmethod
     def of(
@@ -185,6 +188,18 @@ class Workspace:
     def uses_labels(self) -> bool:
         """Whether clean labels can change the soft labels."""
         return self.kind.make_label_model(self.label_model, self.n_classes, 0).uses_labels
+
+    def lone_classes(self, labels: Labels) -> Mask:
+        """The classes that the model would lack but for one label.
+
+        Held out, that label's row stands for new rows of the classes that it does lack (Good 1953).
+        """
+        if not self.open_classes or not supports(self.kind.name, "exclusive classes"):
+            return np.zeros(self.n_classes, dtype=bool)
+        lone = np.bincount(labels.values, minlength=self.n_classes) == 1
+        lone[self.pool_votes.labels] = False
+        # Where few labels repeat a class, they were picked to show each once, and are no sample.
+        return lone & (lone.sum() < _MOST_LONE * len(labels))
 
     def votes_on(self, rows: Ints) -> Votes:
         return self.votes.take(ranges(self.offsets[rows], self.offsets[rows + 1]))

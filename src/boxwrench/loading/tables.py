@@ -42,7 +42,8 @@ def task_from_table(name: str, table: Table, columns: Columns, rules: RuleSet | 
         .granting(Role.VALID, labelled & ~in_test)
         .granting(Role.TEST, labelled & in_test)
     )
-    task = replace(task, label_type=label_type(table, columns))
+    is_open = rules is None or rules.declared_classes is None
+    task = replace(task, label_type=label_type(table, columns), open_classes=is_open)
     if rules is not None:
         task = replace(task, kept_rules=kind.rules_for(task, rules).kept(classes))
     if rules is not None and rules.development and labelled.any():

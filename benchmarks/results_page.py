@@ -53,13 +53,14 @@ smallest budget and the largest. Both also train on the labels that were read to
 
 ## Leaderboard
 
-`boxwrench reproduce leaderboard --no-download`, with three seeds and few labels: 1/16 and 1/4 of
-each task's validation split. "Weak" and "CFT" are the paper's recipes, under the label model that
-is named. The slow `tuned` recipe is left out. [Enter it, or your own](plugins.md#the-leaderboard).
+`boxwrench reproduce leaderboard` on the tasks named below, with three seeds and few labels: 1/16
+and 1/4 of each validation split. "Weak" and "CFT" are the paper's recipes, under the label model
+that is named. The slow `tuned` recipe is left out.
+[Enter it, or your own](plugins.md#the-leaderboard).
 
 {leaderboard}
 
-The rules of Banking77 and MASSIVE18 are ours, each set written from 250 further labels. Our
+Where a task's rules are ours, as MASSIVE18's are, they were written from 250 further labels. Our
 defaults were developed on the training splits of these tasks, so other tasks may rank them lower.
 
 ## Against the paper

@@ -6,7 +6,7 @@ from boxwrench.errors import listed
 from boxwrench.fitting.base import FEWEST_TO_SCORE
 from boxwrench.project.records import Action, Status
 
-_FEWEST_SUSPECTS, _SHARE_OF_SUSPECTS = 5, 0.03
+_FEWEST_SUSPECTS, _SHARE_OF_SUSPECTS = 5, 0.02
 _LABELS_TO_MEET_A_CLASS = 5  # times the number of classes
 _ROWS_TO_JUDGE_A_CLASS = 5
 _WEAK_RECALL = 0.5

@@ -29,9 +29,9 @@ MOST_GROWTH = 4  # no forecast looks further than this many times the labels in 
 _HALVINGS = 3
 _FEWEST_TO_FIT = 10
 _EXPONENT = 0.5
-_GAIN_PER_CHANGE = 0.4
-_SPREAD = 0.7  # of the gain, as a share of itself
-_LUCK = 0.04  # of one fit beside the next, times the root of the share that changed
+_GAIN_PER_CHANGE = 0.3
+_SPREAD = 0.75  # of the gain, as a share of itself
+_LUCK = 0.03  # of one fit beside the next, times the root of the share that changed
 
 
 class Earlier(NamedTuple):

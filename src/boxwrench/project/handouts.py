@@ -64,7 +64,7 @@ def suspect_sheet(
     check_new_sheet(size, out)
     now = live.now()
     changes.require_classes(live.settings)
-    found = suspects.suspects(now).drop("likelihood")
+    found = suspects.suspects(now).drop("likelihood", "confidence")
     if out is None:
         return found.head(size)
     found = found.filter(~pl.col("id").is_in(list(now.ledger.waiting))).head(size)

@@ -12,10 +12,10 @@ from boxwrench.project.live import Snapshot
 from boxwrench.project.records import Confusion
 from boxwrench.task import label_sets, label_texts
 
-_UNLIKELY = 0.002
+_SURE = 0.9
 _COLUMNS = {
     **dict.fromkeys(("id", "text", "label", "suggestion"), pl.String),
-    "likelihood": pl.Float64,
+    **dict.fromkeys(("likelihood", "confidence"), pl.Float64),
 }
 
 
@@ -30,6 +30,7 @@ def held_out(now: Snapshot) -> pl.DataFrame:
         label_texts(held.labels.values, now.task.classes),
         label_texts(label_sets(kind.chosen(held.probabilities)), now.task.classes),
         kind.likelihood(held.probabilities, held.labels.values).astype(np.float64),
+        kind.confidence(held.probabilities).astype(np.float64),
     )
     return pl.DataFrame(dict(zip(_COLUMNS, parts, strict=True)), schema=_COLUMNS)
 
@@ -51,5 +52,6 @@ def confusions(now: Snapshot) -> list[Confusion]:
 
 
 def count(now: Snapshot) -> int:
-    """How many labels the model all but rules out."""
-    return int((suspects(now)["likelihood"] < _UNLIKELY).sum())
+    """How many labels the model is sure are wrong."""
+    differs = pl.col("label") != pl.col("suggestion")
+    return suspects(now).filter(differs & (pl.col("confidence") > _SURE)).height

@@ -92,12 +92,7 @@ class Player:
             if names:
                 names.remove(random.choice(sorted(names)))
             flipped[chosen[place].id] = "|".join({*names, other})
-        # As first answers: a label that is given a second time is no suspect.
-        labels = self.project.labelled().values()
-        self.restart(seed)
-        for drawn in ("chosen", "random"):
-            rows = [(e.id, flipped.get(e.id, e.cell)) for e in labels if e.drawn == drawn]
-            self.project.add(pl.DataFrame(rows, ["id", "label"], orient="row"), drawn=drawn)
+        self.project.add(pl.DataFrame({"id": list(flipped), "label": list(flipped.values())}))
         return len(flipped.keys() & set(self.project.suspects(len(flipped))["id"])) / len(flipped)
 
 

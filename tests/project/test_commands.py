@@ -119,6 +119,8 @@ def test_a_tagging_project_draws_at_random_and_takes_spans(cli):
     assert not set(sheet["text"]) & set(texts[:6])
     with pytest.raises(boxwrench.BoxwrenchError, match="row 1"):
         project.add(sheet.with_columns(label=pl.lit('[[0, 400, "Disease"]]')))
+    with pytest.raises(boxwrench.BoxwrenchError, match="Did you mean 'Disease'"):
+        project.add(sheet.with_columns(label=pl.lit('[[0, 4, "Diseas"]]')))
     project.add(sheet.with_columns(label=pl.lit(spans[0])))
     status = project.status()
     assert (status.labels, status.score.rows, status.score.value) == (18, 12, 1)

@@ -70,6 +70,8 @@ def test_only_random_rows_score_and_only_the_others_are_suspects(project, fill):
     project.suspects(1, out="check.csv")
     project.add(pl.read_csv("check.csv").with_columns(label="given"))
     assert wrong[1] not in project.suspects(100)["id"]
+    project.add(project.suspects(3))
+    assert project.suspects(100).height == 56
 
 
 def test_a_new_label_or_rule_encodes_nothing_again(project, fill):

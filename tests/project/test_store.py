@@ -152,3 +152,12 @@ def test_a_store_that_cannot_be_read_says_why(cli, project, spoil, message):
     spoil(Path("inbox/labels.sqlite"))
     finished = cli("status", "inbox")
     assert finished.status == 2 and message in finished.err
+
+
+def test_a_table_that_has_grown_brings_its_new_labels_and_takes_back_no_mended_one():
+    table = pl.DataFrame({"Body": ["a fee", "a card"], "kind": ["card", "card"]})
+    boxwrench.init(table, out="p", text_column="Body", label_column="kind", classes="card,fee")
+    project = Project("p")
+    project.add(project.labels().filter(text="a fee").with_columns(label=pl.lit("fee")))
+    added = project.add(table.vstack(pl.DataFrame({"Body": ["my card"], "kind": ["card"]})))
+    assert (added.new, added.changed, added.same) == (1, 0, 2)

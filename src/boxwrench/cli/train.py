@@ -35,13 +35,14 @@ def train(
     **shared: Any,
 ) -> None:
     """Train a classifier on your rules and any clean labels."""
+    from boxwrench.project.settings import is_project
     from boxwrench.workflows.training import train_and_save
 
     chosen = {"recipe": recipe, "label_model": label_model, "keep_texts": keep_texts, "seed": seed}
-    _print_card(train_and_save(task, rules, out, shared, **chosen).card, out)
+    _print_card(train_and_save(task, rules, out, shared, **chosen).card, out, is_project(task))
 
 
-def _print_card(card: "ModelCard", out: Path) -> None:
+def _print_card(card: "ModelCard", out: Path, of_project: bool) -> None:
     from boxwrench.cli.terminal import say
     from boxwrench.kinds import predictor_named
     from boxwrench.metrics import METRIC_NAMES
@@ -65,7 +66,11 @@ def _print_card(card: "ModelCard", out: Path) -> None:
             f"Score, {score.method}: {METRIC_NAMES[score.metric]} {score.value:.3f} (95% interval: "
             f"{score.low:.3f} to {score.high:.3f}) on {score.rows:,} rows."
         )
-    if not card.scores and facts["development_labels"]:
+    if not card.scores and of_project:
+        say(
+            "No score yet: too few labelled rows were drawn at random. `boxwrench next` draws some."
+        )
+    elif not card.scores and facts["development_labels"]:
         say(
             "No score: the rules flatter the rows that were read to write them, and too few others "
             "have a label. `boxwrench sample`, without --rules and with a new --seed, draws some."

@@ -20,12 +20,15 @@ from boxwrench.project.live import Live
 from boxwrench.project.records import Added, Drawn
 from boxwrench.project.settings import Settings
 from boxwrench.project.sheets import Answer, has_ids, read_answers, sheet_ids
-from boxwrench.project.spans import span_answers
+from boxwrench.project.spans import check_spans, span_answers
 from boxwrench.project.store import person
 from boxwrench.project.texts import Texts
 from boxwrench.task import NONE, class_key
 
 Content = tuple[str, str | None]  # a row's text and entities
+
+# Tables without ids count as one sheet, so one that has grown takes back no label that was mended.
+_ANY_TABLE = "table"
 
 
 class Filled(NamedTuple):
@@ -34,6 +37,7 @@ class Filled(NamedTuple):
     answers: dict[str, Answer]
     contents: dict[str, Content]
     sheet: str
+    is_check: bool = False  # of suspects, where the same label again is an answer
 
 
 def add(live: Live, source: TableSource, by: str | None, drawn: Drawn) -> Added:
@@ -57,7 +61,7 @@ def add(live: Live, source: TableSource, by: str | None, drawn: Drawn) -> Added:
                     checked[answer.label] = checked_names(given, known, ledger, settings)
                 new_classes.update((n, n) for n in checked[answer.label] if n not in known)
             names, before = checked[answer.label], ledger.labels.get(own)
-            is_repeat = _is_repeat(ledger, own, who, filled.sheet, names)
+            is_repeat = _is_repeat(ledger, own, who, filled, names)
             is_same = is_repeat or (before is not None and before.names == names)
             counts["same" if is_same else "changed" if before else "new"] += 1
             if not is_repeat:
@@ -68,11 +72,11 @@ def add(live: Live, source: TableSource, by: str | None, drawn: Drawn) -> Added:
     return Added(counts["new"], counts["changed"], counts["same"], tuple(new_classes))
 
 
-def _is_repeat(ledger: Ledger, row: str, who: str, sheet: str, names: Names) -> bool:
+def _is_repeat(ledger: Ledger, row: str, who: str, filled: Filled, names: Names) -> bool:
     """An old sheet, added again, must not take back a label that was mended since."""
-    if (earlier := ledger.from_sheets.get((row, who, sheet))) is not None:
+    if (earlier := ledger.from_sheets.get((row, who, filled.sheet))) is not None:
         return earlier == names
-    is_asked = row in ledger.waiting or row not in ledger.labels
+    is_asked = filled.is_check or row in ledger.waiting or row not in ledger.labels
     return not is_asked and ledger.opinions.get((row, who)) == ledger.labels[row].names == names
 
 
@@ -101,7 +105,7 @@ def _read(live: Live, source: TableSource, classes: Mapping[str, str]) -> Filled
     table = read_table(source, columns=Columns(label="label"))
     known = Known([*classes, *ledger.renamed])
     if not supports(settings.kind, "sheets"):
-        answers = span_answers(table, settings.kind)
+        answers = span_answers(table)
     elif has_ids(table):
         answers = read_answers(table, settings.multi_label, known)
     else:
@@ -116,7 +120,11 @@ def _read(live: Live, source: TableSource, classes: Mapping[str, str]) -> Filled
             f"{unknown[0].place} has an id that is not in the project ({len(unknown):,} in all). "
             "Leave the id column as it came, and add a sheet to the project that it is from."
         )
-    return Filled(answers, contents, digest(sorted(set(sheet_ids(table)))))
+    if not supports(settings.kind, "sheets"):
+        texts = {own: text for own, (text, _) in contents.items()}
+        check_spans(table, texts, settings.kind, None if settings.new_classes else tuple(classes))
+    is_check = table.find("suggestion") is not None
+    return Filled(answers, contents, digest(sorted(set(sheet_ids(table))), is_check), is_check)
 
 
 def _read_without_ids(table: Table, settings: Settings, known: Known) -> Filled:
@@ -152,4 +160,4 @@ def labels_in_table(texts: Texts, settings: Settings, known: Known) -> Filled:
         for own, label, at in kept.select("id", "label", "at").iter_rows()
     }
     contents = dict(zip(answers, texts.content(kept["row"]), strict=True))
-    return Filled(answers, contents, digest(texts.distinct["id"].sort().str.join().item()))
+    return Filled(answers, contents, _ANY_TABLE)

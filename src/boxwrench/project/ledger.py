@@ -42,7 +42,7 @@ class Ledger:
     drawn: dict[str, Entry] = field(default_factory=dict)  # each row's first entry
     waiting: dict[str, Entry] = field(default_factory=dict)  # out on a sheet
     skipped: set[str] = field(default_factory=set)
-    checked: set[str] = field(default_factory=set)  # labelled more than once
+    checked: set[str] = field(default_factory=set)  # given the same label twice running
 
     @property
     def revision(self) -> int:
@@ -92,8 +92,10 @@ class Ledger:
         drawn, names = self.drawn.setdefault(entry.id, entry).drawn, self.as_now(entry.value)
         self.waiting.pop(entry.id, None)
         self.skipped.discard(entry.id)
-        if entry.id in self.labels:
+        if entry.id in self.labels and self.labels[entry.id].names == names:
             self.checked.add(entry.id)
+        else:
+            self.checked.discard(entry.id)
         label = Label(entry.id, entry.text, names, drawn, entry.who, entry.time, entry.fields)
         self.labels[entry.id] = label
         self.opinions[entry.id, entry.who] = names

@@ -1,5 +1,6 @@
 """Tagging projects. Spans that the table came with stay in it, and sheets add to them as JSON."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,15 +20,24 @@ if TYPE_CHECKING:
     from boxwrench.project.live import Snapshot
 
 
-def span_answers(sheet: Table, kind: str) -> dict[str, Answer]:
-    """Spans count the characters of the sheet's own text, against which they are checked."""
+def span_answers(sheet: Table) -> dict[str, Answer]:
     sheet_ids(sheet)
+    return answers_in(sheet, _cells(sheet))
+
+
+def check_spans(
+    sheet: Table, texts: Mapping[str, str], kind: str, declared: tuple[str, ...] | None
+) -> None:
+    """Against the texts that will be stored, by id, as the sheet's own may have been edited."""
+    own = sheet_ids(sheet).replace_strict(texts, default=None, return_dtype=pl.String)
+    given = replace(sheet, frame=pl.DataFrame({"text": own, "spans": _cells(sheet)}))
+    rules = RuleSet((), declared_classes=declared)
+    kind_named(kind).read_table(given.filter(given.frame["spans"].is_not_null()), Columns(), rules)
+
+
+def _cells(sheet: Table) -> pl.Series:
     cells = as_text(sheet.frame[sheet.require("label", "")]).str.strip_chars()
-    answers = answers_in(sheet, cells.set(is_missing(cells) | (cells == ""), None))
-    texts = sheet.strings(sheet.require("text", ""))
-    checked = replace(sheet, frame=pl.DataFrame({"text": texts, "spans": cells}))
-    kind_named(kind).read_table(checked, Columns(), None)
-    return answers
+    return cells.set(is_missing(cells) | (cells == ""), None)
 
 
 def tagged_task(now: "Snapshot") -> Task:

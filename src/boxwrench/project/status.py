@@ -143,8 +143,8 @@ def _share(part: float, whole: float) -> float | None:
 
 
 def _without_votes(now: Snapshot) -> set[str]:
-    voted = {now.task.classes[label] for label in np.unique(now.task.whole.votes.labels)}
-    return set(now.task.classes) - voted
+    voted = set(np.unique(now.task.whole.votes.labels).tolist())
+    return {name for label, name in enumerate(now.task.classes) if label not in voted}
 
 
 def agreement(ledger: Ledger) -> Estimate | None:

@@ -36,7 +36,7 @@ def held_out(now: Snapshot) -> pl.DataFrame:
 
 
 def suspects(now: Snapshot) -> pl.DataFrame:
-    """The likeliest mistake first. A label that was given a second time is trusted."""
+    """The likeliest mistake first. A label that was given again is trusted."""
     trusted = pl.Series(list(now.ledger.checked), dtype=pl.String).implode()
     return held_out(now).filter(~pl.col("id").is_in(trusted)).sort("likelihood", "id")
 

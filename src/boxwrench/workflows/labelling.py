@@ -1,5 +1,6 @@
 """Labelling a table with rules."""
 
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Unpack
@@ -48,7 +49,8 @@ def label(
     """
     source = Source.of(table, rules, **reading)
     if is_project(table):
-        source = Live(Path(table), None if rules is None else load_rules(rules)).as_source()
+        own = Live(Path(table), None if rules is None else load_rules(rules)).as_source()
+        source = replace(own, classes=source.classes, transfer=source.transfer)
         table, rules = source.data, source.rules
     if rules is None:
         raise BoxwrenchError("Give the rules to apply with --rules, or a project that has some.")

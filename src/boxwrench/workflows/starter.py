@@ -191,7 +191,7 @@ def _first_entries(task: Task, settings: Settings, folder: Path, drawn: Drawn) -
     if not (supports(task.kind, "sheets") and task.whole.labelled_rows.size):
         return entries
     texts = Texts.read(folder / settings.table, settings)
-    answers, contents, sheet = labels_in_table(texts, settings, Known(classes, classes))
+    answers, contents, sheet, _ = labels_in_table(texts, settings, Known(classes, classes))
     return entries + [
         Entry(
             "label", names_in(each.label, settings.multi_label), row, *contents[row], drawn, sheet

@@ -5,6 +5,7 @@
 
 Every project is made by `init` with its defaults, from a training split without its labels and from
 the classes' names, and is scored on the test split. NLU++ trains on folds 0 to 15. `curves` also
+gives sheets of 50, 50 and then 100 rows,
 flips 5% of the chosen labels and asks for the suspects. `status` takes up to 2,000 rows of
 each split. Rows go to benchmarks/results/.
 """
@@ -100,7 +101,7 @@ def curves(player: Player, seed: int) -> Iterator[dict]:
     for method in ("random", "project"):
         player.restart(seed)
         for size in SIZES if method == "random" else SIZES[: SIZES.index(LARGEST_PROJECT) + 1]:
-            player.label_up_to(size, *((1, size) if method == "random" else (0.2, 50)))
+            player.label_up_to(size, *((1, size) if method == "random" else (0.2, 100)))
             outcomes = player.tested()
             # With one class a row, micro-F1 is accuracy.
             scores = {metric: outcomes.score(metric) for metric in ("micro_f1", "macro_f1")}

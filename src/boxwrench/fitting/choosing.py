@@ -25,6 +25,7 @@ _SHORTLIST = 2_500
 _MOST_KNOWN = 5_000
 _LEAST_DOUBT = 0.05
 _SHARE_FOR_UNSEEN = 0.2
+_LABELS_TO_MEET_A_CLASS = 2  # times the number of classes; until then, unseen does not mean rare
 
 
 def fit_if_taught(workspace: Workspace, labels: Labels, seed: int) -> Fitted | None:
@@ -67,22 +68,23 @@ def choose_rows(
     is_ready = workspace.encoded.places[free] >= 0
     n_ready = min(int(is_ready.sum()), _MOST_CANDIDATES)
     rows = free[np.argsort(~is_ready, kind="stable")[: max(n_ready, 2 * size)]]
-    model = fitted if fitted is not None and len(fitted.labels) else None
-    probabilities = None if model is None else model.predict_proba(rows)
+    probabilities = None if fitted is None else fitted.predict_proba(rows)
     picked = rows[:0]
-    if model is not None and probabilities is not None:
-        picked = rows[_of_unseen_classes(model, probabilities)[: ceil(_SHARE_FOR_UNSEEN * size)]]
+    if fitted is not None and probabilities is not None:
+        picked = rows[_of_unseen_classes(fitted, probabilities)[: ceil(_SHARE_FOR_UNSEEN * size)]]
     while (lacking := size - len(picked)) > 0:
         left = ~np.isin(rows, picked)
         own = None if probabilities is None else probabilities[left]
         known = np.append(taken, picked)
-        more = _standing_for_others(workspace, model, known, rows[left], own)
+        more = _standing_for_others(workspace, fitted, known, rows[left], own)
         picked = np.append(picked, list(islice(more, min(lacking, _SHORTLIST // 4))))
     return picked
 
 
 def _of_unseen_classes(fitted: Fitted, probabilities: Floats) -> Ints:
     """For each class with no label, the surest row that its name or its rules lead to."""
+    if len(fitted.labels) < _LABELS_TO_MEET_A_CLASS * probabilities.shape[1]:
+        return np.empty(0, dtype=np.int64)
     unseen = ~indicator(fitted.labels.values, probabilities.shape[1]).any(axis=0)
     found = (probabilities * fitted.workspace.kind.chosen(probabilities))[:, unseen]
     surest = found.max(axis=0)
@@ -116,7 +118,8 @@ def _standing_for_others(
     own, others = (
         encoded.pool_sample.graph.place(encoded.take(each)) for each in (rows[places], known)
     )
-    alike = np.maximum(own @ np.vstack([own, others]).T, 0) ** 2
+    alike = own @ np.vstack([own, others]).T
+    np.square(np.maximum(alike, 0, out=alike), out=alike)
     if fitted is not None and probabilities is not None:
         leanings = np.vstack([probabilities[places], _given_or_predicted(fitted, known)])
         roots = np.sqrt(ratio(leanings, leanings.sum(axis=1, keepdims=True))).astype(np.float32)

@@ -6,8 +6,13 @@ from functools import partial
 import numpy as np
 
 from boxwrench.fitting import Fitted, Labels, Workspace
-from boxwrench.fitting.choosing import RANDOM_SHARE, choose_rows, draw, how_many_random
-from boxwrench.fitting.registry import make_recipe
+from boxwrench.fitting.choosing import (
+    RANDOM_SHARE,
+    choose_rows,
+    draw,
+    fit_if_taught,
+    how_many_random,
+)
 from boxwrench.task import Origin
 
 _FIRST_SHEET = 25
@@ -20,8 +25,8 @@ def label_actively(
     """The model at each of `sizes`. `answers` come in random order, and are read when drawn."""
     place_of = np.zeros(len(workspace.rows), dtype=np.int64)
     place_of[answers.rows] = np.arange(len(answers))
-    is_free, labels, recipe = np.ones(len(place_of), dtype=bool), start, make_recipe("auto")
-    fitted = recipe.fit(workspace, labels, seed) if len(labels) else None
+    is_free, labels = np.ones(len(place_of), dtype=bool), start
+    fitted = fit_if_taught(workspace, labels, seed)
     for size in sizes:
         while (spent := len(labels) - len(start)) < min(size, len(answers)):
             wanted = min(max(_FIRST_SHEET, int(_GROWTH * spent)), size - spent)
@@ -31,6 +36,6 @@ def label_actively(
             labels += answers.take(place_of[random])
             labels += answers.take(place_of[chosen]).marked(Origin.CHOSEN)
             is_free[labels.rows] = False
-            fitted = recipe.fit(workspace, labels, seed)
+            fitted = fit_if_taught(workspace, labels, seed)
         assert fitted is not None
         yield fitted

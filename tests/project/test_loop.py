@@ -105,3 +105,9 @@ def test_advice(changes, action):
     fields = {"labels": 500, "random_labels": 100, "waiting": 0, "skipped": 0, "rows": 5000}
     fields |= {"metric": "accuracy", "score": score, "forecast": forecast(score, 0.02, 500, 999)}
     assert advise(Status(**fields | changes), 4500, {"b"})[0] == action
+
+
+def test_a_rule_for_one_class_does_not_make_the_others_rare(project, fill):
+    project.rules_path.write_text('[[rule]]\nlabel = "login"\nwords = "password"\n')
+    project.add(fill(project.next(12, random_share=0)))
+    assert np.ptp(project.fitted().classifier.bias) == pytest.approx(0)

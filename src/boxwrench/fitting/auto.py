@@ -83,7 +83,10 @@ class Auto(Recipe):
             first = CleanFit(start or _from_names(learner, names), labels.rows, clean.targets)
         classifier = first.classifier
         if sample is not None:
-            stage = _SelfTraining(learner, sample, clean, workspace.arranged(taught).rows)
+            # Beside chosen labels, the random ones are too few to show if the votes mislead.
+            votes_set_prior = Origin.CHOSEN not in labels.origins
+            rows = workspace.arranged(taught).rows
+            stage = _SelfTraining(learner, sample, clean, rows, votes_set_prior)
             classifier = stage.fit(first, pool, workspace.lone_classes(labels))
         return Fitted(
             self, workspace, labels, seed, classifier, label_model=label_model, warnings=warnings
@@ -154,6 +157,7 @@ class _SelfTraining:
     sample: PoolSample
     clean: Examples
     rows: Ints
+    votes_set_prior: bool
 
     def fit(self, first: CleanFit, pool: Examples | None, lone: Mask) -> LinearClassifier:
         of_sample, of_held = self._base_logits(first, pool)
@@ -175,7 +179,7 @@ class _SelfTraining:
         near_sample, near_clean = self._neighbours(soft)
         like_sample, like_clean = self._likeness_to_names()
         counts = clean.class_counts
-        shares = selection.class_balance_given_votes(counts, soft.sum(axis=0))
+        shares = selection.class_balance_given_votes(counts, soft.sum(axis=0) * self.votes_set_prior)
         expected = shares * (counts.sum() + n_classes)
         without_own = np.maximum(expected - 0.9 * clean.targets[held], 0.3 * expected)
         return (

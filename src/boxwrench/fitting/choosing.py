@@ -68,6 +68,9 @@ def choose_rows(
     is_ready = workspace.encoded.places[free] >= 0
     n_ready = min(int(is_ready.sum()), _MOST_CANDIDATES)
     rows = free[np.argsort(~is_ready, kind="stable")[: max(n_ready, 2 * size)]]
+    if fitted is not None and not len(fitted.labels) and workspace.has_rules:
+        # Unchecked rules would steer the first sheet away from their own mistakes.
+        fitted = fit_if_taught(workspace.without_rules(), fitted.labels, fitted.seed)
     probabilities = None if fitted is None else fitted.predict_proba(rows)
     picked = rows[:0]
     if fitted is not None and probabilities is not None:

@@ -69,11 +69,11 @@ def _lines(found: "Status") -> list[str]:
             f"{score.low:.3f} to {score.high:.3f}) on {score.rows:,} random rows."
         )
     if rules := found.rules:
-        span = f"95% interval: {100 * rules.low:+.1f} to {100 * rules.high:+.1f}"
-        lines.append(f"The rules add {100 * rules.value:+.1f} points ({span}).")
+        span = f"95% interval: {100 * rules.low:+z.1f} to {100 * rules.high:+z.1f}"
+        lines.append(f"The rules add {100 * rules.value:+z.1f} points ({span}).")
     lines += [
-        f"{each.more} more labels: {100 * each.gain:+.1f} points (likely "
-        f"{100 * each.gain_low:+.1f} to {100 * each.gain_high:+.1f}), for a score of "
+        f"{each.more} more labels: {100 * each.gain:+z.1f} points (likely "
+        f"{100 * each.gain_low:+z.1f} to {100 * each.gain_high:+z.1f}), for a score of "
         f"{each.low:.3f} to {each.high:.3f}."
         for each in found.forecast
     ]

@@ -179,7 +179,9 @@ class _SelfTraining:
         near_sample, near_clean = self._neighbours(soft)
         like_sample, like_clean = self._likeness_to_names()
         counts = clean.class_counts
-        shares = selection.class_balance_given_votes(counts, soft.sum(axis=0) * self.votes_set_prior)
+        shares = selection.class_balance_given_votes(
+            counts, soft.sum(axis=0) * self.votes_set_prior
+        )
         expected = shares * (counts.sum() + n_classes)
         without_own = np.maximum(expected - 0.9 * clean.targets[held], 0.3 * expected)
         return (

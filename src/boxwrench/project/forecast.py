@@ -80,8 +80,8 @@ def forecast(score: Estimate, changed: float, labels: int, left: int) -> list[Fo
         ahead = (1 - (1 + more / labels) ** -_EXPONENT) / (2**_EXPONENT - 1)
         gain = _GAIN_PER_CHANGE * changed * ahead
         doubt = float(np.hypot(_SPREAD * gain, _LUCK * changed**0.5))
-        gain, most = min(gain, 1 - score.value), min(gain + doubt, 1 - score.low)
-        value = score.value + gain
+        gain, most = min(gain, 1 - score.low), min(gain + doubt, 1 - score.low)
+        value = min(score.value + gain, 1)
         low = value - float(np.hypot(score.value - score.low, doubt))
         high = value + float(np.hypot(score.high - score.value, doubt))
         found.append(Forecast(more, value, max(low, 0), min(high, 1), gain, gain - doubt, most))

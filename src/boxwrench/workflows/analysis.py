@@ -57,6 +57,8 @@ def analyze(
     if is_project(task) and (split == "valid" or not (split or loaded.development)):
         note("These labels are random ones, which give the project's score, so no row is shown.")
         examples = 0
+    elif is_project(task) and split in (None, "development"):
+        note("Most of a project's labels are of hard rows, where rules do worse than on others.")
     analysis = kind_named(loaded.kind).analyze(
         loaded, split, rule=rule, examples=examples, patterns=patterns
     )

@@ -231,8 +231,8 @@ class Workspace:
             labels = self.arranged(labels)
             rows, known = np.append(rows, labels.rows), concat_labels([known, labels.values])
         with collecting_warnings() as raised:
-            votes, offsets = self.votes_on(rows), self.offsets_of(rows)
-            self.kind.fit_label_model(self.shown(model, rows), votes, offsets, known)
+            votes = self.votes_on(rows) if model.uses_labels else self.pool_votes
+            self.kind.fit_label_model(self.shown(model, rows), votes, self.offsets_of(rows), known)
         rows, votes = (self.pool, self.pool_votes) if only is None else (only, self.votes_on(only))
         targets = self.kind.soft_labels(self.shown(model, rows), votes, self.offsets_of(rows))
         # Classes without a rule are named once for the task, not by each fit.

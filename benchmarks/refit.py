@@ -11,6 +11,7 @@ import time
 import tomllib
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -76,7 +77,7 @@ def main() -> None:
         found.setdefault(work, []).append((seconds, score))
     if isinstance(fit, Live):
         (fresh := Live())(n_labels, rules)
-        np.testing.assert_equal(vars(fit.classifier), vars(fresh.classifier))
+        np.testing.assert_equal(astuple(fit.classifier), astuple(fresh.classifier))
     del found["first"]
     summary = {work: np.transpose(runs) for work, runs in found.items()}
     print(json.dumps({work: (np.median(s), a.mean()) for work, (s, a) in summary.items()}))

@@ -42,6 +42,7 @@ class Origin(IntEnum):
     RANDOM = 0
     CHOSEN = 1  # picked for its text, so it tells nothing of how common its class is
     SEEN = 2  # read while writing the rules, which therefore flatter it
+    LEARNED = 3  # by the encoder, whose vectors therefore flatter it
 
 
 def class_key(name: str) -> str:

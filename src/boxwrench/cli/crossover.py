@@ -48,7 +48,8 @@ def crossover(
         Option(
             metavar="NAME",
             help="auto, to compare what train saves with and without the rules; "
-            "paper, for only the paper's curves; or add your own as package.module:Class.",
+            "tuned, to add a fine-tuned encoder's curve; paper, for only the paper's curves; or "
+            "add your own as package.module:Class.",
         ),
     ] = "auto",
     label_model: options.LabelModel = "majority",

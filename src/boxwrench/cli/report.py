@@ -61,8 +61,8 @@ def print_results(results: "Results", page: Path) -> None:
         say(f"The encoder's limit of {limit} tokens cuts {share:.1%} of the texts.")
     if results.variants:
         table("Label models", study_tables.label_model_table(results), text_columns=1)
-    if results.settings.own_recipes:
+    if results.settings.further_recipes:
         table("Every method", methods.score_rows(results), text_columns=1)
-    if results.methods and (results.settings.own_recipes or results.variants):
+    if results.methods and (results.settings.further_recipes or results.variants):
         table(methods.difference_title(results), methods.difference_rows(results), text_columns=1)
     say("\n" + "\n".join(summary(results)) + f"\n\nReport: {page}")

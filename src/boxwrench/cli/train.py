@@ -22,8 +22,8 @@ def train(
         str,
         Option(
             metavar="NAME",
-            help="auto, which also learns from uncovered rows; paper, for CFT; or your own as "
-            "package.module:Class.",
+            help="auto, which also learns from uncovered rows; tuned, which then fine-tunes "
+            "the encoder; paper, for CFT; or your own as package.module:Class.",
         ),
     ] = "auto",
     label_model: options.LabelModel = "majority",

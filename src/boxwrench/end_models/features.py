@@ -189,23 +189,22 @@ class TextFeaturizer:
     @classmethod
     def fit(cls, rows: Rows, encoder_name: str | None) -> "TextFeaturizer":
         """Without an encoder's name, the texts' language chooses one."""
-        layout, embedding, encoder = LAYOUTS[rows.form], None, None
+        layout, encoder = LAYOUTS[rows.form], None
         if encoder_name != NO_ENCODER:
             encoder = load_encoder(encoder_name) if encoder_name else choose_encoder(rows.texts)
-        if encoder:
-            vectors = _encode(encoder, rows, layout).vectors
-            centre = vectors.mean(axis=0, dtype=np.float64)
-            scale = float(np.sqrt(max(1 - centre @ centre, 0.1)))
-            embedding = _Embedding(
-                encoder.name,
-                encoder.identity,
-                encoder.token_limit,
-                centre.tolist(),
-                scale,
-                encoder.settings,
-            )
         vocabularies = {name: Vocabulary.fit(view(rows, name)) for name in layout.ngrams}
-        return cls(embedding, vocabularies, encoder, layout)
+        ngrams_alone = cls(None, vocabularies, None, layout)
+        return ngrams_alone.with_encoder(encoder, layout, rows) if encoder else ngrams_alone
+
+    def with_encoder(
+        self, encoder: SentenceEncoder, layout: Layout, rows: Rows
+    ) -> "TextFeaturizer":
+        """The same n-grams beside this encoder's vectors, which are centred on these rows."""
+        centre = _encode(encoder, rows, layout).vectors.mean(axis=0, dtype=np.float64)
+        scale = float(np.sqrt(max(1 - centre @ centre, 0.1)))
+        described = encoder.name, encoder.identity, encoder.token_limit
+        embedding = _Embedding(*described, centre.tolist(), scale, encoder.settings)
+        return replace(self, embedding=embedding, encoder=encoder, layout=layout)
 
     def transform(self, rows: Rows) -> Features:
         parts = self.layout.ngrams

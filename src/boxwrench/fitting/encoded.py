@@ -1,7 +1,7 @@
 """What follows from a task's texts alone: the end model's inputs, and the neighbour graph."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -53,6 +53,7 @@ class EncodedRows:
     ranks: Ints
     groups: Ints
     pool: Ints
+    name_rows: Rows | None
     names: Any
     n_classes: int
     n_first: int | None = None
@@ -72,15 +73,24 @@ class EncodedRows:
             held |= task.has(Role.VALID | Role.DEVELOPMENT | Role.TEST)
             held[_reading(pool, task.whole.votes.take(pool), n_first).rows] = True
             order = order[held[order]]
+        name_rows = _name_rows(task) if rows.form == "text" else None
+        bare = cls(
+            None, order[:0], ranks, groups, pool, name_rows, None, len(task.classes), n_first
+        )
+        return bare.anew(featurizer, rows, order), featurizer
+
+    def anew(self, featurizer: Featurizer, rows: Rows, held: Ints) -> "EncodedRows":
+        """With this featurizer's inputs for the `held` rows, and for the others on demand."""
+        order = np.unique(held)
+        order = order[np.argsort(self.ranks[order], kind="stable")]
         places = np.full(len(rows), -1)
         places[order] = np.arange(len(order))
         inputs, names = featurizer.transform(rows.take(order)), None
-        if rows.form == "text":
+        if self.name_rows is not None:
             with ignoring(BoxwrenchWarning):  # a list of names is no sample of the texts' language
-                names = featurizer.transform(_name_rows(task))
+                names = featurizer.transform(self.name_rows)
         encode = partial(_encode, featurizer, rows, Memo(4)) if len(order) < len(rows) else None
-        parts = (ranks, groups, pool, names, len(task.classes), n_first, encode)
-        return cls(inputs, places, *parts), featurizer
+        return replace(self, inputs=inputs, places=places, names=names, encode=encode)
 
     def take(self, rows: Ints) -> Any:
         places = self.places[rows]

@@ -14,13 +14,14 @@ from boxwrench.fitting.base import Fitted, Recipe
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.one_vs_rest import OneVsRest
 from boxwrench.fitting.paper import Cft
+from boxwrench.fitting.tuned import Tuned, check_tunable
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.kinds import supports
 from boxwrench.own_code import by_name, is_plug_in
 from boxwrench.task import Origin
 from boxwrench.votes import Ints
 
-RECIPES = ("paper", "auto")
+RECIPES = ("paper", "auto", "tuned")  # in a study, each adds curves to those before it
 _AUTO = {"classification": Auto(), "multi_label": OneVsRest(), "tagging": AutoTagger()}
 
 
@@ -40,19 +41,22 @@ def split_recipes(given: Any) -> tuple[str, dict[str, Any]]:
     for name in ours:
         check_recipe(name)
     own = {name: choice for name, choice in named.items() if is_plug_in(choice)}
-    return "paper" if set(ours) == {"paper"} else "auto", own
+    return max(ours, key=RECIPES.index, default="auto"), own
 
 
 def resolve_recipe(name: str, kind: str, settings: EndModelSettings) -> str:
     """Transformers have no auto recipe, so for them it means the paper's."""
     check_recipe(name)
+    if name == "tuned":
+        check_tunable(kind, settings)
     has_auto = supports(kind, "auto recipe") and settings.name == "linear"
     return "paper" if name == "auto" and not has_auto else name
 
 
 def make_recipe(name: str) -> Recipe:
     """What `train` fits under this resolved name."""
-    return WithPseudoLabels(AutoOfKind() if name == "auto" else Cft())
+    recipe = WithPseudoLabels(Cft() if name == "paper" else AutoOfKind())
+    return Tuned(recipe) if name == "tuned" else recipe
 
 
 class AutoOfKind(Recipe):

@@ -10,6 +10,7 @@ from boxwrench.bootstrap import score_with_interval
 from boxwrench.fitting.base import Fitted, OutOfFold
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.own import OwnRecipe
+from boxwrench.fitting.tuned import Tuned
 from boxwrench.metrics import Score, ratio
 from boxwrench.model.saved import WITHOUT_RULES
 from boxwrench.task import indicator
@@ -26,7 +27,8 @@ def score_model(
     if not n_folds and not len(test):
         return [], None
     compares = fitted.uses_rules and len(np.unique(fitted.labels.values)) > 1
-    compares &= not isinstance(fitted.recipe, OwnRecipe)  # which may well need rules
+    # A user's recipe may well need rules, and tuning again would double the time.
+    compares &= not isinstance(fitted.recipe, OwnRecipe | Tuned)
     lone = workspace.lone_classes(fitted.labels)
     with progress.step("Scoring", 2 * n_folds + 1 if compares else n_folds) as advance:
         held, tested = (

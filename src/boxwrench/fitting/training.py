@@ -56,6 +56,7 @@ def train_model(
     kind.make_label_model(label_model, len(task.classes), seed)
     # A study may read the votes that came with its test rows, but new text comes with none.
     task = replace(task, kept_rules=task.kept_rules or ())
+    fitter = own or make_recipe(recipe)
     workspace = Workspace.of(task, settings, label_model, end_model)
     workspace = replace(workspace, open_classes=task.open_classes)
     if keep_texts:
@@ -68,7 +69,7 @@ def train_model(
             "one."
         )
     with progress.step("Training"):
-        fitted = (own or make_recipe(recipe)).fit(workspace, labels, seed)
+        fitted = fitter.fit(workspace, labels, seed)
     if isinstance(fitted, OwnFitted):
         raise BoxwrenchError(
             f"The model of {recipe} cannot be saved without pickle, so only a study can use it. "
@@ -81,7 +82,7 @@ def train_model(
     featurizer = fitted.featurizer
     assert featurizer is not None
     facts = featurizer.describe(workspace.encoded.inputs) | {
-        "recipe": recipe,
+        "recipe": "auto" if recipe == "tuned" and fitted.recipe is not fitter else recipe,
         "clean_labels": len(labels),
         "development_labels": len(labels) - len(labels.random),
         "pool_rows": len(workspace.pool),
@@ -142,7 +143,7 @@ def _check_teachable(task: Task, labels: Labels, recipe: str) -> None:
         cause = "no rule fires on it."
     elif len(task.classes) < 2:
         cause = "no rules were given. To learn from the classes' names alone, give --classes."
-    elif recipe != "auto" or task.whole.rows.form != "text":
+    elif recipe not in ("auto", "tuned") or task.whole.rows.form != "text":
         cause = "no rules were given. Only the auto recipe learns from names, and only for texts."
     else:
         return

@@ -50,8 +50,8 @@ class Workspace:
     """Features and the graph, which follow the texts, and votes, which follow the rules.
 
     Rows are numbered as in the task's table. A copy with other votes or another label model shares
-    `encoded`, so nothing is encoded twice. `featurizer` is None in a copy that is sent to workers,
-    which need no encoder.
+    `encoded`, so nothing is encoded twice. `featurizer` is None in a copy that is sent to workers
+    that need no encoder.
 
     Public, for a recipe of your own: `classes`, `n_classes`, `pool`, `texts`, `fields`, `features`,
     `embeddings`, `vote_matrix`, `soft_labels` and `train`.

@@ -26,6 +26,7 @@ Feature = Literal[
     "sheets",
     "suggest",
     "transfer",
+    "tuned recipe",
 ]
 
 _FEATURES: dict[str, tuple[Feature, ...]] = {
@@ -40,8 +41,9 @@ _FEATURES: dict[str, tuple[Feature, ...]] = {
         "sheets",
         "suggest",
         "transfer",
+        "tuned recipe",
     ),
-    "multi_label": ("auto recipe", "class probabilities", "sheets", "suggest"),
+    "multi_label": ("auto recipe", "class probabilities", "sheets", "suggest", "tuned recipe"),
     "tagging": ("auto recipe", "export"),
 }
 

@@ -99,7 +99,7 @@ def draw_study(results: Results) -> Drawing:
     found = results.crossover
     with canvas(7.2, 5.2) as figure:
         axes, below = figure.subplots(2, sharex=True, height_ratios=(3, 1.2))
-        own, shown = results.settings.own_recipes, paper_curves(results)
+        own, shown = results.settings.further_recipes, paper_curves(results)
         if own and "auto" in results.curves:  # it is the one to beat
             shown.append("auto")
         other_styles = zip(cycle(_OTHER_COLOURS), cycle("*PX."), cycle("-"))

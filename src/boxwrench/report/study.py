@@ -35,6 +35,7 @@ _MEANINGS = {
     "supervised_equal_cost": "also trained on the labels that were read to write the rules.",
     "cft_equal_cost": "CFT, also trained on the labels that were read to write the rules.",
     "auto": "learns from the rules, the clean labels and the unlabelled text together.",
+    "tuned": "the auto recipe again, on an encoder that it has fine-tuned.",
     "semi_supervised": "the auto recipe with the rules taken away.",
 }
 

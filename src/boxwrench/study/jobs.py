@@ -38,7 +38,7 @@ class Shared:
 
     workspace: Workspace
     label_models: dict[str, Any]
-    own_recipes: Mapping[str, Recipe]
+    further_recipes: Mapping[str, Recipe]
     test_by_fold: list[Ints]
 
 
@@ -90,7 +90,7 @@ def _fits(shared: Shared, job: Job, allowance: Allowance) -> Iterator[tuple[str,
         "llm_labels": Supervised(),
         "weak": Cft(),
         "oracle": Oracle(allowance.stop_on),
-        **shared.own_recipes,
+        **shared.further_recipes,
     }
     recipe = recipes.get(job.curve) or make_recipe("auto")
     with_development = [budget + allowance.development for budget in allowance.budgets]

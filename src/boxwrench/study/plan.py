@@ -13,7 +13,14 @@ from boxwrench.study.settings import StudySettings
 # With rules and without, where labels are chosen as in a project.
 ACTIVE = ("auto_active", "semi_supervised_active")
 # These train on the development rows too, as `train` does. The paper's curves get the budget alone.
-WITH_DEVELOPMENT = ("auto", "semi_supervised", "cft_equal_cost", "supervised_equal_cost", *ACTIVE)
+WITH_DEVELOPMENT = (
+    "auto",
+    "tuned",
+    "semi_supervised",
+    "cft_equal_cost",
+    "supervised_equal_cost",
+    *ACTIVE,
+)
 _OUR_CURVES = (
     *WITH_DEVELOPMENT,
     "supervised",
@@ -90,7 +97,7 @@ def _jobs_of_draw(
             equal_cost=equal,
         )
 
-    has_auto = resolve_recipe(settings.recipe, outline.kind, settings.end_model) == "auto"
+    has_auto = resolve_recipe(settings.recipe, outline.kind, settings.end_model) != "paper"
     # Where auto means CFT, the model that `train` saves is CFT with the development rows.
     equal_cost = settings.recipe == "auto" and not has_auto and outline.has_development
     for size in outline.sizes:
@@ -114,7 +121,7 @@ def _jobs_of_draw(
             yield job("weak", sizes, model, equal_cost)
             if has_auto:
                 yield job("auto", sizes, model)
-        for recipe in settings.own_recipes:
+        for recipe in settings.further_recipes:
             yield from (job(recipe, [size], model) for size in outline.sizes)
     if has_auto and outline.has_names and seed == 1:  # no label, so no luck of the draw
         yield job("class_names", [0])

@@ -17,6 +17,7 @@ from boxwrench.fitting import Workspace
 from boxwrench.fitting.base import is_thread_safe
 from boxwrench.fitting.evidence import package_versions
 from boxwrench.fitting.own import OwnRecipe
+from boxwrench.fitting.registry import make_recipe
 from boxwrench.io.cache import digest
 from boxwrench.io.parallel import parallel_map
 from boxwrench.kinds import kind_named
@@ -32,7 +33,7 @@ from boxwrench.study.results import Context, TaskFacts
 from boxwrench.study.settings import StudySettings
 from boxwrench.task import Role, Rows, Task, label_texts
 
-_READ_CLASS_NAMES = ("auto", "semi_supervised", "class_names", *ACTIVE)
+_READ_CLASS_NAMES = ("auto", "tuned", "semi_supervised", "class_names", *ACTIVE)
 
 
 class Study:
@@ -51,6 +52,7 @@ class Study:
         self._kind, self._end_model = kind_named(task.kind), end_model
         self._label_models = {name: _found(choice) for name, choice in label_models.items()}
         self._own_recipes = {name: OwnRecipe(own, task.kind) for name, own in own_recipes.items()}
+        self._tuned = {"tuned": make_recipe("tuned")} if settings.recipe == "tuned" else {}
         check_metric(settings.metric, self._kind.metrics(task.classes))
         uses_labels = {
             name: self._kind.make_label_model(choice, len(task.classes), 0).uses_labels
@@ -152,8 +154,9 @@ class Study:
         workspace = Workspace.of(self.task, settings, end_model=self._end_model, lazily=False)
         assert workspace.featurizer is not None
         features = workspace.featurizer.describe(workspace.encoded.inputs)
-        for_workers = replace(workspace, featurizer=None)
-        shared = Shared(for_workers, self._label_models, self._own_recipes, self.draws.test_by_fold)
+        for_workers = workspace if self._tuned else replace(workspace, featurizer=None)
+        recipes = self._tuned | self._own_recipes
+        shared = Shared(for_workers, self._label_models, recipes, self.draws.test_by_fold)
         return shared, features
 
     @cached_property

@@ -150,7 +150,7 @@ class _Comparisons:
 
     def methods(self, others: Sequence["_Comparisons"]) -> list[Method]:
         """Each curve under each label model, less the best of our recipes under the first."""
-        own = self._board.context.settings.own_recipes
+        own = self._board.context.settings.further_recipes
         first = "auto" if "auto" in self.names else "cft"
         # Every `_Comparisons` resamples by the same draws, so their replicates are paired.
         every = {

@@ -42,5 +42,10 @@ class StudySettings(msgspec.Struct, frozen=True, kw_only=True):
         check_recipe(self.recipe)
 
     @property
+    def further_recipes(self) -> tuple[str, ...]:
+        """The curves that are compared with `auto`."""
+        return ("tuned", *self.own_recipes) if self.recipe == "tuned" else self.own_recipes
+
+    @property
     def metric(self) -> str:
         return self.end_model.metric

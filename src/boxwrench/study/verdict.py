@@ -19,6 +19,7 @@ CURVE_NAMES = {
     "supervised_equal_cost": "Supervised, equal cost",
     "cft_equal_cost": "CFT, equal cost",
     "auto": "Auto",
+    "tuned": "Tuned",
     "semi_supervised": "Semi-supervised",
     "auto_active": "Auto, chosen labels",
     "semi_supervised_active": "Semi-supervised, chosen labels",

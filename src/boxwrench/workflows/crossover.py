@@ -78,8 +78,9 @@ def crossover(
         oracle: Also train on all gold training labels.
         active: Add curves in which labels are chosen as in a project, with the rules and without.
         recipe: "auto" runs what `train` does, with the rules and without, beside the paper's
-            three curves. "paper" runs only those three, and so gives no `worth`. A recipe of
-            your own adds its curve: see `boxwrench.plugins`. Give several as for `label_model`.
+            three curves. "tuned" adds the curve of a fine-tuned encoder. "paper" runs only the
+            three, and so gives no `worth`. A recipe of your own adds its curve: see
+            `boxwrench.plugins`. Give several as for `label_model`.
         label_model: A name, class or instance. A list of them, or a mapping from your own names
             to them, compares them on the same budgets and seeds.
         write_rows: A folder for the texts, the votes and each budget's labels, for a method that

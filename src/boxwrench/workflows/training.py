@@ -37,9 +37,9 @@ def train(
         task: A catalog name, a WRENCH folder or zip, a table, or a frame. See `load_task`, also
             for `rules` and the options that say how to read it.
         out: A folder to save the model in.
-        recipe: "auto" learns from rules, clean labels and unlabelled text together. "paper" trains
-            on the covered rows and then on the clean labels, as taggers and transformers always do.
-            Or your own: see `boxwrench.plugins`.
+        recipe: "auto" learns from rules, clean labels and unlabelled text together. "tuned" then
+            fine-tunes the encoder. "paper" trains on the covered rows and then on the clean labels,
+            as transformers always do. Or your own: see `boxwrench.plugins`.
         label_model: A name, a class or an instance.
         keep_texts: Keep the labelled texts in the model, so that `explain` can show the nearest.
         end_model: "linear", "transformer", or a scikit-learn classifier.

@@ -17,6 +17,8 @@ from boxwrench.io.hub import ModelFiles
 
 def save_encoder(encoder: SentenceEncoder, folder: Path) -> str:
     """Write all that the encoder needs, and return the identity of that copy."""
+    if hasattr(encoder, "save"):  # one that was fine-tuned here has no files yet
+        return encoder.save(folder)
     settings = encoder.settings
     if isinstance(encoder, TorchEncoder):
         from boxwrench.end_models.neural.pretrained import quietly

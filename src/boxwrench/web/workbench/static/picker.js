@@ -118,10 +118,10 @@ export class Picker {
     }
     if (this.chosen.size) return [...this.chosen].map((name) => h("span.chip.given", null, named(name)));
     if (!classes.length) return "No classes yet. Read the text, type a name for its kind, and press Enter.";
-    if (several) return "Tick every class that applies, then press Enter.";
+    if (several) return "Tick every class that applies, then press Enter. Press 0 if none does.";
     return this.options.some(({ key }) => key === "1")
       ? "Press a number, or type a few letters and press Enter."
-      : "Type a few letters of any word in the name, and press Enter.";
+      : "Type a few letters of any word in the name, and press Enter. Press 0 for no class.";
   }
 
   press(event) {

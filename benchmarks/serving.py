@@ -35,7 +35,7 @@ def new_text() -> str:
 
 def from_python(folder: str) -> None:
     model, times = boxwrench.load_model(folder), []
-    for _ in range(500):
+    for _ in range(200):
         start = time.perf_counter(), time.process_time()
         model.predict([new_text()])
         times.append([time.perf_counter() - start[0], time.process_time() - start[1]])
@@ -78,8 +78,8 @@ def from_server(folder: str) -> None:
 
 
 def main() -> None:
-    rows = pl.read_csv(DATA / "banking77/train.csv").sample(fraction=1, shuffle=True, seed=0)
-    labels = rows["category"].to_list()[:1_000] + [None] * (len(rows) - 1_000)
+    rows = pl.read_csv(DATA / "banking77/train.csv").sample(4_000, shuffle=True, seed=0)
+    labels = rows["category"].to_list()[:1_000] + [None] * 3_000
     with tempfile.TemporaryDirectory() as folder:
         boxwrench.WeakClassifier().fit(rows["text"], labels).save(folder)
         from_python(folder)

@@ -83,6 +83,16 @@ def test_clients_at_once_get_what_predict_gives(server, folder):
     assert server.ask({"texts": []}) == (200, {"predictions": []})
 
 
+def test_requests_that_are_answered_together_each_get_their_own_rows(folder):
+    server, table = in_a_thread(folder), messages(36, seed=2).select("text")
+    requests = [{"texts": table["text"][n * (n - 1) // 2 :][:n].to_list()} for n in range(9)]
+    with ThreadPoolExecutor(9) as clients:
+        replies = [reply["predictions"] for _, reply in clients.map(server.ask, requests)]
+    assert [len(reply) for reply in replies] == list(range(9))
+    expected = boxwrench.predict(folder, table).drop("text").to_dicts()
+    assert [row for reply in replies for row in reply] == expected
+
+
 @pytest.mark.parametrize(
     ("body", "status", "cause"),
     [

@@ -21,6 +21,7 @@ from boxwrench.io.tables import Columns, Table
 from boxwrench.io.tables.cells import column_from_python
 from boxwrench.io.tables.table import numbered
 from boxwrench.model.decisions import Decider
+from boxwrench.web.batching import Batcher
 from boxwrench.web.messages import REFUSALS, json_response, read_json
 from boxwrench.web.server import LOCAL, run_server
 from boxwrench.workflows.keywords import checking_keywords
@@ -33,6 +34,7 @@ MAX_TEXTS = 1_000
 MAX_EXPLAINED = 50
 MAX_COLUMNS = 100
 MAX_OPEN = 256  # requests
+_SMALL = 1_000  # characters, below which most of the time goes to the call and not its texts
 _THREADS = 2  # so that one long request does not hold up all others
 
 _Row = dict[str, str | int | float | bool | list[str | int] | None]
@@ -76,7 +78,7 @@ def serve(
 class _Service:
     def __init__(self, decider: Decider, columns: Columns, threads: ThreadPoolExecutor) -> None:
         self._decider, self._columns, self._threads = decider, columns, threads
-        self._open = 0
+        self._open, self._together = 0, Batcher(self._on_a_thread)
 
     async def health(self, request: Request) -> Response:
         model = self._decider.model
@@ -91,10 +93,18 @@ class _Service:
             texts = (await read_json(request, _Asked)).texts
             if len(texts) > (most := MAX_EXPLAINED if self._decider.explain else MAX_TEXTS):
                 raise HTTPException(413, f"The limit is {most:,} texts a request.")
-            answers = await asyncio.wrap_future(self._threads.submit(self._answers, texts))
-            return json_response({"predictions": answers})
+            answer = self._together if self._is_small(texts) else self._on_a_thread
+            return json_response({"predictions": await answer(texts)})
         finally:
             self._open -= 1
+
+    def _is_small(self, texts: list[str | _Row]) -> bool:
+        """Objects are never joined with others' texts, as one of them could fail them all."""
+        size = sum(len(text) + 20 if isinstance(text, str) else _SMALL for text in texts)
+        return size < _SMALL and not self._decider.explain
+
+    async def _on_a_thread(self, texts: list[str | _Row]) -> list[dict[str, Any]]:
+        return await asyncio.wrap_future(self._threads.submit(self._answers, texts))
 
     def _answers(self, texts: list[str | _Row]) -> list[dict[str, Any]]:
         try:

@@ -7,6 +7,7 @@ import boxwrench
 from boxwrench.benchmark.experiment_file import read_experiment
 from boxwrench.bootstrap import Resampled
 from boxwrench.label_models.registry import LABEL_MODELS
+from boxwrench.report.ranking import rows
 from boxwrench.rules.writing import write_rules
 from boxwrench.study.ranking import Contest, rank_contests
 
@@ -37,6 +38,7 @@ def test_scores_and_labels_saved_on_paper():
     )
     assert (second.difference[0], second.saved[0]) == pytest.approx((-0.075, (30 + 1500) / 2))
     assert (first.is_capped, second.is_capped, last.saved) == (False, True, [0, 0, 0])
+    assert [row[4] for row in rows(ranking)[1:3]] == ["+55 (+55, +55)", "at least +765 (from +765)"]
 
 
 def test_tasks_err_independently_and_methods_are_paired():

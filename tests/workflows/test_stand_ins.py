@@ -18,7 +18,6 @@ import boxwrench
 from boxwrench.benchmark.experiment_file import bundled, read_experiment
 from boxwrench.services.chat_endpoint import Endpoint, Reply
 from boxwrench.workflows.experiments import suite
-from boxwrench.workflows.experiments.plan import LEFT_OUT
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")
 
@@ -27,7 +26,7 @@ KEPT = Path(__file__).resolve().parents[2] / "benchmarks" / "results" / "experim
 
 def not_run(name):
     outcomes = json.loads((KEPT / f"{name}.json").read_bytes())["outcomes"]
-    return {(o["panel"], o["name"]) for o in outcomes if o.get("not_run", LEFT_OUT) != LEFT_OUT}
+    return {(o["panel"], o["name"]) for o in outcomes if "not_run" in o}
 
 
 def shortened(experiment, wanted):

@@ -14,7 +14,7 @@ def rows(ranking: Ranking) -> list[list[str]]:
             str(by_score),
             _with_interval(each.score, 100, ".1f"),
             _with_interval(each.difference, 100, "+z.1f") if by_score > 1 else "–",
-            ("at least " if each.is_capped else "") + _with_interval(each.saved, 1, "+z,.0f"),
+            _saved(each),
             str(by_labels),
         ]
         for each, by_score, by_labels in _placed(ranking)
@@ -60,6 +60,13 @@ def _placed(ranking: Ranking) -> list[tuple[Standing, int, int]]:
         )
         for each in every
     ]
+
+
+def _saved(standing: Standing) -> str:
+    if not standing.is_capped:
+        return _with_interval(standing.saved, 1, "+z,.0f")
+    mean, low, _ = standing.saved  # the upper end shows only where the counting stopped
+    return f"at least {mean:+z,.0f} (from {low:+z,.0f})"
 
 
 def _with_interval(values: list[float], scale: int, style: str) -> str:

@@ -51,7 +51,7 @@ def run(name: str, pool: np.ndarray, gold: np.ndarray, first: np.ndarray):  # no
             else {}
         )
         labelled = np.append(
-            labelled, strategy.query(model, pool, others, labelled, answers, SHEET, **more)
+            labelled, strategy.query(model, pool, others, labelled, answers, n=SHEET, **more)
         )
 
 

@@ -46,8 +46,9 @@ export function setOptions(select, options) {
   if (options.some(([value]) => value === chosen)) select.value = chosen;
 }
 
-/** A user's name within a sentence. Its direction does not spread to the words around it. */
-export const named = (name) => h("bdi", null, name);
+/** A user's name within a sentence. It keeps its direction to itself, and may wrap after a _. */
+export const named = (name) =>
+  h("bdi", null, String(name).split(/(?<=_)/).map((part, place) => [place > 0 && h("wbr"), part]));
 
 export const count = (number, noun = "") =>
   `${number.toLocaleString("en")} ${noun}${noun && number !== 1 ? "s" : ""}`.trim();

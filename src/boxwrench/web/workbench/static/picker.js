@@ -118,6 +118,7 @@ export class Picker {
     }
     if (this.chosen.size) return [...this.chosen].map((name) => h("span.chip.given", null, named(name)));
     if (!classes.length) return "No classes yet. Read the text, type a name for its kind, and press Enter.";
+    if (this.input.value) return "Enter takes the highlighted class. The arrow keys move to another.";
     if (several) return "Tick every class that applies, then press Enter. Press 0 if none does.";
     return this.options.some(({ key }) => key === "1")
       ? "Press a number, or type a few letters and press Enter."

@@ -17,7 +17,7 @@ from boxwrench.report.experiment_tables import facts_table
 from boxwrench.study.crossover import estimate_crossover
 from boxwrench.study.experiment import Outcome, against_published
 from boxwrench.study.results import Crossover, Gain
-from boxwrench.study.verdict import interval_of
+from boxwrench.study.verdict import CURVE_NAMES, REFERENCE_NAMES, interval_of
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 SHARES = ["1/16", "1/8", "1/4", "1/2", "all"]
@@ -90,9 +90,17 @@ interval includes zero, or that there is none, as where all seeds share their ro
 {findings}
 
 Figures 12 to 14 and the chat model's rules in Table 6 need [what was not at hand](#not-run).
-Smaller measurements of those parts are in [Transformers](transformers.md#measured),
-[Chat models](chat-models.md#real-runs) and [Suggested rules](suggest.md#measured). For the
-crossovers of Figures 6 and 10, see [Languages](languages.md) and [Tagging](tagging.md#measured).
+Smaller measurements of those parts are in [Transformers](transformers.md#measured), the next
+section and [Suggested rules](suggest.md#measured). For the crossovers of Figures 6 and 10, see
+[Languages](languages.md) and [Tagging](tagging.md#measured).
+
+## A chat model
+
+Figure 14, scaled down: `HuggingFaceTB/SmolLM2-1.7B-Instruct` in bfloat16 and with no examples, on
+Banking77 with the published votes, and three seeds. It often lists several classes, so a reply
+stops at its first comma. So small a model says little about a hosted one.
+
+{chat_model}
 
 ## Crossovers
 
@@ -138,6 +146,8 @@ Figure 13 needs SciBERT, which was not at hand.
 
 ```console
 python benchmarks/run_experiments.py runs/fast --jobs 2
+export BOXWRENCH_LLM_OPTIONS='{{"stop": [","], "max_tokens": 24}}'
+python benchmarks/run_experiments.py runs/fast small-figure-14 --llm MODEL
 python benchmarks/results_page.py
 ```
 """
@@ -186,6 +196,18 @@ def leaderboard() -> str:
     assert ranked
     header, *rows = ranking.rows(ranked)
     return "\n\n".join([table(header, rows), _wrapped(" ".join(ranking.notes(ranked)))])
+
+
+def chat_model() -> str:
+    [o] = studies("small-figure-14")
+    rows = [
+        [CURVE_NAMES[curve], *(f"{mean:.3f}" for mean in scores(o, curve).mean(axis=1))]
+        for curve in ("llm_labels", "supervised", "weak", "cft")
+    ]
+    [line] = [line for name, line in o.references.items() if name not in REFERENCE_NAMES]
+    alone = f"{line.score:.3f} (95% interval {line.low:.3f} to {line.high:.3f})"
+    header = ["accuracy", *(f"{labels:,} labels" for labels in o.budgets)]
+    return f"{table(header, rows)}\n\n" + _wrapped(f"Alone, it scores {alone} on {line.note}.")
 
 
 def wins(outcomes: list[Outcome]) -> str:
@@ -354,6 +376,7 @@ def page() -> str:
     return TEXT.format(
         worth=worth_table(),
         leaderboard=leaderboard(),
+        chat_model=chat_model(),
         votes=wins(_on_published_votes()),
         votes_table=published_table(_on_published_votes()),
         own=wins(_on_own_rules()),

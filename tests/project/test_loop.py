@@ -111,3 +111,36 @@ def test_a_rule_for_one_class_does_not_make_the_others_rare(project, fill):
     project.rules_path.write_text('[[rule]]\nlabel = "login"\nwords = "password"\n')
     project.add(fill(project.next(12, random_share=0)))
     assert np.ptp(project.fitted().classifier.bias) == pytest.approx(0)
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_a_class_that_only_its_own_label_named_cannot_flatter_the_score(declared):
+    """Ten of 50 random rows are each of a class of their own, which their text names."""
+    rare = [
+        "zebra",
+        "violin",
+        "comet",
+        "tulip",
+        "anvil",
+        "fjord",
+        "quartz",
+        "mango",
+        "igloo",
+        "oboe",
+    ]
+    common = {f"{name} number {i}": name for name in ("parcel", "refund") for i in range(20)}
+    labelled = common | {f"{name} {name}s": name for name in rare}
+    table = pl.DataFrame({"text": list(labelled), "label": list(labelled.values())})
+    classes = ["parcel", "refund", *rare] if declared else None
+    table.select("text").write_csv("table.csv")
+    boxwrench.init("table.csv", out="inbox", classes=classes, encoder="none")
+    project = boxwrench.Project("inbox")
+    sheet = project.next(50, random_share=1)
+    project.add(sheet.with_columns(label=pl.col("text").replace_strict(labelled)))
+    scores = [
+        project.status().score.value,
+        boxwrench.train("inbox").scores_[0].value,
+        boxwrench.train(table, classes=classes, encoder="none").scores_[0].value,
+    ]
+    assert scores[0] == scores[1]
+    assert min(scores) > 0.8 if declared else scores == pytest.approx([0.8] * 3)

@@ -34,7 +34,7 @@ def score_model(
         held, tested = (
             each and OutOfFold(each.labels, overrule(each.labels.rows, each.probabilities))
             for each in (
-                _lacking(fitted.out_of_fold(advance, threads), lone),
+                lacking(fitted.out_of_fold(advance, threads), lone),
                 _tested(fitted, test),
             )
         )
@@ -44,12 +44,12 @@ def score_model(
             if len(test):  # only the test rows need the fit to all of the labels
                 unaided = fitted.recipe.fit(unaided.workspace, fitted.labels, fitted.seed)
             advance(1)
-            answers = _lacking(unaided.out_of_fold(advance, threads), lone), _tested(unaided, test)
+            answers = lacking(unaided.out_of_fold(advance, threads), lone), _tested(unaided, test)
             scores += _scores(unaided, *answers, remark, WITHOUT_RULES)
     return scores, held
 
 
-def _lacking(held: OutOfFold | None, lone: Mask) -> OutOfFold | None:
+def lacking(held: OutOfFold | None, lone: Mask) -> OutOfFold | None:
     """A fold knows a lone class by its name, which only the held-out label gave it."""
     if held is None or not lone.any():
         return held

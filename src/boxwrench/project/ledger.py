@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -48,6 +49,14 @@ class Ledger:
     def revision(self) -> int:
         """The number of the latest change."""
         return self.entries[-1].change if self.entries else 0
+
+    @property
+    def has_open_classes(self) -> bool:
+        """Whether labels gave the classes, or some of them, so that more may turn up."""
+        first = list(takewhile(lambda entry: entry.change == 1, self.entries))
+        named = {self.current(entry.value[0]) for entry in first if entry.action == "class"}
+        is_open = any(entry.action == "start" and entry.value for entry in first)
+        return is_open or any(name not in named for name, _ in self.classes.values())
 
     def after(self, entries: Sequence[Entry]) -> "Ledger":
         """A ledger with these entries too. This one stays as it is, for whoever is reading it."""

@@ -140,7 +140,8 @@ class Snapshot:
         if not supports(self.settings.kind, "sheets"):
             return tagged_task(self)
         tested = self._unlabelled[1]
-        return tasks.with_labels(self._voted, tested, self.labels, self.rules.development)
+        task = tasks.with_labels(self._voted, tested, self.labels, self.rules.development)
+        return replace(task, open_classes=self.ledger.has_open_classes)
 
     @cached_property
     def workspace(self) -> "Workspace":

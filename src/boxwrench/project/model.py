@@ -1,6 +1,6 @@
 """A project's model, and what it says of rows that it had not learned from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from boxwrench.fitting.base import FOLDS, Fitted, OutOfFold
 from boxwrench.fitting.choosing import fit_if_taught
 from boxwrench.fitting.labels import Labels
+from boxwrench.fitting.scoring import lacking
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.folds import assign_folds
 from boxwrench.io.threads import thread_map
@@ -26,6 +27,8 @@ class Model:
     @classmethod
     def of(cls, task: Task, workspace: Workspace, seed: int) -> "Model":
         labels = Labels.of(task, task.rows_with(Role.VALID)) + Labels.development(task)
+        if task.open_classes:
+            workspace = replace(workspace, open_classes=True)
         return cls(workspace, labels, seed)
 
     @cached_property
@@ -35,7 +38,17 @@ class Model:
     @cached_property
     def on_random(self) -> OutOfFold | None:
         """The very predictions that `train` scores."""
-        return None if self.fitted is None else self.fitted.out_of_fold(threads=True)
+        return self._out_of_fold(self.workspace)
+
+    @cached_property
+    def on_random_without_rules(self) -> OutOfFold | None:
+        return self._out_of_fold(self.workspace.without_rules())
+
+    def _out_of_fold(self, workspace: Workspace) -> OutOfFold | None:
+        if self.fitted is None:
+            return None
+        held = replace(self.fitted, workspace=workspace).out_of_fold(threads=True)
+        return lacking(held, self.workspace.lone_classes(self.labels))
 
     @cached_property
     def on_others(self) -> OutOfFold | None:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -10,7 +9,6 @@ import numpy as np
 
 from boxwrench import progress
 from boxwrench.bootstrap import gain_with_interval, score_with_interval
-from boxwrench.fitting.base import Fitted, OutOfFold
 from boxwrench.fitting.choosing import RANDOM_SHARE
 from boxwrench.kinds import kind_named, supports
 from boxwrench.metrics import Outcomes, Predictions, wilson_interval
@@ -82,19 +80,11 @@ def _add_scores(found: Status, now: Snapshot) -> Outcomes | None:
     if fitted is None or held is None or (seen := outlook(now)) is None:
         return None
     found.score, found.forecast, outcomes = seen.score, seen.forecast, fitted.outcomes(*held)
-    found.rules = _gain_from_rules(fitted, held, outcomes)
+    if fitted.workspace.has_rules and (unaided := now.model.on_random_without_rules):
+        found.rules = Gain(*gain_with_interval(outcomes, fitted.outcomes(*unaided), found.metric))
     latest = Point(found.labels, seen.score.value, seen.score.low, seen.score.high)
     found.history = [latest, *(each.point() for each in seen.earlier)][::-1]
     return outcomes
-
-
-def _gain_from_rules(fitted: Fitted, held: OutOfFold, outcomes: Outcomes) -> Gain | None:
-    if not fitted.workspace.has_rules:
-        return None
-    unaided = replace(fitted, workspace=fitted.workspace.without_rules()).out_of_fold(threads=True)
-    assert unaided is not None
-    metric = fitted.workspace.settings.metric
-    return Gain(*gain_with_interval(outcomes, fitted.outcomes(*unaided), metric))
 
 
 def _in_order(now: Snapshot, model: Model) -> Ints:

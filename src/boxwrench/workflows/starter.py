@@ -187,7 +187,8 @@ def _path_from(folder: Path, table: TableSource) -> str:
 def _first_entries(task: Task, settings: Settings, folder: Path, drawn: Drawn) -> list[Entry]:
     classes = kind_named(task.kind).scored_classes(task.classes)
     described = [(name, task.descriptions.get(class_key(name), "")) for name in classes]
-    entries = [Entry("start"), *(Entry("class", each) for each in described)]
+    start = Entry("start", ("open",) if task.open_classes else ())
+    entries = [start, *(Entry("class", each) for each in described)]
     if not (supports(task.kind, "sheets") and task.whole.labelled_rows.size):
         return entries
     texts = Texts.read(folder / settings.table, settings)

@@ -126,7 +126,7 @@ def test_a_change_to_the_folder_never_gives_stale_vectors(tmp_path):
 def test_library_versions_enter_the_caches_key_and_not_a_models(tmp_path, monkeypatch):
     encoder = load_encoder(lookup_encoder(tmp_path))
     encoder.encode(TEXTS)
-    monkeypatch.setattr(base, "version", lambda library: "0.0.1")
+    monkeypatch.setattr(base, "_version", lambda library: "0.0.1")
     upgraded, asked = load_encoder(str(tmp_path)), []
     upgraded.compute = lambda texts: asked.extend(texts) or encoder.compute(texts)
     upgraded.encode(TEXTS)

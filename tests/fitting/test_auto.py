@@ -52,7 +52,9 @@ class Clouds:
 
     def workspace(self, votes=None, names=None, pool=600):
         every = np.arange(1_200)
-        rows = encoded.EncodedRows(self.rows, every, every, every, every[:pool], names, CLASSES)
+        rows = encoded.EncodedRows(
+            self.rows, every, every, every, every[:pool], None, names, CLASSES
+        )
         cast = Votes.from_dense((self.silence if votes is None else votes)[:, None])
         parts = (LEARNER.settings, LEARNER, None, rows, Rows.from_texts([""] * 1_200), cast)
         return Workspace(kind_named("classification"), tuple("abcd"), *parts)

@@ -52,7 +52,11 @@ def test_accuracy_on_a_skewed_task(warnings_on):
 
 def test_few_test_rows_one_seed_and_cut_texts(warnings_on):
     rough, luck, cut = warnings_on(toy_files(test=30), seeds=1, token_limit=256, share_cut=0.4)
-    assert "Only 30 rows" in rough and "one seed" in luck and "256 tokens, which cuts 40%" in cut
+    assert (
+        "Only 30 rows" in rough
+        and "one seed" in luck
+        and "256 tokens of a text, which cuts 40%" in cut
+    )
 
 
 def test_budgets_that_every_seed_shares(warnings_on):

@@ -175,13 +175,14 @@ class _Comparisons:
         )
 
 
-def _fair_pair(context: Context) -> tuple[str, str] | None:
+def _fair_pair(context: Context, curves: Sequence[str]) -> tuple[str, str] | None:
     """The curves that are `train` with the rules and without them, if the study ran both."""
     for pair in (("auto", "semi_supervised"), ("cft_equal_cost", "supervised_equal_cost")):
         if set(pair) <= set(context.development_curves):
             return pair
     # Auto was asked for and has no curve, so it meant CFT, as it does for transformers.
-    if context.settings.recipe == "auto" and not context.development_labels:
+    means_cft = context.settings.recipe == "auto" and "auto" not in curves
+    if means_cft and not context.development_labels:
         return "cft", "supervised"
     return None
 
@@ -217,7 +218,7 @@ def score_study(manifest: Manifest, records: Sequence[Record]) -> Results:
         **shared,
         metric=context.settings.metric,
         curves=main.curves,
-        worth=compared.worth(_fair_pair(context)),
+        worth=compared.worth(_fair_pair(context, compared.names)),
         active_worth=compared.worth(ACTIVE if context.settings.active else None),
         crossover=main.crossover,
         weak_worth=compared.crossover("supervised", "weak", margin=0),

@@ -8,7 +8,6 @@ GoEmotions with an empty cache.
 """
 
 import argparse
-import json
 import os
 import resource
 import subprocess
@@ -68,7 +67,7 @@ def predictions(task: Task, train: Any, test: Any, options: Any) -> Iterator[tup
             classes=choices[name],
             recipe=options.recipe,
             metric=options.metric,
-            end_model_options=options.options,
+            encoder=options.encoder,
         )
         yield (
             f"{options.recipe}, {name}",
@@ -136,7 +135,7 @@ if __name__ == "__main__":
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("--recipe", default="auto")
     parser.add_argument("--metric", help="what boxwrench sets its thresholds for")
-    parser.add_argument("--options", type=json.loads, help="the end model's options, as JSON")
+    parser.add_argument("--encoder", help="boxwrench's, if not its default")
     parser.add_argument("--alone", action="store_true", help="leave scikit-learn out")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")

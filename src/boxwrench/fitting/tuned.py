@@ -26,6 +26,7 @@ from boxwrench.task import Origin, indicator
 from boxwrench.votes import Floats, Ints
 
 ENGLISH_ENCODER = "sentence-transformers/all-mpnet-base-v2"
+_DEFAULT_FOR_TORCH = "sentence-transformers/all-MiniLM-L6-v2"
 
 _STEPS_A_LABEL, _FEWEST_STEPS, _MOST_STEPS = 0.5, 200, 1_000
 _SHARE_CONFIDENT = 0.8  # of the pool rows that are predicted to be of a class
@@ -107,8 +108,10 @@ def _to_tune(workspace: Workspace) -> str:
     encoder = cast(TextFeaturizer, workspace.featurizer).encoder
     if encoder is None:
         raise BoxwrenchError("--recipe tuned needs an encoder for these texts. Give --encoder.")
-    # A larger student gains more, and makes other mistakes than its teacher.
-    return ENGLISH_ENCODER if encoder.name == DEFAULT.source else encoder.name
+    if encoder.name != DEFAULT.source:
+        return encoder.name
+    # A larger student gains more. If the default was asked for by name, its trainable form is used.
+    return _DEFAULT_FOR_TORCH if workspace.settings.encoder else ENGLISH_ENCODER
 
 
 def _marked(fitted: Fitted) -> Labels:

@@ -43,6 +43,9 @@ their votes, as its keywords are unavailable. In ChemProt, 83% of the test rows 
 with a training row. **Claude9 informed the defaults**: the two rules by which labels select a model
 under macro-F1 were added after its test scores were seen, so its figures may flatter us.
 
+The leaderboard, the scaled-down figures and `auto` on published votes are from this version. The other
+runs have an earlier solver and fewer features for relations, so a rerun will differ, most on ChemProt.
+
 ## What rules add
 
 Points gained by [`auto`](recipe.md) over the same recipe without rules, with a 95% interval, at the
@@ -90,9 +93,17 @@ interval includes zero, or that there is none, as where all seeds share their ro
 {findings}
 
 Figures 12 to 14 and the chat model's rules in Table 6 need [what was not at hand](#not-run).
-Smaller measurements of those parts are in [Transformers](transformers.md#measured), the next
-section and [Suggested rules](suggest.md#measured). For the crossovers of Figures 6 and 10, see
+Smaller measurements of those parts are in the next two sections and
+[Suggested rules](suggest.md#measured). For the crossovers of Figures 6 and 10, see
 [Languages](languages.md) and [Tagging](tagging.md#measured).
+
+## COSINE and ARS2
+
+Figure 12, scaled down to a CPU: MiniLM on MASSIVE18 with the paper's rules, 508 clean labels and
+three seeds. It has 400 steps on the weak labels, 250 more for COSINE or ARS2, and 100 on the clean
+ones. A difference is from plain training, with two paired standard errors.
+
+{noise_aware}
 
 ## A chat model
 
@@ -196,6 +207,18 @@ def leaderboard() -> str:
     assert ranked
     header, *rows = ranking.rows(ranked)
     return "\n\n".join([table(header, rows), _wrapped(" ".join(ranking.notes(ranked)))])
+
+
+def noise_aware_table() -> str:
+    plain, *others = studies("small-figure-12")
+
+    def beside_plain(outcome: Outcome, curve: str) -> str:
+        gap = paired("", (scores(outcome, curve) - scores(plain, curve))[0])
+        return f"{scores(outcome, curve).mean():.3f}: {gap.mean:+.3f} ({interval(gap)})"
+
+    rows = [["plain", *(f"{scores(plain, c).mean():.3f}" for c in ("weak", "cft", "supervised"))]]
+    rows += [[o.name.upper(), beside_plain(o, "weak"), beside_plain(o, "cft"), ""] for o in others]
+    return table(["method", "weak", "CFT", "supervised"], rows)
 
 
 def chat_model() -> str:
@@ -376,6 +399,7 @@ def page() -> str:
     return TEXT.format(
         worth=worth_table(),
         leaderboard=leaderboard(),
+        noise_aware=noise_aware_table(),
         chat_model=chat_model(),
         votes=wins(_on_published_votes()),
         votes_table=published_table(_on_published_votes()),

@@ -4,10 +4,9 @@
     python benchmarks/projects.py DATA status
 
 Every project is made by `init` with its defaults, from a training split without its labels and from
-the classes' names, and is scored on the test split. NLU++ trains on folds 0 to 15. `curves` also
-gives sheets of 50, 50 and then 100 rows,
-flips 5% of the chosen labels and asks for the suspects. `status` takes up to 2,000 rows of
-each split. Rows go to benchmarks/results/.
+the classes' names, and is scored on the test split. NLU++ trains on folds 0 to 15. `curves` gives
+sheets of 50, 50 and then 100 rows, flips 5% of the chosen labels and asks for the suspects.
+`status` takes up to 2,000 rows of each split. Rows go to benchmarks/results/.
 """
 
 import argparse

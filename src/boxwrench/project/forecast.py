@@ -3,8 +3,8 @@
 Error falls roughly as a + b·n^(−c) in the number of labels n. A project's own scores are too noisy
 to give b: with a hundred random rows, their error is as large as the gain from doubling the labels.
 So b comes from the share of unlabelled rows whose answer changed in the last doubling, which takes
-no label to measure. The constants were fitted to simulated projects on other datasets than those
-that benchmarks/projects.py checks them on.
+no label to measure. The constants were fitted to simulated projects on TREC, YouTube, Curekart,
+Claude9 and MASSIVE18. benchmarks/projects.py checks them on others, but for MASSIVE's texts.
 """
 
 from collections.abc import Iterator

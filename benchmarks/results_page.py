@@ -43,8 +43,9 @@ their votes, as its keywords are unavailable. In ChemProt, 83% of the test rows 
 with a training row. **Claude9 informed the defaults**: the two rules by which labels select a model
 under macro-F1 were added after its test scores were seen, so its figures may flatter us.
 
-The leaderboard, the scaled-down figures and `auto` on published votes are from this version. The other
-runs have an earlier solver and fewer features for relations, so a rerun will differ, most on ChemProt.
+The leaderboard, the scaled-down figures and `auto` on published votes are from this version. The
+other runs have an earlier solver and fewer features for relations, so a rerun will differ, most on
+ChemProt.
 
 ## What rules add
 

@@ -1,7 +1,12 @@
 """For a method of your own: the types that a recipe is handed, and checks of each contract.
 
-docs/plugins.md describes the contracts. A check fits the plug-in three times on part of the
-`example` task, and raises a `BoxwrenchError` that says what it broke.
+A check fits the plug-in three times on part of the `example` task, and raises a `BoxwrenchError`
+that says what it broke. Our own methods pass the same checks. A plug-in must:
+
+- give answers of the right shape, even from a budget that lacks some classes;
+- repeat its answers for the same labels and seed, even after a fit on more labels;
+- answer a row alike in any order of rows and, unless it is a label model, among any others;
+- do better than naming the commonest class, and survive being sent to another process.
 """
 
 import pickle
@@ -35,7 +40,13 @@ _Predict = Callable[[Ints], Floats]
 
 
 def check_label_model(label_model: Any, *, encoder: str | None = None) -> None:
-    """Check anything that `label_model=` takes. Its answers may depend on all the rows it gets."""
+    """Raise an error if a label model breaks its contract.
+
+    Args:
+        label_model: Anything that `label_model=` takes. Its answers may depend on all the rows that
+            it gets.
+        encoder: A Hugging Face model or a folder; "none" works offline.
+    """
 
     def fit(workspace: Workspace, labels: Labels) -> _Predict:
         model = workspace.weakly_label(labels, _SEED).model
@@ -45,7 +56,13 @@ def check_label_model(label_model: Any, *, encoder: str | None = None) -> None:
 
 
 def check_end_model(end_model: Any, *, encoder: str | None = None, **options: Any) -> None:
-    """Check anything that `end_model=` takes. `options` are `max_steps` or `end_model_options`."""
+    """Raise an error if an end model breaks its contract.
+
+    Args:
+        end_model: Anything that `end_model=` takes.
+        encoder: A Hugging Face model or a folder; "none" works offline.
+        options: `metric`, `max_steps` or `end_model_options`, as in `boxwrench.train`.
+    """
 
     def fit(workspace: Workspace, labels: Labels) -> _Predict:
         return Cft().fit(workspace, labels, _SEED).predict_proba
@@ -54,7 +71,12 @@ def check_end_model(end_model: Any, *, encoder: str | None = None, **options: An
 
 
 def check_recipe(recipe: Any, *, encoder: str | None = None) -> None:
-    """Check anything that `recipe=` takes."""
+    """Raise an error if a recipe breaks its contract.
+
+    Args:
+        recipe: Anything that `recipe=` takes.
+        encoder: A Hugging Face model or a folder; "none" works offline.
+    """
 
     def fit(workspace: Workspace, labels: Labels) -> _Predict:
         kind = workspace.kind.name

@@ -34,14 +34,17 @@ def ranges(starts: Ints, stops: Ints) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Votes:
-    """One entry for each vote cast: rule `rules[i]` gives row `rows[i]` the class `labels[i]`.
+    """The votes of rules on rows, stored sparsely.
+
+    There is one entry for each vote cast: rule `rules[i]` gives row `rows[i]` the class
+    `labels[i]`. `n_rows` counts the rows, with a vote or without, and `rule_names` names the rules.
 
     Entries are sorted by row, rule and class. A rule that votes for a group of classes has one
-    entry for each, and they share its vote. With `has_default`, the last rule is the default
-    class: it votes exactly where no other rule does.
+    entry for each, and they share its vote. With `has_default`, the last rule is the default class:
+    it votes exactly where no other rule does.
 
-    The entries are what is left once any votes against a class have been counted. `signed` then
-    has the votes as they were cast, with `~k` for one against class k.
+    The entries are what is left once any votes against a class have been counted. `signed` then has
+    the votes as they were cast, with `~k` for one against class k.
     """
 
     rows: Ints
@@ -61,14 +64,20 @@ class Votes:
         n_rows: int,
         rule_names: Sequence[str],
     ) -> "Votes":
-        """Votes from distinct (row, rule, class) entries in any order."""
+        """Votes from distinct entries in any order.
+
+        `rows`, `rules`, `labels`, `n_rows` and `rule_names` are as the class describes them.
+        """
         row, rule, label = (np.asarray(part, dtype=np.int32) for part in (rows, rules, labels))
         order = np.lexsort((label, row.astype(np.int64) * len(rule_names) + rule))
         return cls(row[order], rule[order], label[order], n_rows, tuple(rule_names))
 
     @classmethod
     def from_dense(cls, matrix: ArrayLike, rule_names: Sequence[str] | None = None) -> "Votes":
-        """Votes from a rows × rules integer array with −1 for abstain."""
+        """Votes from a rows × rules integer `matrix`, with −1 for abstain.
+
+        `rule_names` names its columns.
+        """
         dense = _as_vote_array(matrix)
         rows, rules = np.unravel_index(np.flatnonzero(dense != ABSTAIN), dense.shape)
         names = rule_names or [f"rule {index}" for index in range(dense.shape[1])]
@@ -76,7 +85,7 @@ class Votes:
 
     @classmethod
     def concat(cls, parts: Sequence["Votes"]) -> "Votes":
-        """The same rules' votes on several sets of rows, one set after another."""
+        """The same rules' votes on several sets of rows, one of these `parts` after another."""
         starts = np.cumsum([0, *(part.n_rows for part in parts)]).tolist()
         is_signed = any(part.signed is not None for part in parts)
         return replace(
@@ -124,12 +133,12 @@ class Votes:
         )
 
     def where(self, kept: Mask) -> "Votes":
-        """Only these entries."""
+        """Only the entries where the mask `kept` is true."""
         rows, rules, labels = self.rows[kept], self.rules[kept], self.labels[kept]
         return replace(self, rows=rows, rules=rules, labels=labels, signed=None)
 
     def take(self, rows: ArrayLike) -> "Votes":
-        """The votes on the rows at these indices, in that order."""
+        """The votes on the rows with the indices `rows`, in that order."""
         wanted = np.asarray(rows, dtype=np.int64)
         starts = np.searchsorted(self.rows, wanted, side="left")
         stops = np.searchsorted(self.rows, wanted, side="right")
@@ -167,13 +176,13 @@ class Votes:
         )
 
     def tally(self, n_classes: int) -> sparse.csr_array:
-        """Rows × classes: the votes that each class gets."""
+        """Rows × `n_classes`: the votes that each class gets."""
         return sparse.csr_array(
             (self.shares, (self.rows, self.labels)), shape=(self.n_rows, n_classes)
         )
 
     def unanimous(self, n_classes: int) -> Ints:
-        """Each row's class where all of its votes name the same one, else `ABSTAIN`."""
+        """Each row's class, of `n_classes`, where all its votes name the same one, else −1."""
         tally = self.tally(n_classes)
         agreed = np.flatnonzero(np.diff(tally.indptr) == 1)
         labels = np.full(self.n_rows, ABSTAIN)
@@ -181,6 +190,7 @@ class Votes:
         return labels
 
     def columns(self, n_classes: int) -> VoteColumns:
+        """A sparse column for each rule and each of the `n_classes` that it votes for."""
         pairs, column = np.unique(
             self.rules.astype(np.int64) * n_classes + self.labels, return_inverse=True
         )

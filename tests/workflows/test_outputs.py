@@ -119,3 +119,11 @@ def test_a_terminated_command_leaves_nothing():
     command = ["-m", "boxwrench", "label", "t.csv", "--rules", "slow.py", "--out", "o.csv"]
     assert subprocess.run([sys.executable, *command]).returncode == 128 + signal.SIGTERM
     assert set(Path().iterdir()) == before
+
+
+@posix
+def test_a_command_gives_back_the_signals_that_it_took(cli):
+    before = [signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)]
+    assert cli("label", "missing.csv", "--out", "o.csv").status == 2
+    assert [signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)] == before
+    assert before[0] == signal.SIG_DFL

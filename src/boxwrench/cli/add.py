@@ -5,10 +5,12 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from boxwrench.cli.options import Drawn, ProjectArgument
+from boxwrench.cli.options import Drawn, NewTable, ProjectArgument
 from boxwrench.errors import BoxwrenchError, listed
 
-By = Annotated[str | None, Option(metavar="NAME", help="Who did it. [default: your login]")]
+By = Annotated[
+    str | None, Option(metavar="NAME", help="Who made the change. [default: your login]")
+]
 
 
 def add(
@@ -19,7 +21,10 @@ def add(
     by: By = None,
     drawn: Drawn = "chosen",
 ) -> None:
-    """Store the labels of a sheet."""
+    """Store the labels of a sheet.
+
+    A sheet may be sorted, filled in part, and added again later. On any error, nothing is added.
+    """
     from boxwrench.cli.terminal import say
     from boxwrench.workflows.project import Project
 
@@ -35,7 +40,10 @@ def add(
 
 
 def undo(project: ProjectArgument, by: By = None) -> None:
-    """Take back a project's latest change: a sheet drawn or added, a label, or a class."""
+    """Take back a project's latest change.
+
+    A change is a sheet that was drawn or added, a label, or a class that was added or renamed.
+    """
     from boxwrench.cli.terminal import say
     from boxwrench.workflows.project import Project
 
@@ -48,7 +56,11 @@ def classes(
     description: Annotated[str, Option(metavar="TEXT", help="What the added class means.")] = "",
     rename: Annotated[
         tuple[str, str] | None,
-        Option(metavar="OLD NEW", help="Rename a class or, if NEW exists, merge it into that."),
+        Option(
+            metavar="OLD NEW",
+            help="Rename a class, or merge it into NEW. Labels, rules and sheets with the old "
+            "name still work.",
+        ),
     ] = None,
     by: By = None,
 ) -> None:
@@ -72,12 +84,15 @@ def classes(
 
 def labels(
     project: ProjectArgument,
-    out: Annotated[Path, Option(metavar="FILE", help="The new file; its ending sets the format.")],
+    out: NewTable,
     whole_table: Annotated[
-        bool, Option("--whole-table", help="Write a copy of the table, with the labels in it.")
+        bool, Option("--whole-table", help="Write a labelled copy of the table.")
     ] = False,
 ) -> None:
-    """Write a project's labels as a table, with who gave each, when, and how its row was drawn."""
+    """Write a project's labels as a table.
+
+    It also has who gave each label, when, and how its row was drawn.
+    """
     from boxwrench.cli.terminal import say
     from boxwrench.workflows.project import Project
 

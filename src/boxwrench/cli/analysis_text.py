@@ -26,6 +26,6 @@ def print_sections(sections: Sequence[Section]) -> None:
 
 
 def _cut(text: str, width: int) -> str:
-    """One line, less its middle if it is long: a rule's name ends in its keyword."""
+    """One line, without its middle if it is long: a rule's name ends in its keyword."""
     line, kept = " ".join(text.split()), (width - 3) // 2
     return line if len(line) <= width else f"{line[:kept]}...{line[-kept:]}"

@@ -1,7 +1,6 @@
 """`boxwrench analyze`."""
 
 import json
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -17,19 +16,28 @@ def analyze(
         str | None,
         Option(
             metavar="NAME",
-            help="Measure on development, train, valid or test. [default: the labels of "
-            "development, else of valid, and coverage on the pool]",
+            help="The split to measure on. Choose development, train, valid or test. [default: "
+            "the labels of development, else of valid, and coverage on the pool]",
         ),
     ] = None,
     rule: Annotated[
-        str | None, Option(metavar="NAME", help="Show one rule's wrong rows, by name or number.")
+        str | None,
+        Option(
+            metavar="NAME", help="Show one rule's wrong rows. Give its name, or its number from 1."
+        ),
     ] = None,
     overall: Annotated[
-        bool, Option("--overall", help="Print only the overall scores, and no rule or row.")
+        bool,
+        Option(
+            "--overall",
+            help="Print only the overall scores. No rule or row is shown, so the rows stay unseen.",
+        ),
     ] = False,
-    examples: Annotated[int, Option(metavar="N", min=0, help="Rows to show of each kind.")] = 10,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a web page.")] = None,
+    examples: Annotated[
+        int, Option(metavar="N", min=0, help="How many rows to show of each kind.")
+    ] = 10,
+    as_json: options.AsJson = False,
+    html: options.Html = None,
     **shared: Any,
 ) -> None:
     """Measure each rule and class, and say what to do next."""

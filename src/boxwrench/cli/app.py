@@ -3,6 +3,8 @@
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Annotated, Any
 
@@ -14,6 +16,7 @@ from boxwrench.cli.analyze import analyze
 from boxwrench.cli.crossover import crossover
 from boxwrench.cli.evaluate import evaluate
 from boxwrench.cli.export import export
+from boxwrench.cli.help import Command, Program
 from boxwrench.cli.init import init
 from boxwrench.cli.label import label
 from boxwrench.cli.next import next_rows
@@ -32,6 +35,9 @@ from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import as_input
 
 app = typer.Typer(
+    cls=Program,
+    epilog="`boxwrench COMMAND --help` has a command's options. To see a study of the bundled "
+    "data, run `boxwrench crossover example`.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -52,32 +58,49 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """How many hand labels are your rules worth? Weak supervision, from rules to a classifier."""
+    """Build a text classifier from rules and a few labels, and measure what the rules add."""
 
 
 # Command modules import the library inside their functions, which keeps --help fast.
-app.command()(crossover)
-app.command()(saturation)
-app.command()(report)
-app.command()(reproduce)
-app.command()(init)
-app.command("open")(open_workbench)
-app.command("next")(next_rows)
-app.command()(add)
-app.command()(status)
-app.command()(undo)
-app.command()(classes)
-app.command()(labels)
-app.command()(sample)
-app.command()(suggest)
-app.command()(analyze)
-app.command()(label)
-app.command()(train)
-app.command()(predict)
-app.command()(evaluate)
-app.command()(serve)
-app.command()(export)
-app.command()(tasks)
+# Each has an example, whose first word is the command's name.
+_COMMANDS: dict[str, dict[str, Any]] = {
+    "Projects": {
+        "init tickets.csv --out inbox --classes refund,delivery,other": init,
+        "open inbox": open_workbench,
+        "next inbox --out sheet-1.xlsx": next_rows,
+        "add inbox sheet-1.xlsx": add,
+        "status inbox": status,
+        "classes inbox --rename shipping delivery": classes,
+        "undo inbox": undo,
+        "labels inbox --out labels.csv": labels,
+    },
+    "Rules": {
+        "analyze tickets.csv --rules rules.toml": analyze,
+        "suggest tickets.csv --out rules.toml": suggest,
+        "sample tickets.csv --rules rules.toml --out sheet.csv": sample,
+        "label tickets.csv --rules rules.toml --out weak.csv": label,
+    },
+    "Models": {
+        "train tickets.csv --rules rules.toml --out model": train,
+        "predict model new.csv --out predicted.csv --precision 0.95": predict,
+        "evaluate model checked.csv --against old-model": evaluate,
+        "serve model --port 8000": serve,
+    },
+    "Studies and the benchmark": {
+        "crossover example --budgets 30,120 --seeds 3 --out study": crossover,
+        "saturation example --margin 0.05": saturation,
+        "report study other-study --out both": report,
+        "tasks banking77": tasks,
+        "reproduce figure-4 table-2 --dry-run": reproduce,
+        "export tickets.csv --rules rules.toml --out tickets-wrench": export,
+    },
+}
+for _group, _commands in _COMMANDS.items():
+    for _example, _function in _commands.items():
+        _epilog = f"\b\nExample:\n  boxwrench {_example}"
+        app.command(_example.split()[0], cls=Command, epilog=_epilog, rich_help_panel=_group)(
+            _function
+        )
 
 
 class _Stopped(BaseException):
@@ -94,21 +117,31 @@ def _watch_reads(event: str, details: tuple[Any, ...]) -> None:
 
 
 @cache
-def _take_over_process() -> None:
-    """What a program may do to its process, and a library may not."""
-    for name in signal.Signals.__members__.keys() & {"SIGTERM", "SIGHUP"}:
-        if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
-            signal.signal(signal.Signals[name], _stop)
-    # So that the guard also knows the files that Python rules open themselves.
+def _start_watching_reads() -> None:
+    """So that the guard also knows the files that Python rules open. No hook can be removed."""
     sys.addaudithook(_watch_reads)
+
+
+@contextmanager
+def _stopping_on_signals() -> Iterator[None]:
+    names = signal.Signals.__members__.keys() & {"SIGTERM", "SIGHUP"}
+    before = {number: signal.getsignal(number) for number in map(signal.Signals.__getitem__, names)}
+    for number, handler in before.items():
+        if handler == signal.SIG_DFL:  # under nohup, SIGHUP stays ignored
+            signal.signal(number, _stop)
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def main(arguments: list[str] | None = None) -> None:
     from boxwrench.cli.terminal import print_error, reporting
 
-    _take_over_process()
+    _start_watching_reads()
     try:
-        with reporting():
+        with _stopping_on_signals(), reporting():
             app(arguments, prog_name="boxwrench")
     except _Stopped as stopped:
         sys.exit(128 + stopped.args[0])

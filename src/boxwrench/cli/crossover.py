@@ -24,21 +24,30 @@ def crossover(
         str | None,
         Option(
             metavar="LIST",
-            help="Numbers of clean labels, such as 62,125, or shares of the validation split. "
-            "[default: 1/16,1/8,1/4,1/2,all]",
+            help="Numbers of clean labels, such as 62,125. Shares of the validation split work "
+            "too, as in 1/4,50%,all. [default: 1/16,1/8,1/4,1/2,all]",
         ),
     ] = None,
     per_class: Annotated[
-        str | None, Option(metavar="LIST", help="Budgets as labels for each class, such as 5,50.")
+        str | None,
+        Option(
+            metavar="LIST",
+            help="Budgets as labels for each class. An example is 5,50. A rare class gives what "
+            "it has.",
+        ),
     ] = None,
     budgets_from: Annotated[
         str,
-        Option(metavar="SPLIT", help="valid; both, to go on into gold training rows; or train."),
+        Option(
+            metavar="SPLIT",
+            help="Where the labels come from: valid, train or both. With both, the default "
+            "budgets go on doubling into the gold training rows.",
+        ),
     ] = "valid",
-    seeds: Annotated[int, Option(metavar="N", help="Draws of the clean labels.")] = 5,
-    margin: Annotated[float, Option(metavar="X", help="The lead that counts as caught up.")] = 0.01,
+    seeds: options.Seeds = 5,
+    margin: options.Margin = 0.01,
     active: Annotated[
-        bool, Option("--active", help="Add curves in which labels are chosen, as in a project.")
+        bool, Option("--active", help="Add curves whose labels are chosen as in a project.")
     ] = False,
     oracle: Annotated[
         bool, Option("--oracle", help="Also train on all gold training labels.")
@@ -47,39 +56,54 @@ def crossover(
         str,
         Option(
             metavar="NAME",
-            help="auto, to compare what train saves with and without the rules; "
-            "tuned, to add a fine-tuned encoder's curve; paper, for only the paper's curves; or "
-            "add your own as package.module:Class.",
+            help="Which curves to run. auto compares what train saves with the rules and "
+            "without; tuned adds a fine-tuned encoder's curve; paper runs only the paper's "
+            "three. Add your own as package.module:Class.",
         ),
     ] = "auto",
     label_model: options.LabelModel = "majority",
     write_rows: Annotated[
         Path | None,
-        Option(metavar="DIR", help="Write the rows and budgets, for a method that runs elsewhere."),
+        Option(
+            metavar="DIR",
+            help="Write the rows and budgets for an outside method. It gets rows.jsonl (row, "
+            "text, any entities, votes, pool, test_fold), budgets.jsonl (seed, budget, "
+            "fold, row, label) and classes.jsonl (name, in the order of the votes' "
+            "indices).",
+        ),
     ] = None,
     predictions: Annotated[
         list[Path] | None,
-        Option(metavar="FILE", help="Score that method's predictions; repeat for several."),
+        Option(
+            metavar="FILE",
+            help="Score an outside method's predictions. Train it once for each seed, budget and "
+            "fold, predict the rows with that test_fold, and write a table with seed, "
+            "budget, row and prediction, a class's name. Repeat it for several methods.",
+        ),
     ] = None,
     llm_baseline: Annotated[
         str | None,
         Option(
-            metavar="MODEL", help="Send a sample of test rows to this chat model, and score it."
+            metavar="MODEL",
+            help="Score this chat model on a sample of test rows. Their texts are sent to it.",
         ),
     ] = None,
     llm_shots: Annotated[
-        int, Option(metavar="N", min=0, help="Labelled rows to show the chat model first.")
+        int, Option(metavar="N", min=0, help="How many labelled rows it sees first.")
     ] = 0,
-    llm_rows: Annotated[int, Option(metavar="N", min=1, help="The size of that sample.")] = 250,
+    llm_rows: Annotated[int, Option(metavar="N", min=1, help="The sample's size.")] = 250,
     llm_labels: Annotated[
-        bool, Option("--llm-labels", help="Also train on its labels for the budgets' rows.")
+        bool,
+        Option("--llm-labels", help="Also train on its labels. It labels the rows of each budget."),
     ] = False,
     max_requests: options.MaxRequests = None,
     **shared: Any,
 ) -> None:
-    """Find what your rules add, in score and in clean labels.
+    """Measure what your rules add, in score and in clean labels.
 
-    To compare label models or recipes on the same budgets and seeds, join their names with commas.
+    It trains with the rules and without on growing numbers of clean labels, prints a verdict, and
+    writes a report. To compare label models or recipes on the same budgets and seeds, join their
+    names with commas.
     """
     from boxwrench.cli.report import print_results
     from boxwrench.workflows.crossover import crossover as run

@@ -16,11 +16,11 @@ def evaluate(
     model: ModelArgument,
     table: Annotated[Path, Argument(metavar="TABLE", help="Labelled rows, drawn at random.")],
     against: Annotated[
-        Path | None, Option(metavar="MODEL", help="Compare with this model, on the same rows.")
+        Path | None, Option(metavar="MODEL", help="Compare with this model on the same rows.")
     ] = None,
-    examples: Annotated[int, Option(metavar="N", min=0, help="Errors to show.")] = 10,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a web page.")] = None,
+    examples: Annotated[int, Option(metavar="N", min=0, help="How many errors to show.")] = 10,
+    as_json: options.AsJson = False,
+    html: options.Html = None,
     text_column: TrainedTextColumn = None,
     label_column: Annotated[
         str | None,

@@ -11,7 +11,12 @@ from boxwrench.cli import options, transfer
 @options.with_groups(options.classes, options.table, transfer.group)
 def export(
     task: options.TaskArgument,
-    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")],
+    out: Annotated[
+        Path,
+        Option(
+            metavar="DIR", help="The folder to write. It must be new, empty, or an earlier export."
+        ),
+    ],
     rules: options.Rules = None,
     **shared: Any,
 ) -> None:

@@ -10,7 +10,11 @@ from boxwrench.errors import BoxwrenchError
 
 Protocol = Annotated[
     str | None,
-    Option(metavar="NAME", help="The transformer's schedule: short or paper. [default: short]"),
+    Option(
+        metavar="NAME",
+        help="The transformer's schedule: short or paper. They fine-tune MiniLM for minutes, "
+        "or RoBERTa as the paper does. [default: short]",
+    ),
 ]
 Method = Annotated[
     str | None,
@@ -21,15 +25,30 @@ Method = Annotated[
 ]
 Device = Annotated[
     str | None,
-    Option(metavar="NAME", help="Where to fine-tune: cuda, cuda:N, mps or cpu. [default: auto]"),
+    Option(
+        metavar="NAME",
+        help="Where to fine-tune: cuda, cuda:N, mps or cpu. All --jobs share it, and a study "
+        "resumes only with the same one. [default: the first found]",
+    ),
 ]
 Search = Annotated[
     Path | None,
-    Option(metavar="FILE", help="A TOML or JSON grid, from which each seed draws its settings."),
+    Option(
+        metavar="FILE",
+        help="A grid from which each seed draws its settings. It is TOML or JSON, with lines "
+        "such as batch_size = [16, 32].",
+    ),
 ]
 Settings = Annotated[
     list[str] | None,
-    Option("--set", metavar="NAME=VALUE", help="An end model's setting, such as batch_size=16."),
+    Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="An end model's setting, such as batch_size=16. Repeat it for several. A "
+        "transformer's main ones are learning_rate, batch_size, token_limit, "
+        "weak_steps, clean_steps, patience, precision and deterministic; `python -m "
+        "pydoc boxwrench.end_models.schedule` explains them all.",
+    ),
 ]
 
 

@@ -10,17 +10,27 @@ from boxwrench.cli import options
 
 @options.with_groups(options.classes, options.table)
 def init(
-    table: Annotated[str, Argument(metavar="TABLE", help="A table of texts.")],
+    table: Annotated[
+        str, Argument(metavar="TABLE", help="A table of texts, or a catalog task such as example.")
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="The project's folder.")] = Path(),
     rules: Annotated[
-        Path | None, Option(metavar="FILE", help="Start from these rules, such as a keyword table.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Start from these rules. [default: one for each class, made from its name]",
+        ),
     ] = None,
     drawn: options.Drawn = "chosen",
     encoder: options.Encoder = None,
     metric: options.Metric = None,
     **shared: Any,
 ) -> None:
-    """Start a project: a store for labels, a rules file to edit, and the next commands."""
+    """Start a project, which keeps your labels and rules.
+
+    It writes boxwrench.toml, labels.sqlite, rules.toml and NEXT.md. It never replaces a file, and
+    only reads the table.
+    """
     from boxwrench.cli.terminal import say
     from boxwrench.project.settings import STORE_FILE, is_project
     from boxwrench.workflows import starter

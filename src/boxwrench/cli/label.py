@@ -19,12 +19,11 @@ def label(
         Path,
         Argument(
             metavar="TABLE",
-            help="CSV, TSV, JSON Lines, JSON, xlsx, Parquet or a folder of it, or a project.",
+            help="A CSV, TSV, JSON Lines, JSON, xlsx or Parquet file, a folder of Parquet files, "
+            "or a project.",
         ),
     ],
-    out: Annotated[
-        Path, Option(metavar="FILE", help="Where to write; its ending sets the format.")
-    ],
+    out: options.NewTable,
     rules: Annotated[
         Path | None, Option(metavar="FILE", help="The rules to apply. [default: a project's own]")
     ] = None,

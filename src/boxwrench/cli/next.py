@@ -6,31 +6,43 @@ from typing import Annotated
 
 from typer import Option
 
-from boxwrench.cli.options import ProjectArgument
+from boxwrench.cli.options import ProjectArgument, Size
 from boxwrench.errors import BoxwrenchError
 
 
 def next_rows(
     project: ProjectArgument,
     out: Annotated[
-        Path, Option(metavar="SHEET", help="The new sheet. An xlsx has a drop-down of classes.")
+        Path,
+        Option(
+            metavar="SHEET", help="The new sheet. An .xlsx file has a drop-down of the classes."
+        ),
     ],
-    size: Annotated[int, Option("--size", "-n", metavar="N", min=1, help="Rows to draw.")] = 25,
+    size: Size = 25,
     random_share: Annotated[
         float,
-        Option(metavar="SHARE", min=0, max=1, help="The share drawn at random, to give the score."),
+        Option(
+            metavar="SHARE",
+            min=0,
+            max=1,
+            help="The share drawn at random. Only those rows give the score.",
+        ),
     ] = 0.2,
     suspects: Annotated[
-        bool, Option("--suspects", help="Give labels that are likely wrong instead.")
+        bool, Option("--suspects", help="Write the labels that are likely wrong instead.")
     ] = False,
     waiting: Annotated[
-        bool, Option("--waiting", help="Give the rows that are out on earlier sheets instead.")
+        bool, Option("--waiting", help="Write the rows of unreturned sheets instead.")
     ] = False,
     context: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Also show this column; repeatable.")
+        list[str] | None,
+        Option(metavar="NAME", help="Also show this column. Repeat it for several."),
     ] = None,
 ) -> None:
-    """Choose the rows that are most worth labelling, and write them to a sheet."""
+    """Write a sheet of the rows that are most worth labelling.
+
+    No text is offered twice. Label the hard rows too, as leaving them blank flatters the score.
+    """
     from boxwrench.cli.terminal import say
     from boxwrench.workflows.project import Project
 

@@ -1,20 +1,29 @@
 """`boxwrench open`."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
+
+from boxwrench.cli.options import ProjectArgument
 
 
 def open_workbench(
-    project: Annotated[Path, Argument(metavar="PROJECT", help="A folder that `init` made.")],
+    project: ProjectArgument,
     port: Annotated[
         int | None,
-        Option(min=0, max=65535, metavar="N", help="By default the project's own; 0 is any."),
+        Option(
+            min=0,
+            max=65535,
+            metavar="N",
+            help="The port. 0 takes any free one. [default: the project's own]",
+        ),
     ] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
 ) -> None:
-    """Open the workbench: label, write rules and see the effect, in your browser."""
+    """Label and write rules in your browser.
+
+    It starts the workbench, which only this machine can reach, and prints its address.
+    """
     import sys
     import threading
     import webbrowser

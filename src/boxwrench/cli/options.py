@@ -20,79 +20,132 @@ Drawn = Annotated[
     str,
     Option(
         metavar="random|chosen",
-        help="How the table's labelled rows were picked. Only random ones give the score.",
+        help="How the table's labelled rows were picked. All of them train the model, but "
+        "only random ones score it.",
     ),
 ]
 Rules = Annotated[
-    Path | None, Option(metavar="FILE", help="Rules that supply or replace the task's own.")
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="Rules that supply or replace the task's own. A .toml or .py file, or a table "
+        "of labels and keywords.",
+    ),
 ]
 TextColumn = Annotated[
     list[str] | None,
-    Option(metavar="NAME", help="A table's text column; repeat to join several. [default: text]"),
+    Option(
+        metavar="NAME", help="The text column. Repeat the option to join several. [default: text]"
+    ),
 ]
 LabelColumn = Annotated[
-    str | None, Option(metavar="NAME", help="A table's label column. [default: label]")
+    str | None, Option(metavar="NAME", help="The label column. [default: label]")
 ]
 SplitColumn = Annotated[
-    str | None, Option(metavar="NAME", help="A table's split column. [default: split]")
+    str | None,
+    Option(
+        metavar="NAME", help="The column that marks rows as train, valid or test. [default: split]"
+    ),
 ]
 Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="A table's text encoding. [default: detected]")
+    str | None,
+    Option(
+        metavar="NAME", help="The text encoding. Give a name such as cp1252. [default: detected]"
+    ),
 ]
 Sheet = Annotated[
-    str | None, Option(metavar="NAME", help="A workbook's sheet. [default: the one that fits]")
+    str | None,
+    Option(metavar="NAME", help="A workbook's sheet. [default: the one with the text column]"),
 ]
 Classes = Annotated[
     str | None,
     Option(
         metavar="A,B|FILE",
-        help="The classes: names joined by commas, or a table with name and description.",
+        help="Class names joined by commas, or a table of them. The table has the column "
+        "name and, if you like, description.",
     ),
 ]
 MultiLabel = Annotated[
-    bool, Option("--multi-label", help="A row may have several classes, joined by |, or (none).")
+    bool,
+    Option(
+        "--multi-label",
+        help="A row may have several classes. A label cell joins them with |, and (none) "
+        "means no class.",
+    ),
 ]
 LabelModel = Annotated[
     str,
     Option(
         metavar="NAME",
-        help="majority, weighted, dawid-skene, snorkel, snorkel-search, flyingsquid, ibcc, ebcc, "
-        "auto, hmm and token-majority (tagging), or your own as package.module:Class. A study "
-        "compares a,b,c.",
+        help="What merges the votes. Choose majority, auto, weighted, dawid-skene, snorkel, "
+        "snorkel-search, flyingsquid, ibcc or ebcc; for tagging also hmm or "
+        "token-majority; or your own as package.module:Class. A study compares several, "
+        "joined by commas.",
     ),
 ]
 Encoder = Annotated[
     str | None,
-    Option(metavar="NAME", help="A Hugging Face model or a folder; 'none' works offline."),
+    Option(
+        metavar="NAME",
+        help="The sentence encoder: a Hugging Face model, a folder, or none. With none, the "
+        "model reads only n-grams and needs no download. [default: chosen by the texts' "
+        "language]",
+    ),
 ]
-Seed = Annotated[int, Option(metavar="N", min=0, help="Seed of the random draws.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="The random seed.")]
 Prefix = Annotated[str, Option(metavar="TEXT", help="Put this before the added columns' names.")]
 Verbatim = Annotated[
-    bool, Option("--verbatim", help="In CSV, do not guard cells that would run as formulas.")
+    bool,
+    Option(
+        "--verbatim",
+        help="In CSV, do not guard cells that would run as formulas. Use it when a program "
+        "reads the file, and not a spreadsheet.",
+    ),
 ]
 StudyFolder = Annotated[
     Path | None,
-    Option(metavar="DIR", help="Where results go, and a study resumes. [default: runs/TASK]"),
+    Option(
+        metavar="DIR",
+        help="The study's folder. Run the same command again to resume. [default: runs/TASK]",
+    ),
 ]
-Jobs = Annotated[int, Option(metavar="N", min=1, help="Local processes to use.")]
+NewTable = Annotated[
+    Path,
+    Option(
+        metavar="FILE",
+        help="The table to write. Its ending sets the format: .csv, .tsv, .jsonl, .json, .parquet "
+        "or .xlsx.",
+    ),
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Html = Annotated[Path | None, Option(metavar="FILE", help="Also write a web page.")]
+Size = Annotated[int, Option("--size", "-n", metavar="N", min=1, help="How many rows to draw.")]
+Seeds = Annotated[int, Option(metavar="N", help="How many times to draw the labels.")]
+Margin = Annotated[float, Option(metavar="X", help="The gap in score that counts as closed.")]
+Jobs = Annotated[int, Option(metavar="N", min=1, help="The number of local processes.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
 MaxRequests = Annotated[
     int | None, Option(metavar="N", min=0, help="The most requests to send to a chat model.")
 ]
 EndModel = Annotated[
     str,
-    Option(metavar="NAME", help="linear, transformer, or a classifier as package.module:Class."),
+    Option(
+        metavar="NAME",
+        help="The classifier: linear, transformer, or package.module:Class. Any scikit-learn "
+        "classifier will do. A transformer needs the [torch] extra.",
+    ),
 ]
 Metric = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="accuracy, macro_f1, micro_f1, weighted_f1, binary_f1 or entity_f1. "
-        "[default: the task's own, else accuracy; micro_f1 with --multi-label]",
+        help="What to tune for and score by. Choose accuracy, macro_f1, micro_f1, "
+        "weighted_f1, binary_f1 (of the second of two classes) or entity_f1. [default: "
+        "the task's own, else accuracy; micro_f1 with --multi-label]",
     ),
 ]
 MaxSteps = Annotated[
-    int | None, Option(metavar="N", min=1, help="The most steps of any one training stage.")
+    int | None, Option(metavar="N", min=1, help="The most steps of any training stage.")
 ]
 
 

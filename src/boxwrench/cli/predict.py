@@ -7,34 +7,45 @@ from typer import Argument, Option
 
 from boxwrench.cli import options
 
-ModelArgument = Annotated[Path, Argument(metavar="MODEL", help="A folder from `boxwrench train`.")]
+ModelArgument = Annotated[Path, Argument(metavar="MODEL", help="A folder that train made.")]
 TrainedTextColumn = Annotated[
     list[str] | None,
-    Option(metavar="NAME", help="The text column; repeat to join. [default: as in training]"),
+    Option(
+        metavar="NAME",
+        help="The text column. Repeat the option to join several. [default: as in training]",
+    ),
 ]
 
 
 def decisions(
     precision: Annotated[
         float | None,
-        Option(metavar="P", help="Add accepted: at least this share of accepted rows is right."),
+        Option(
+            metavar="P",
+            help="Add accepted, where at least this share of accepted rows is right. That holds "
+            "with 90% confidence, on texts like the labelled ones.",
+        ),
     ] = None,
     calibration: Annotated[
         Path | None,
         Option(
             metavar="TABLE",
-            help="Labelled real traffic that sets the threshold for --precision. "
-            "[default: the training labels, cross-validated]",
+            help="Labelled real traffic that sets the threshold for --precision. [default: the "
+            "training labels, cross-validated]",
         ),
     ] = None,
     novelty: Annotated[
-        bool, Option("--novelty", help="Add novelty, from 0 to 1: high for an off-topic text.")
+        bool,
+        Option(
+            "--novelty",
+            help="Add novelty, which is high for an off-topic text. It runs from 0 to 1.",
+        ),
     ] = False,
     top: Annotated[
         int | None, Option(metavar="N", min=1, help="Add the N likeliest classes.")
     ] = None,
     explain: Annotated[
-        bool, Option("--explain", help="Add the words behind each answer, and the rules that fire.")
+        bool, Option("--explain", help="Add the words and rules behind each answer.")
     ] = False,
 ) -> dict[str, Any]:
     return {
@@ -50,9 +61,7 @@ def decisions(
 def predict(
     model: ModelArgument,
     table: Annotated[Path, Argument(metavar="TABLE", help="The rows to classify.")],
-    out: Annotated[
-        Path, Option(metavar="FILE", help="Where to write; its ending sets the format.")
-    ],
+    out: options.NewTable,
     text_column: TrainedTextColumn = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,

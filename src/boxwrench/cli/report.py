@@ -12,10 +12,14 @@ if TYPE_CHECKING:
 def report(
     studies: Annotated[list[Path], Argument(metavar="DIR...", help="Folders of finished studies.")],
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Where to write. [default: the first DIR]")
+        Path | None, Option(metavar="DIR", help="The folder to write. [default: the first DIR]")
     ] = None,
 ) -> None:
-    """Redraw a study, or overlay several with their paired differences."""
+    """Redraw a study's report, or compare several studies.
+
+    It trains nothing. Several studies give comparison.html, .svg and .png, with the curves overlaid
+    and, where the test rows are the same, each study's paired differences from the first.
+    """
     from boxwrench.cli.terminal import print_table, say
     from boxwrench.workflows.reporting import compare, redraw
 
@@ -52,7 +56,7 @@ def print_results(results: "Results", page: Path) -> None:
     table("The paper's comparison", study_tables.curve_table(results))
     say(
         "Weak learns from the rules, and CFT then from the clean labels too.\n"
-        "Lead is the better of the two, less supervised.\n"
+        "Lead is the better of the two, minus supervised.\n"
     )
     for name, score, note in study_tables.reference_lines(results):
         say(f"{name}: {score}. {note}".rstrip(". "))

@@ -13,7 +13,11 @@ if TYPE_CHECKING:
     from boxwrench.study.experiment import ExperimentResults
 
 _Entrant = Annotated[
-    str | None, Option(metavar="MODULE:CLASS", help="Your own, to enter in the leaderboard.")
+    str | None,
+    Option(
+        metavar="MODULE:CLASS",
+        help="Enter your own in the leaderboard. Join several with commas.",
+    ),
 ]
 
 
@@ -27,42 +31,71 @@ def reproduce(
     ] = None,
     out: Annotated[
         Path | None,
-        Option(metavar="DIR", help="Where pages go, and studies resume. [default: runs/PROTOCOL]"),
+        Option(
+            metavar="DIR",
+            help="The folder for pages and records. Run the same command again to resume. "
+            "[default: runs/PROTOCOL]",
+        ),
     ] = None,
     protocol: Annotated[
         str,
-        Option(metavar="NAME", help="fast, the linear end model; or paper, its model and votes."),
+        Option(
+            metavar="NAME",
+            help="fast for the linear end model, or paper for fine-tuning. With paper, published "
+            "votes under BOXWRENCH_DATA replace our rules.",
+        ),
     ] = "fast",
     dry_run: Annotated[
-        bool, Option("--dry-run", help="List the studies and their cost, and run nothing.")
+        bool,
+        Option(
+            "--dry-run",
+            help="Only list the studies and their cost. A study is ready if its data, encoder "
+            "and extras are on this machine, and unchecked if it needs a download or a "
+            "service, which a dry run never contacts. Finished runs in --out are not "
+            "subtracted.",
+        ),
     ] = False,
     names: Annotated[bool, Option("--list", help="List the experiments' names.")] = False,
     task: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Run only this task; repeat for several.")
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Run only this task. Repeat it for several. An experiment's page then shows "
+            "only those.",
+        ),
     ] = None,
     label_model: _Entrant = None,
     recipe: _Entrant = None,
     end_model: _Entrant = None,
     seeds: Annotated[
-        int | None, Option(metavar="N", help="Draws of the clean labels, in every study.")
+        int | None, Option(metavar="N", help="Replace every study's number of seeds.")
     ] = None,
     encoder: options.Encoder = None,
     max_steps: options.MaxSteps = None,
     translator: transfer.Translator = None,
     llm: Annotated[
-        str | None, Option(metavar="MODEL", help="The chat model, for studies that ask one.")
+        str | None,
+        Option(
+            metavar="MODEL",
+            help="The chat model, where a study needs one. BOXWRENCH_MAX_REQUESTS caps the "
+            "requests.",
+        ),
     ] = None,
     device: fine_tuning.Device = None,
     allow_cpu: Annotated[
-        bool, Option("--allow-cpu", help="Fine-tune transformers even without a GPU.")
+        bool, Option("--allow-cpu", help="Fine-tune even without a GPU. --device cpu implies it.")
     ] = False,
     no_download: Annotated[
-        bool, Option("--no-download", help="Skip the datasets that are not on this machine.")
+        bool, Option("--no-download", help="Skip datasets that are not on this machine.")
     ] = False,
     jobs: options.Jobs = 1,
     cluster: options.Cluster = None,
 ) -> None:
-    """Run the paper's experiments, or a grid of your own."""
+    """Run the paper's experiments, the leaderboard, or a grid of your own.
+
+    A study that lacks its data, a key or a GPU, or that fails, is listed as not run. The others go
+    on, and the exit status stays 0.
+    """
     from boxwrench.benchmark.experiment_file import bundled, read_experiment
     from boxwrench.cli.terminal import print_table, say
     from boxwrench.report.experiment import INDEX

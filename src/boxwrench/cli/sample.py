@@ -19,21 +19,32 @@ def sample(
         ),
     ] = None,
     rules: Annotated[
-        Path | None, Option(metavar="FILE", help="The rules file that records the rows.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="The rules file that records the rows. Recorded rows stay out of validation and "
+            "test.",
+        ),
     ] = None,
-    size: Annotated[int, Option("--size", "-n", metavar="N", min=1, help="Rows to draw.")] = 250,
+    size: options.Size = 250,
     seed: options.Seed = 0,
     with_labels: Annotated[
         bool, Option("--with-labels", help="Fill the sheet with the task's own labels.")
     ] = False,
     merge: Annotated[
         list[Path] | None,
-        Option(metavar="SHEET", help="Merge a filled sheet into a copy of the table; repeatable."),
+        Option(
+            metavar="SHEET",
+            help="Merge a filled sheet into a copy of the table. Repeat it for several.",
+        ),
     ] = None,
     verbatim: options.Verbatim = False,
     **shared: Any,
 ) -> None:
-    """Draw a development set into a sheet to label, or merge a filled sheet back."""
+    """Draw rows to label and read while writing rules, or merge them back.
+
+    This is for a plain table. A project has next and add.
+    """
     from boxwrench.cli.terminal import say
     from boxwrench.io.tables import is_table
     from boxwrench.project.settings import is_project

@@ -15,13 +15,21 @@ def saturation(
     out: options.StudyFolder = None,
     test: Annotated[
         str,
-        Option(metavar="NAME", help="margin: surely close to the oracle; welch: not surely worse."),
+        Option(
+            metavar="NAME",
+            help="The test of a match: margin or welch. margin needs 95% confidence that the "
+            "score is within --margin of the oracle's. welch, the paper's, needs only that "
+            "it is not significantly worse.",
+        ),
     ] = "margin",
-    margin: Annotated[float, Option(metavar="X", help="The gap that counts as close.")] = 0.01,
-    seeds: Annotated[int, Option(metavar="N", help="Draws of the gold labels.")] = 5,
+    margin: options.Margin = 0.01,
+    seeds: options.Seeds = 5,
     **shared: Any,
 ) -> None:
-    """Find how many gold training labels do as well as all of them."""
+    """Find how many gold training labels do as well as all of them.
+
+    It trains the oracle on all of them, and then bisects their share five times. It needs no rules.
+    """
     from boxwrench.cli.terminal import print_table, say
     from boxwrench.workflows.saturation import SATURATION_FILE
     from boxwrench.workflows.saturation import saturation as run

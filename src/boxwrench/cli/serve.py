@@ -14,13 +14,14 @@ from boxwrench.cli.predict import ModelArgument, TrainedTextColumn, decisions
 def serve(
     model: ModelArgument,
     port: Annotated[
-        int, Option(metavar="N", min=0, max=65535, help="0 takes any free one.")
+        int, Option(metavar="N", min=0, max=65535, help="The port. 0 takes any free one.")
     ] = 8000,
     host: Annotated[
         str,
         Option(
             metavar="ADDRESS",
-            help="Where to listen. With 0.0.0.0, all who reach this machine can ask, with no key.",
+            help="Where to listen. With 0.0.0.0, anyone who reaches this machine can ask, with "
+            "no key.",
         ),
     ] = "127.0.0.1",
     text_column: TrainedTextColumn = None,

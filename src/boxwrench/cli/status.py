@@ -1,10 +1,8 @@
 """`boxwrench status`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
-
-from boxwrench.cli.options import ProjectArgument
+from boxwrench.cli.options import AsJson, ProjectArgument
 
 if TYPE_CHECKING:
     from boxwrench.project.records import Status
@@ -14,9 +12,12 @@ _CLASSES_SHOWN, _PAIRS_SHOWN = 12, 3
 
 def status(
     project: ProjectArgument,
-    as_json: Annotated[bool, Option("--json", help="Print JSON, with every class.")] = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Say how good a project's model is, what more labels would bring, and what to do next."""
+    """Show a project's score, its forecast, and what to do next.
+
+    The score is cross-validated on the labels that were drawn at random. --json lists every class.
+    """
     import json
 
     import msgspec

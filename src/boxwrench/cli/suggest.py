@@ -18,31 +18,45 @@ _RULES_SHOWN = 10
 def suggest(
     task: options.TaskArgument,
     out: Annotated[Path, Option(metavar="FILE", help="The new .toml file to write.")],
-    rules: Annotated[Path | None, Option(metavar="FILE", help="Rules to add to.")] = None,
+    rules: Annotated[
+        Path | None, Option(metavar="FILE", help="Rules to add to. [default: a project's own]")
+    ] = None,
     labels: Annotated[
         int | None,
         Option(
             metavar="N",
             min=0,
-            help="Read at most N labels. By default, half of a table's; 0 uses class names alone.",
+            help="Read at most N labels. 0 uses the class names alone. A label that was read can "
+            "no longer score a model, so a project's random labels are never read. "
+            "[default: half of a table's]",
         ),
     ] = None,
     min_precision: Annotated[
-        float, Option(metavar="SHARE", help="Raise it for fewer, more precise rules.")
+        float,
+        Option(
+            metavar="SHARE",
+            help="A rule's least estimated precision. Raise it for fewer, more precise rules.",
+        ),
     ] = 0.55,
     max_rules: Annotated[int, Option(metavar="N", min=1, help="The most rules to add.")] = 400,
     encoder: options.Encoder = None,
     seed: options.Seed = 0,
     llm: Annotated[
         str | None,
-        Option(metavar="MODEL", help="Send labelled texts to this chat model, to write the rules."),
+        Option(
+            metavar="MODEL",
+            help="Have this chat model write the rules. Labelled texts are sent to it.",
+        ),
     ] = None,
-    rounds: Annotated[int, Option(metavar="N", min=1, help="Rounds of asking the model.")] = 3,
+    rounds: Annotated[int, Option(metavar="N", min=1, help="How often to ask it.")] = 3,
     drop_bad_rules: Annotated[
-        bool, Option("--filter/--no-filter", help="Drop the model's silent and imprecise rules.")
+        bool,
+        Option(
+            "--filter/--no-filter", help="Drop its silent and imprecise rules. [default: filter]"
+        ),
     ] = True,
     domain: Annotated[
-        str, Option(metavar="TEXT", help="What the model is an expert in, such as 'bank queries'.")
+        str, Option(metavar="TEXT", help="What it is an expert in. An example is 'bank queries'.")
     ] = "texts",
     max_requests: options.MaxRequests = None,
     **shared: Any,

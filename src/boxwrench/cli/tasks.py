@@ -1,17 +1,23 @@
-"""`boxwrench tasks`"""
+"""`boxwrench tasks`."""
 
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
+
+from boxwrench.cli.options import AsJson
 
 
 def tasks(
     name: Annotated[
-        str | None, Argument(metavar="[TASK]", help="Show this task's source, citation and rules.")
+        str | None,
+        Argument(metavar="[TASK]", help="Show this task's source, citation and rules file."),
     ] = None,
-    json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    json: AsJson = False,
 ) -> None:
-    """List the catalog's tasks, with their sizes, classes, imbalance and licence."""
+    """List the benchmark's tasks, with their sizes and licences.
+
+    Nothing is downloaded.
+    """
     from boxwrench.benchmark.catalog import look_up
     from boxwrench.cli.terminal import say
     from boxwrench.workflows import catalog

@@ -22,19 +22,28 @@ def train(
         str,
         Option(
             metavar="NAME",
-            help="auto, which also learns from uncovered rows; tuned, which then fine-tunes "
-            "the encoder; paper, for CFT; or your own as package.module:Class.",
+            help="How to train: auto, tuned, paper, or package.module:Class. auto learns from "
+            "rules, labels and unlabelled text together. tuned then fine-tunes the encoder, "
+            "and needs the [torch] extra. paper trains on the covered rows, and then on the "
+            "clean labels.",
         ),
     ] = "auto",
     label_model: options.LabelModel = "majority",
     keep_texts: Annotated[
         bool,
-        Option("--keep-texts", help="Keep the labelled texts in the model, for predict --explain."),
+        Option(
+            "--keep-texts",
+            help="Keep the labelled texts in the model. predict --explain then shows the nearest.",
+        ),
     ] = False,
     seed: options.Seed = 0,
     **shared: Any,
 ) -> None:
-    """Train a classifier on your rules and any clean labels."""
+    """Train a classifier on your rules and any clean labels.
+
+    It prints a score from labels that the model had not learned from, and saves a folder for
+    predict, evaluate and serve.
+    """
     from boxwrench.project.settings import is_project
     from boxwrench.workflows.training import train_and_save
 

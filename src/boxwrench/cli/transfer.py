@@ -11,21 +11,29 @@ Route = Annotated[
     Option(
         "--transfer",
         metavar="ROUTE",
-        help="Use the rules on another language: translate, encoder[:MODEL], oracle, "
-        "translate-test, augment or borrow.",
+        help="Use the rules on another language. The routes are translate, encoder[:MODEL], "
+        "oracle, translate-test, augment and borrow.",
     ),
 ]
 Translator = Annotated[
     str | None,
-    Option(metavar="NAME", help="deepl, local[:MODEL], chat:MODEL, or a table of translations."),
+    Option(metavar="NAME", help="What translates: deepl, local[:MODEL], chat:MODEL, or a table."),
 ]
 Language = Annotated[
     str | None,
-    Option(metavar="CODE", help="The foreign language, such as de; de:fr if the rules are French."),
+    Option(
+        metavar="CODE",
+        help="The foreign language, such as de. Write de:fr if the rules are French and not "
+        "English.",
+    ),
 ]
 Other = Annotated[
     list[str] | None,
-    Option(metavar="TASK", help="Rows in the other language, for the routes that need them."),
+    Option(
+        metavar="TASK",
+        help="Rows in the other language, where a route needs them. For borrow, repeat it "
+        "for several.",
+    ),
 ]
 
 

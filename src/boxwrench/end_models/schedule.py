@@ -1,4 +1,10 @@
-"""The settings of fine-tuning, and the two protocols that give them values."""
+"""The settings of fine-tuning, which `--set NAME=VALUE` changes, and the two protocols.
+
+The defaults of `Schedule` are the `short` protocol, and `PROTOCOLS` has what `paper` changes. The
+paper records neither its limit on weak steps, where 10,000 is what its code advises, nor its ARS2
+settings. Under both protocols a batch holds rows of like length, where the paper's batches are
+random, and an epoch is split evenly: 62 rows make two batches of 31.
+"""
 
 import zlib
 from typing import Annotated, Any, Literal
@@ -20,7 +26,41 @@ _SAME_FOR_ALL_SEEDS = ("protocol", "method", "pooling", "token_limit", "device")
 
 
 class Schedule(msgspec.Struct, frozen=True, kw_only=True):
-    """The defaults are the `short` protocol. docs/transformers.md explains each setting."""
+    """How a transformer is fine-tuned.
+
+    Attributes:
+        pooling: The text's vector: the mean over tokens, or the encoder's pooled output (the first
+            token where it has none).
+        token_limit: Never above the encoder's own. A longer text keeps its beginning, and a
+            relation its entities and the tokens nearest to them.
+        dropout: In the head.
+        learning_rate: Of AdamW; it falls linearly to zero. None is 5e-5 × 768 / the encoder's
+            width.
+        head_learning_rate: None is the encoder's rate.
+        warmup_share: The share of the steps over which the rates rise.
+        weak_steps: The most steps on weak labels, or for the oracle. It keeps the step that scores
+            best on the budget's labels, or for the oracle on the validation split.
+        clean_steps: The steps on clean labels. CFT starts them with a new optimiser.
+        score_every: Steps between scores for early stopping.
+        patience: Scores without a gain before it stops.
+        refine_steps: The most steps in the second stage of COSINE or ARS2.
+        refine_rate_share: The second stage's rates, as a share of the first's.
+        teacher_every: COSINE's T: steps between refreshes of the teacher.
+        confidence_threshold: COSINE's ξ. The paper draws from 0.2, 0.4, 0.6 and 0.8.
+        smoothing_weight: COSINE's λ. The paper draws from 0.01, 0.05 and 0.1.
+        contrast_weight: COSINE's η.
+        contrast_margin: COSINE's γ.
+        rank_every: Steps between ARS2's rankings.
+        margin_threshold: ARS2's ρ: the least margin for selection by class.
+        max_ratio: ARS2's r, which scales the quotas, grows from 1 to this.
+        device: `auto` takes CUDA, MPS or the CPU, whichever it finds first.
+        deterministic: On CUDA, use only algorithms that repeat exactly. They can be slower, and a
+            run stops if an operation has none. It sets CUBLAS_WORKSPACE_CONFIG=:4096:8 unless you
+            have; a program that uses the GPU earlier must set that itself. On MPS, runs may differ.
+        precision: `auto` is bfloat16 where the GPU or CPU has it natively, and else float32.
+        checkpoint_seconds: Time between checkpoints, which go to `checkpoints/` in the cache. A
+            finished run removes its own, and those of abandoned runs are safe to delete.
+    """
 
     protocol: str = "short"
     method: str = "plain"
@@ -28,8 +68,8 @@ class Schedule(msgspec.Struct, frozen=True, kw_only=True):
     token_limit: Annotated[int, Meta(ge=16)] = 256
     dropout: Share = 0.1
     batch_size: Count = 32
-    learning_rate: Rate | None = None  # None: by the encoder's width
-    head_learning_rate: Rate | None = 2e-3  # None: the encoder's rate
+    learning_rate: Rate | None = None
+    head_learning_rate: Rate | None = 2e-3
     weight_decay: Weight = 1e-4
     max_gradient_norm: Annotated[float, Meta(gt=0, le=1e6)] = 1.0
     warmup_share: Share = 0.06

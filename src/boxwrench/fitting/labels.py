@@ -11,10 +11,11 @@ from boxwrench.votes import Ints, ranges
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """`rows` index the task's table, and `origins` says how each came to be labelled.
+    """The clean labels of one fit.
 
-    Row i has the `values` from `offsets[i]` up to `offsets[i + 1]`: one class, or its tokens' tags.
-    With several classes a row, its one value is a row of classes: see `task.indicator`.
+    `rows` index the task's table, and `origins` says how each came to be labelled. Row i has the
+    `values` from `offsets[i]` up to `offsets[i + 1]`: one class, or its tokens' tags. With several
+    classes a row, its one value is a row of classes: see `task.indicator`.
     """
 
     rows: Ints
@@ -26,13 +27,15 @@ class Labels:
     def of_classes(
         cls, rows: ArrayLike, classes: ArrayLike, origin: Origin = Origin.RANDOM
     ) -> "Labels":
-        """One class for each row, or one row of classes."""
+        """Labels of one `origin`, where `classes` has a class, or a row of them, for each of
+        `rows`.
+        """
         indices, values = (np.asarray(part, dtype=np.int64) for part in (rows, classes))
         return cls(indices, values, np.full(len(indices), origin), np.arange(len(indices) + 1))
 
     @classmethod
     def of(cls, task: Task, rows: ArrayLike, origin: Origin = Origin.RANDOM) -> "Labels":
-        """The labels that the task has for these rows."""
+        """The labels that `task` has for these `rows`, marked with this `origin`."""
         whole = task.whole
         every = cls(
             np.arange(len(whole)), whole.labels, np.full(len(whole), origin), whole.rows.offsets
@@ -41,6 +44,7 @@ class Labels:
 
     @classmethod
     def development(cls, task: Task) -> "Labels":
+        """The labels of the development rows of `task`."""
         rows = task.rows_with(Role.DEVELOPMENT)
         origins = np.where(task.has(Role.CHOSEN)[rows], Origin.CHOSEN, Origin.SEEN)
         return replace(cls.of(task, rows), origins=origins)
@@ -57,7 +61,7 @@ class Labels:
         )
 
     def take(self, places: ArrayLike) -> "Labels":
-        """The labels at these places in `rows`."""
+        """The labels at these `places` in `rows`."""
         wanted = np.asarray(places, dtype=np.int64)
         starts, stops = self.offsets[wanted], self.offsets[wanted + 1]
         offsets = np.append(0, np.cumsum(stops - starts))
@@ -65,6 +69,7 @@ class Labels:
         return Labels(self.rows[wanted], values, self.origins[wanted], offsets)
 
     def marked(self, origin: Origin) -> "Labels":
+        """The same labels, all with this `origin`."""
         return replace(self, origins=np.full(len(self), origin))
 
     @property

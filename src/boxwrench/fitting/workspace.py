@@ -47,14 +47,26 @@ class Trained(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Workspace:
-    """Features and the graph, which follow the texts, and votes, which follow the rules.
+    """What a recipe learns from: texts, features and votes, but no label.
 
     Rows are numbered as in the task's table. A copy with other votes or another label model shares
-    `encoded`, so nothing is encoded twice. `featurizer` is None in a copy that is sent to workers
-    that need no encoder.
+    `encoded`, so nothing is encoded twice.
 
-    Public, for a recipe of your own: `classes`, `n_classes`, `pool`, `texts`, `fields`, `features`,
+    Stable, for a recipe of your own: `classes`, `n_classes`, `pool`, `texts`, `fields`, `features`,
     `embeddings`, `vote_matrix`, `soft_labels` and `train`.
+
+    Attributes:
+        kind: One class a row, several, or spans.
+        classes: The classes' names.
+        settings: The end model's settings.
+        learner: What trains the end model.
+        featurizer: What encodes new texts. None in a copy for workers that need no encoder.
+        encoded: The rows' features and the neighbour graph, which follow the texts.
+        rows: The texts and their other fields.
+        votes: The votes, which follow the rules.
+        label_model: The choice of label model.
+        kept_rules: The rules whose votes a model may read; None for all.
+        open_classes: Whether new rows may have classes besides these.
     """
 
     kind: Kind
@@ -66,8 +78,8 @@ class Workspace:
     rows: Rows
     votes: Votes
     label_model: Any = "majority"
-    kept_rules: tuple[Any, ...] | None = None  # whose votes a model may read; None for all
-    open_classes: bool = False  # new rows may have classes besides these
+    kept_rules: tuple[Any, ...] | None = None
+    open_classes: bool = False
 
     @classmethod
     def of(
@@ -78,9 +90,10 @@ class Workspace:
         end_model: Any = None,
         lazily: bool = True,
     ) -> "Workspace":
-        """`end_model` is what the user gave, which settings can hold only if it is a name.
+        """Encode `task` for an end model with these `settings`, and for this `label_model`.
 
-        With `lazily`, the rows that `auto` does not read are encoded only when they are asked for.
+        `end_model` is what the user gave, which settings can hold only if it is a name. With
+        `lazily`, the rows that `auto` does not read are encoded only when they are asked for.
         """
         if len(task.classes) > MAX_TRAINED_CLASSES:
             raise BoxwrenchError(
@@ -100,9 +113,11 @@ class Workspace:
         return cls(kind, task.classes, settings, *parts, label_model, task.kept_rules)
 
     def with_votes(self, votes: Votes) -> "Workspace":
+        """A copy with these `votes`."""
         return replace(self, votes=votes)
 
     def without_rules(self) -> "Workspace":
+        """A copy with no votes."""
         return self.with_votes(Votes.from_entries([], [], [], len(self.votes), []))
 
     @property
@@ -115,35 +130,44 @@ class Workspace:
         return self.encoded.pool.copy()  # a plug-in may shuffle it
 
     def texts(self, rows: ArrayLike) -> list[str]:
+        """The texts of these `rows`, as a list."""
         return self.fields(rows)["text"].to_list()
 
     def fields(self, rows: ArrayLike) -> pl.DataFrame:
-        """The text and, in a relation task, the entities and their spans."""
+        """A Polars frame of these `rows`, with the text and any entities and their spans."""
         return self.rows.frame[self._numbers(rows)]
 
     def features(self, rows: ArrayLike) -> sparse.csr_array:
-        """What the linear end model reads: the embedding, then word and character n-grams."""
+        """The sparse features of these `rows`: the embedding, then word and character n-grams."""
         return self._linear_inputs(rows).matrix()
 
     def embeddings(self, rows: ArrayLike) -> Floats:
-        """The dense part of `features`."""
+        """The sentence embeddings of these `rows`, centred and scaled."""
         if not (dense := self._linear_inputs(rows).dense).shape[1]:
             raise BoxwrenchError("There are no embeddings with --encoder none.")
         return dense
 
     def vote_matrix(self, rows: ArrayLike) -> Ints:
-        """Rows × rules, with −1 for abstain."""
+        """The votes on these `rows`, as rows × rules, with −1 for abstain."""
         return self.votes_on(self._numbers(rows)).to_dense()
 
     def soft_labels(self, labels: Labels, seed: int) -> Floats:
-        """The label model's pool × classes, with all zeros where it has no answer."""
+        """The label model's probabilities, as pool × classes.
+
+        It is fitted with these clean `labels` and this `seed`. A row is all zeros where it has no
+        answer.
+        """
         _, pool, warnings = self.weakly_label(labels, seed)
         for message in warnings:
             warn(message)
         return pool.targets
 
     def train(self, rows: ArrayLike, targets: ArrayLike, labels: Labels, seed: int) -> Trained:
-        """CFT: train the end model on these rows' classes or soft labels, and then on `labels`."""
+        """Train the end model on `rows` with `targets`, and then on the clean `labels`.
+
+        The targets are classes or soft labels, and `seed` is the run's. Call the result with rows
+        for their probabilities.
+        """
         rows, classifier = self._numbers(rows), None
         soft = as_distributions(targets, (len(rows), self.n_classes), "The targets of train")
         if soft.any():
@@ -190,7 +214,7 @@ class Workspace:
         return self.kind.make_label_model(self.label_model, self.n_classes, 0).uses_labels
 
     def lone_classes(self, labels: Labels) -> Mask:
-        """The classes that the model would lack but for one label.
+        """The classes that the model would lack but for one of these `labels`.
 
         Held out, that label's row stands for new rows of the classes that it does lack (Good 1953).
         """
@@ -202,13 +226,15 @@ class Workspace:
         return lone & (lone.sum() < _MOST_LONE * len(labels))
 
     def votes_on(self, rows: Ints) -> Votes:
+        """The votes on these `rows` or, in tagging, on their tokens."""
         return self.votes.take(ranges(self.offsets[rows], self.offsets[rows + 1]))
 
     def offsets_of(self, rows: Ints) -> Ints:
+        """Where the votes of each of these `rows` begin in `votes_on(rows)`."""
         return np.append(0, np.cumsum(self.offsets[rows + 1] - self.offsets[rows]))
 
     def arranged(self, labels: Labels) -> Labels:
-        """The labels as a fit takes them: in an order that only their content decides."""
+        """The `labels` as a fit takes them: in an order that only their content decides."""
         if not self.has_rules:
             labels = labels.unflattered()
         owners = np.repeat(np.arange(len(labels)), np.diff(labels.offsets))
@@ -217,6 +243,7 @@ class Workspace:
         return labels.take(np.lexsort((labels.origins, values, self.encoded.ranks[labels.rows])))
 
     def examples(self, labels: Labels) -> Examples:
+        """The `labels` with their rows' inputs, as a learner takes them."""
         labels = self.arranged(labels)
         targets = indicator(labels.values, self.n_classes).astype(np.float32)
         rows = labels.rows
@@ -224,7 +251,10 @@ class Workspace:
         return Examples(inputs, targets, self.votes_on(rows), groups, labels.origins)
 
     def weakly_label(self, labels: Labels, seed: int, only: Ints | None = None) -> WeakLabels:
-        """Fit the label model to the pool's votes, and to these labels if it uses any."""
+        """Fit the label model to the pool's votes with this `seed`, and to `labels` if it uses any.
+
+        It then labels the pool, or `only` these rows.
+        """
         model = self.kind.make_label_model(self.label_model, self.n_classes, seed)
         rows, known = self.pool, np.full(len(self.pool_votes), UNKNOWN)
         if model.uses_labels:
@@ -242,10 +272,11 @@ class Workspace:
         return WeakLabels(model, Examples(inputs, targets, votes), tuple(warnings))
 
     def shown(self, model: Any, rows: Ints) -> Any:
-        """The label model, with whatever else than votes it asks to read of these rows."""
+        """The label `model`, with whatever else than votes it asks to read of these `rows`."""
         if isinstance(model, OwnModel) and model.reads:
             return ReadingModel(model, lambda what: getattr(self, what)(rows))
         return model
 
     def probabilities(self, classifier: Classifier, rows: Ints) -> Floats:
+        """What `classifier` gives each class on these `rows`."""
         return classifier.predict_proba(self.encoded.take(rows))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import Annotated, TypedDict
 
 from boxwrench.io.tables import Columns, TableSource
 from boxwrench.loading.classes import ClassesSource
@@ -13,40 +13,28 @@ from boxwrench.task import Task
 TaskSource = Task | TableSource
 
 
-class TableOptions(TypedDict, total=False):
-    """How to read a table.
+class TaskOptions(TypedDict, total=False):
+    """How to read a table, and what its classes are. `help()` shows each keyword's note."""
 
-    Args:
-        text_column: Its text column, or several to join.
-        label_column: Its column of class names. By default `label`, if there is one.
-        split_column: Its column of splits. By default `split`, if there is one.
-        encoding: Its text encoding. By default it is detected.
-        sheet: A workbook's sheet. By default the one that has the text column.
-    """
-
-    text_column: str | Sequence[str] | None
-    label_column: str | None
-    split_column: str | None
-    encoding: str | None
-    sheet: str | None
-
-
-class TaskOptions(TableOptions, total=False):
-    """Adds what the classes are.
-
-    Args:
-        classes: A list of names, a mapping of names to descriptions, or a table of both.
-        multi_label: Whether a row may have several classes, or none.
-    """
-
-    classes: ClassesSource | None
-    multi_label: bool
+    text_column: Annotated[
+        str | Sequence[str] | None, "A table's text column, or several to join. By default `text`."
+    ]
+    label_column: Annotated[str | None, "A table's column of class names. By default `label`."]
+    split_column: Annotated[str | None, "A table's column of splits. By default `split`."]
+    encoding: Annotated[str | None, "A table's text encoding. By default it is detected."]
+    sheet: Annotated[str | None, "A workbook's sheet. By default the one with the text column."]
+    classes: Annotated[
+        ClassesSource | None,
+        "A list of class names, a mapping of names to descriptions, or a table with the columns "
+        "`name` and `description`.",
+    ]
+    multi_label: Annotated[bool, "Whether a row may have several classes, or none."]
 
 
 class ReadingOptions(TaskOptions, total=False):
-    """Adds `transfer`: how rules reach another language, as a `Transfer` or a route's name."""
-
-    transfer: Transfer | str | None
+    transfer: Annotated[
+        Transfer | str | None, "How the rules reach another language: a `Transfer`, or its route."
+    ]
 
 
 @dataclass(frozen=True, eq=False)

@@ -121,10 +121,13 @@ def rule(
 ) -> Any:
     """Make a rule of a function that takes a row and returns a class, or None to abstain.
 
-    It may return `Against("x")` to vote that the row is not `x`.
+    Use it as `@rule` or `@rule(name=...)`.
 
-    Use it as `@rule` or `@rule(name=...)`. The function runs every time, as nothing can show that
-    what it reads is unchanged: `cache` has no effect, and `cache=True` gets a warning.
+    Args:
+        function: It may also return `Against("x")`, to vote that the row is not `x`.
+        name: The rule's name in reports. By default the function's.
+        cache: Has no effect, and True gets a warning. The function runs every time, as nothing can
+            show that what it reads is unchanged.
     """
     if function is None:
         return lambda function: rule(function, name=name, cache=cache)

@@ -26,9 +26,11 @@ _SETTINGS = ("classes", "default", "groups", "group_vote", "seed")
 
 
 def load_rules(source: RulesSource) -> RuleSet:
-    """Rules from a `.toml` or `.py` file, from a table of labels and keywords, or from a list.
+    """Read rules from a file, a table or a list.
 
-    A list may hold functions, Snorkel labeling functions, and dicts with the keys of a TOML rule.
+    Args:
+        source: A `.toml` or `.py` file; a table of labels and keywords; or a list of functions,
+            Snorkel labeling functions, and dicts with the keys of a TOML rule.
     """
     if isinstance(source, RuleSet):
         return source

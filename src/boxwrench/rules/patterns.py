@@ -24,7 +24,7 @@ Phrases = str | tuple[str, ...] | None
 
 @dataclass(frozen=True)
 class Against:
-    """What a Python rule returns to vote that a row is not of this class, or of any of these."""
+    """A Python rule's vote that a row is not of the class `label`, or of any in a list of them."""
 
     label: Label
 

@@ -54,11 +54,11 @@ def serve(
     ready: Callable[[str], object] = print,
     **decisions: Unpack[DecisionOptions],
 ) -> None:
-    """Answer HTTP requests until SIGTERM or Ctrl+C. It takes the options of `predict`.
+    """Answer HTTP requests with a model, until SIGTERM or Ctrl+C.
 
     Args:
         model: A fitted model, or its folder.
-        port: 0 takes any free one.
+        port: The port to listen on; 0 takes any free one.
         host: Where to listen. The service has no keys: whoever reaches it can ask.
         text_column: The text's keys, where a request has objects. By default as in training.
         ready: Called with the address, once requests can be sent.

@@ -33,11 +33,11 @@ def analyze(
     """Measure each rule, each class and the majority vote, and say what to do next.
 
     Args:
-        task: A catalog name, a WRENCH folder or zip, a table, or a frame. See `load_task`, also
-            for `rules` and the options that say how to read it.
-        split: Measure everything on "development", "train", "valid" or "test". By default,
-            labels come from the development rows if there are any, else from validation, and
-            what needs no labels is measured on the pool.
+        task: A project's folder, a table, a frame, a catalog name, or a WRENCH folder or zip.
+        rules: Rules that supply or replace the task's own, in any form that `load_rules` takes.
+        split: Measure everything on "development", "train", "valid" or "test". By default, labels
+            come from the development rows if there are any, else from validation, and what needs no
+            labels is measured on the pool.
         rule: A rule's name, or its number from 1, whose wrong rows go into `detail`.
         examples: How many uncovered rows to show, and how many wrong or tied ones.
         html: Also write the analysis as a page to this file.

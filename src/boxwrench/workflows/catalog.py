@@ -6,7 +6,7 @@ from boxwrench.benchmark.entries import CATALOG
 
 
 def tasks() -> pl.DataFrame:
-    """One row for each task of the catalog. Nothing is downloaded.
+    """List the catalog's tasks as a frame, without downloading any.
 
     `imbalance` is the size of the largest class over that of the smallest, or null if not known.
     """

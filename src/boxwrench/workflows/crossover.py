@@ -65,33 +65,39 @@ def crossover(
 ) -> Results:
     """Find what the rules add to the model that `train` saves, in score and in clean labels.
 
+    Printing the result gives the verdict. `help(type(results))` describes its fields.
+
     Args:
-        task: A catalog name, a WRENCH folder or zip, a table, or a frame. See `load_task`, also
-            for `rules` and the options that say how to read it.
+        task: A project's folder, a table, a frame, a catalog name, or a WRENCH folder or zip.
+        rules: Rules that supply or replace the task's own, in any form that `load_rules` takes.
         out: A folder for results.json, the report, and the records from which a study resumes.
         shared: A folder for the records of several studies, so that none repeats another's runs.
-        budgets: Numbers of clean labels, as counts (62) or shares of the validation split (0.25).
-            By default 1/16, 1/8, 1/4, 1/2 and all of it.
-        per_class: Budgets as numbers of labels for each class, in place of `budgets`.
+        budgets: Numbers of clean labels, as counts (62) or shares of the validation split (0.25),
+            so 1 is one label and 1.0 is all. By default 1/16, 1/8, 1/4, 1/2 and all of it.
+        per_class: Budgets as numbers of labels for each class, in place of `budgets`. A rare class
+            gives what it has.
         budgets_from: "valid"; "both", which goes on into gold training rows; or "train".
+        seeds: How many times the clean labels are drawn.
         margin: The lead that counts as caught up.
         oracle: Also train on all gold training labels.
         active: Add curves in which labels are chosen as in a project, with the rules and without.
-        recipe: "auto" runs what `train` does, with the rules and without, beside the paper's
-            three curves. "tuned" adds the curve of a fine-tuned encoder. "paper" runs only the
-            three, and so gives no `worth`. A recipe of your own adds its curve: see
-            `boxwrench.plugins`. Give several as for `label_model`.
-        label_model: A name, class or instance. A list of them, or a mapping from your own names
-            to them, compares them on the same budgets and seeds.
+            They choose among the gold training rows or, if those are too few, the validation rows.
+        recipe: "auto" runs what `train` does, with the rules and without, beside the paper's three
+            curves. "tuned" adds the curve of a fine-tuned encoder. "paper" runs only the three, and
+            so gives no `worth`. A recipe of your own adds its curve: see `boxwrench.plugins`. Give
+            several as for `label_model`.
+        label_model: A name, class or instance. A list of them, or a mapping from your own names to
+            them, compares them on the same budgets and seeds.
         write_rows: A folder for the texts, the votes and each budget's labels, for a method that
             runs elsewhere.
         predictions: Tables of what such methods predict. Each adds a curve, named as its file is.
-        llm_baseline: A chat model to score on `llm_rows` test rows, after it is shown `llm_shots`
-            labelled ones, in at most `max_requests` requests.
-        llm_labels: Add the curve of an end model for which that chat model labels the budgets.
-        jobs: Local processes to run in.
+        llm_baseline: A chat model to score on a sample of the test rows.
+        llm_shots: How many labelled rows the chat model is shown first.
+        llm_rows: The size of that sample.
+        llm_labels: Add the curve of an end model for which the chat model labels the budgets.
+        max_requests: The most requests to send to the chat model.
+        jobs: The number of local processes to run in.
         cluster: The address of a Dask scheduler to run on.
-        options: Also those of `train` that choose the end model and the metric.
     """
     check_placement(jobs, cluster)
     if llm_baseline is None and (llm_shots, llm_rows, llm_labels) != (0, SAMPLE_ROWS, False):

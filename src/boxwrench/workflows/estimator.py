@@ -50,14 +50,23 @@ class _Rules(Enum):
 
 
 class WeakClassifier(ClassifierMixin, BaseEstimator):
-    """A text classifier that learns from rules, and from whatever clean labels there are.
+    """A scikit-learn text classifier that learns from rules and from any clean labels.
 
-    `X` is a list of texts, or a pandas or Polars frame. `y` has class names, or indices into the
-    classes that `classes` or the rules declare, with None, NaN, "" or -1 where a row has no label.
-    Its cells mean what a table's do. `boxwrench.train` explains the settings.
-
-    For several classes a row, `y` has lists or sets, or is an indicator matrix, and `predict`
-    answers in the same form. `multi_label=True` says so where `y` does not.
+    Args:
+        rules: The rules, in any form that `load_rules` takes.
+        classes: A list of class names, a mapping of names to descriptions, or a table of both.
+        multi_label: Whether a row may have several classes, where `y` does not show it.
+        recipe: "auto", "tuned", "paper" or your own. See `boxwrench.train`.
+        label_model: What merges the votes: a name such as "majority" or "auto", a class, or an
+            instance.
+        end_model: "linear", "transformer", or a scikit-learn classifier.
+        encoder: A Hugging Face model or a folder; "none" for n-grams alone.
+        metric: What the model is tuned for. By default accuracy.
+        max_steps: The most steps of any one training stage.
+        end_model_options: The settings of the transformer or the classifier.
+        text_column: Where `X` is a frame, its text column, or several to join.
+        keep_texts: Keep the labelled texts in the model, so that `explain` can show the nearest.
+        seed: The seed of every random draw.
 
     Attributes:
         classes_: The classes, sorted, in the order of `predict_proba`'s columns.
@@ -96,6 +105,15 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         self.seed = seed
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from the texts, the rules' votes on them, and any labels.
+
+        Args:
+            X: A list of texts, or a pandas or Polars frame.
+            y: Class names, or indices into the classes that `classes` or the rules declare, with
+                None, NaN, "" or -1 where a row has no label. Its cells mean what a table's do. For
+                several classes a row it has lists or sets, or is an indicator matrix. For tagging
+                it has lists of spans.
+        """
         # Imported here, so that a loaded model predicts without what only training needs.
         from boxwrench.fitting.training import train_model
         from boxwrench.loading.classes import declaring, described, read_classes, type_of_names
@@ -160,6 +178,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
+        """The probabilities of the texts `X`, as rows × `classes_`."""
         if self._is_tagger():
             raise BoxwrenchError(
                 "A tagger has no class for a whole row. Use predict for its spans."
@@ -167,7 +186,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         return self.model_.probabilities(self._rows(X))[:, self._order]
 
     def predict(self, X: Any) -> Any:
-        """Each row's class, its several classes or, from a tagger, its list of spans."""
+        """The class, classes or spans of each text of `X`, in the form that `y` had."""
         if self._gives_sets():
             form = self.model_.card.facts.get("answers", "lists")
             return forms.in_form(self.predict_proba(X), self.classes_.tolist(), form)
@@ -178,7 +197,10 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[np.argsort(self._order)[best]]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy, micro-F1 of several classes, or strict entity F1, on the labelled rows."""
+        """Accuracy, micro-F1 of several classes, or strict entity F1, on the labelled rows.
+
+        `X` and `y` are as in `fit`, and `sample_weight` has a weight for each row.
+        """
         if self._gives_sets():
             return forms.micro_f1(y, self.predict_proba(X), self.classes_.tolist(), sample_weight)
         if not self._is_tagger():
@@ -198,7 +220,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         return self.model_.rows_of(*_as_table(X, Columns(self.model_.card.columns.text)))
 
     def save(self, folder: PathLike) -> None:
-        """Write a folder for `boxwrench.load_model` and `boxwrench predict`."""
+        """Write the model to `folder`, for `load_model` and `boxwrench predict`."""
         check_is_fitted(self)
         self.model_.save(folder)
 
@@ -222,7 +244,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
 
 
 def load_model(folder: PathLike) -> WeakClassifier:
-    """The model that `train` or `save` wrote."""
+    """Open the model that `train` or `save` wrote to `folder`."""
     model = SavedModel.load(folder)
     card, settings = model.card, model.card.end_model
     rules: Any = _Rules.NOT_SAVED if card.facts.get("rules") else None

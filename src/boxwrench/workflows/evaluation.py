@@ -28,7 +28,7 @@ def evaluate(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Evaluation:
-    """Score a model on a table's labelled rows, less those whose labels it was trained on.
+    """Score a model on a table's labelled rows, except those whose labels it was trained on.
 
     Args:
         model: A fitted model, or its folder.

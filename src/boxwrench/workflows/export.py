@@ -26,9 +26,12 @@ def export(
     rules: RulesSource | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> Task:
-    """Write a task and its votes to the folder `out` in the WRENCH format; return it as written.
+    """Write a task and its votes in the WRENCH format, and return it as written.
 
-    The folder must be new, empty, or hold only an earlier export.
+    Args:
+        task: A project's folder, a table, a frame, a catalog name, or a WRENCH folder or zip.
+        out: The folder to write. It must be new, empty, or hold only an earlier export.
+        rules: Rules that supply or replace the task's own, in any form that `load_rules` takes.
     """
     source = Source.of(task, rules, **reading)
     check_own_folder(out, exported_files)

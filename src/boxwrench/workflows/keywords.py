@@ -1,6 +1,7 @@
-"""Python does not check the keywords that a function takes as `**group: Unpack[Group]`."""
+"""Python neither checks nor shows the keywords that travel as `**group: Unpack[Group]`."""
 
 import inspect
+import textwrap
 from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec, TypeVar, get_args
@@ -12,9 +13,18 @@ R = TypeVar("R")
 
 
 def checking_keywords(function: Callable[P, R]) -> Callable[P, R]:
-    """Refuse a keyword that is neither the function's own nor in its group, before any work."""
+    """Refuse an unknown keyword before any work, and add the group's keywords to the docstring.
+
+    The docstring ends with its `Args:`, and each keyword of the group is `Annotated` with a note.
+    """
     *own, group = inspect.signature(function).parameters.values()
-    known = [*(each.name for each in own), *get_args(group.annotation)[0].__annotations__]
+    grouped = get_args(group.annotation)[0].__annotations__
+    known = [*(each.name for each in own), *grouped]
+    notes = [
+        textwrap.fill(f"    {name}: {get_args(hint)[1]}", 96, subsequent_indent=" " * 8)
+        for name, hint in grouped.items()
+    ]
+    function.__doc__ = "\n".join([inspect.getdoc(function) or "", *notes])
 
     @wraps(function)
     def checked(*arguments: P.args, **keywords: P.kwargs) -> R:

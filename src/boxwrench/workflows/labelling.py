@@ -43,9 +43,19 @@ def label(
     """Add `weak_label`, `weak_confidence`, `tied` and `rules_fired` to a table or frame.
 
     Without `out`, returns a frame of the same kind, in the same order and with the same index (a
-    Polars frame for a file). With `out`, streams the table to that file and returns counts, as a
-    `LabelSummary`. `jobs` spreads the batches over local processes, and `cluster` over the workers
-    of the Dask scheduler at that address.
+    Polars frame for a file). With `out`, returns counts, as a `LabelSummary`.
+
+    Args:
+        table: A file, a pandas or Polars frame, or a project's folder.
+        rules: The rules, in any form that `load_rules` takes. By default a project's own.
+        out: Stream the table to this file, whose ending sets the format.
+        label_model: What merges the votes: a name such as "majority" or "auto", a class, or an
+            instance.
+        prefix: Put this before the added columns' names.
+        verbatim: In CSV, do not guard cells that a spreadsheet would run as formulas.
+        seed: The label model's seed.
+        jobs: The number of local processes to run in.
+        cluster: The address of a Dask scheduler to run on.
     """
     source = Source.of(table, rules, **reading)
     if is_project(table):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Annotated, Any, TypedDict
 
 from boxwrench.end_models.base import EndModelSettings
 from boxwrench.end_models.registry import end_model_settings
@@ -14,21 +14,17 @@ from boxwrench.rules import RulesSource
 
 
 class ModelOptions(TypedDict, total=False):
-    """Which end model to train.
+    """Which end model to train."""
 
-    Args:
-        end_model: "linear", the default; "transformer"; or a scikit-learn classifier.
-        encoder: A Hugging Face model or a folder; "none" for n-grams alone.
-        metric: What it is tuned for and scored by. By default the task's own, or accuracy.
-        max_steps: The most steps of any one training stage.
-        end_model_options: The settings of the transformer or the classifier.
-    """
-
-    end_model: Any
-    encoder: str | None
-    metric: str | None
-    max_steps: int | None
-    end_model_options: Mapping[str, Any] | None
+    end_model: Annotated[Any, '"linear", the default; "transformer"; or a scikit-learn classifier.']
+    encoder: Annotated[str | None, 'A Hugging Face model or a folder; "none" for n-grams alone.']
+    metric: Annotated[
+        str | None, "What the model is tuned for and scored by. By default the task's, or accuracy."
+    ]
+    max_steps: Annotated[int | None, "The most steps of any one training stage."]
+    end_model_options: Annotated[
+        Mapping[str, Any] | None, "The settings of the transformer or the classifier."
+    ]
 
 
 class FitOptions(ReadingOptions, ModelOptions, total=False):

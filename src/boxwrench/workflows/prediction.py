@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict, Unpack
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike, guarding
@@ -22,13 +22,25 @@ if TYPE_CHECKING:
 
 
 class DecisionOptions(TypedDict, total=False):
-    """The columns to add besides `prediction` and `confidence`. `predict` describes them."""
+    """The columns to add besides `prediction` and `confidence`."""
 
-    precision: float | None
-    calibration: TableSource | None
-    novelty: bool
-    top: int | None
-    explain: bool
+    precision: Annotated[
+        float | None,
+        "Adds `accepted`. With 90% confidence, at least this share of the accepted rows is right, "
+        "on texts like the labelled ones.",
+    ]
+    calibration: Annotated[
+        TableSource | None,
+        "A table of labelled real traffic, which sets the threshold for `precision` in place of "
+        "the training labels.",
+    ]
+    novelty: Annotated[bool, "Adds `novelty`, from 0 to 1, higher for a text unlike any class."]
+    top: Annotated[
+        int | None, "Adds this many of the likeliest classes: `top_1`, `top_1_probability`, ..."
+    ]
+    explain: Annotated[
+        bool, "Adds `top_words`. A model with rules or texts adds `rules_fired` or `nearest`."
+    ]
 
 
 @checking_keywords
@@ -46,20 +58,22 @@ def predict(
     cluster: str | None = None,
     **decisions: Unpack[DecisionOptions],
 ) -> Any:
-    """Add `prediction` and `confidence` to a table or frame, with a model or its folder.
+    """Add `prediction` and `confidence` to a table or frame.
 
     Without `out`, returns a frame of the same kind, in the same order and with the same index (a
-    Polars frame for a file). With `out`, streams the table to that file and returns counts.
-    The text columns are those that the model was trained on, unless `text_column` names others.
+    Polars frame for a file). With `out`, returns counts.
 
     Args:
-        precision: Adds `accepted`. With 90% confidence, at least this share of the accepted rows
-            is right, on texts like the labelled ones.
-        calibration: A table of labelled real traffic, which sets the threshold for `precision` in
-            place of the training labels.
-        novelty: Adds `novelty`, from 0 to 1, higher for a text less like any of the classes.
-        top: Adds so many of the likeliest classes, as `top_1`, `top_1_probability` and so on.
-        explain: Adds `top_words`. A model with rules or texts adds `rules_fired` or `nearest`.
+        model: A fitted model, or its folder.
+        table: A file, or a pandas or Polars frame.
+        out: Stream the table to this file, whose ending sets the format.
+        text_column: The text column, or several to join. By default as in training.
+        encoding: The table's text encoding. By default it is detected.
+        sheet: A workbook's sheet. By default the one that has the text column.
+        prefix: Put this before the added columns' names.
+        verbatim: In CSV, do not guard cells that a spreadsheet would run as formulas.
+        jobs: The number of local processes to run in.
+        cluster: The address of a Dask scheduler to run on.
     """
     check_writable(out)
     with guarding(out):

@@ -27,11 +27,11 @@ if TYPE_CHECKING:
 
 
 class Project:
-    """The folder that `boxwrench.init` made.
+    """The project that `init` made in `folder`.
 
-    It follows the labels, the rules and the table as they change, here or elsewhere, and keeps
-    what it has computed, so one long-lived `Project` is much faster than many new ones. Methods
-    that need no model import none. `by` names a person, and is by default the login.
+    It follows the labels, the rules and the table as they change, here or elsewhere, and keeps what
+    it has computed, so one long-lived `Project` is much faster than many new ones. Methods that
+    need no model import none. `by` names a person, and is by default the login.
     """
 
     def __init__(self, folder: PathLike) -> None:
@@ -53,11 +53,12 @@ class Project:
         out: PathLike | None = None,
         context: Sequence[str] = (),
     ) -> pl.DataFrame:
-        """A sheet of rows to label, with the columns `id`, `text` and an empty `label`.
+        """Draw a sheet of rows to label.
 
-        No later sheet repeats them.
+        It has the columns `id`, `text` and an empty `label`. No later sheet repeats its rows.
 
         Args:
+            size: How many rows to draw.
             random_share: The share drawn at random. Only those rows give the score.
             out: Also write the sheet to this new file. An xlsx has a drop-down of the classes.
             context: Columns of the table to show too.
@@ -67,7 +68,10 @@ class Project:
         return next_sheet(self.live, size, random_share, out, context)
 
     def waiting(self, *, out: PathLike | None = None, context: Sequence[str] = ()) -> pl.DataFrame:
-        """A sheet of the rows that were drawn and have not come back, as when a sheet was lost."""
+        """A sheet of the drawn rows that have not come back.
+
+        Use it when a sheet was lost. `out` and `context` are as in `next`.
+        """
         from boxwrench.project.handouts import waiting_sheet
 
         return waiting_sheet(self.live, out, context)
@@ -75,43 +79,66 @@ class Project:
     def suspects(
         self, size: int = 25, *, out: PathLike | None = None, context: Sequence[str] = ()
     ) -> pl.DataFrame:
-        """Labels that are likely wrong, the likeliest first: `id`, `text`, `label`, `suggestion`.
+        """The labels that are most likely wrong.
 
-        Random rows are left out, and so are labels that were given a second time. `out` gets a
-        sheet whose `label` is empty, with the present one under `given`.
+        The columns are `id`, `text`, `label` and `suggestion`, and the likeliest mistake comes
+        first. Random rows are left out, and so are labels that were given a second time.
+
+        Args:
+            size: The most rows to give.
+            out: Also write a sheet whose `label` is empty, with the present one under `given`.
+            context: Columns of the table to show too.
         """
         from boxwrench.project.handouts import suspect_sheet
 
         return suspect_sheet(self.live, size, out, context)
 
     def add(self, sheet: TableSource, *, by: str | None = None, drawn: Drawn = "chosen") -> Added:
-        """Store the labels of a sheet, filled in part or whole: all of them or, on an error, none.
+        """Store the labels of a sheet.
 
-        A table of texts and labels without ids will do too. `drawn` says how such rows were
-        picked, if not by `next`: only "random" ones count towards the score.
+        On an error, none is stored.
+
+        Args:
+            sheet: A file or frame, filled in part or whole. A table of texts and labels without ids
+                will do too.
+            by: Who gave the labels.
+            drawn: How rows without ids were picked: only "random" ones count towards the score.
         """
         changes.check_drawn(drawn)
         return adding.add(self.live, sheet, by, drawn)
 
     def labels(self) -> pl.DataFrame:
-        """`id`, `text` and `label`, with one row for each labelled text."""
+        """A frame of the labelled texts, with `id`, `text` and `label`."""
         return exporting.labels(self.live.store.read()).select("id", "text", "label")
 
     def status(self) -> Status:
-        """The score from the random rows, what rules and more labels are worth, and advice."""
+        """The score, the forecast, and advice on what to do next."""
         from boxwrench.project.status import status
 
         now = self.live.now()
         return self.live.keep("status", now, lambda: status(now))
 
     def train(self, out: PathLike | None = None, **options: Any) -> "WeakClassifier":
-        """The model of all the labels and rules. `boxwrench.train` explains the options."""
+        """Train on all the labels and rules.
+
+        Args:
+            out: A folder to save the model in.
+            options: The keywords of `boxwrench.train`: `rules`, `recipe`, `label_model`,
+                `keep_texts`, `seed`, `end_model`, `encoder`, `metric`, `max_steps`,
+                `end_model_options`, `classes` and `transfer`.
+        """
         from boxwrench.workflows.training import train
 
         return train(self.folder, out=out, **options)
 
     def export(self, out: PathLike, *, whole_table: bool = True) -> pl.DataFrame:
-        """Write a copy of the table with the labels, or else only the labels, with who and when."""
+        """Write the labels to a file.
+
+        Args:
+            out: The new file, whose ending sets the format.
+            whole_table: Write a copy of the table with the labels in it. Otherwise write only the
+                labels, with who gave each and when.
+        """
         return exporting.export(self.live, out, whole_table)
 
     def choose(
@@ -121,9 +148,13 @@ class Project:
         exclude: Collection[str] = (),
         at_random: bool = False,
     ) -> list[Row]:
-        """The rows that `next` would give, other than these ids. Nothing is recorded.
+        """The rows that `next` would give, without recording them.
 
-        `at_random` is a share of 1, which needs neither an encoder nor a fit.
+        Args:
+            size: How many rows to give.
+            random_share: The share drawn at random.
+            exclude: The ids of rows to leave out.
+            at_random: Draw all of them at random, which needs neither an encoder nor a fit.
         """
         from boxwrench.project.drawing import next_rows, with_suggestions
 
@@ -135,27 +166,38 @@ class Project:
     def label(
         self, row: Row, label: str | Iterable[str], by: str | None = None, was: changes.Was = ...
     ) -> int:
-        """Store one label, and return the number of the change. Giving it again confirms it.
+        """Store one label, and return the number of the change.
 
-        With `was`, the names that the row had or None, a label given meanwhile is not replaced.
+        Args:
+            row: A row from `choose`.
+            label: Its class, or its classes. Giving the same again confirms it.
+            by: Who gave it.
+            was: The names that the row had, or None. If given, a label that someone stored
+                meanwhile is not replaced.
         """
         entry = changes.label_entry(self.live, row, label, self.classes())
         return changes.append_unless_outdated(self.live.store, entry, was, by)
 
     def skip(self, row: Row, by: str | None = None) -> int:
-        """Leave a row unlabelled, and never draw it again."""
+        """Leave `row` unlabelled, and never draw it again. `by` names who did it."""
         return changes.skip(self.live, row, by)
 
     def undo(self, number: int | None = None, by: str | None = None) -> str:
-        """Take back a change, by default the latest, and say what it was. The log keeps both."""
+        """Take back the latest change, or the one with this `number`.
+
+        Returns what it was, in words. The log keeps both. `by` names who did it.
+        """
         return changes.undo(self.live.store, number, by)
 
     def add_class(self, name: str, description: str = "", by: str | None = None) -> int:
-        """Add a class, or describe one anew."""
+        """Add the class `name`, or give it a new `description`. `by` names who did it."""
         return changes.add_class(self.live, name, description, by)
 
     def rename_class(self, old: str, new: str, by: str | None = None) -> int:
-        """Rename a class or, if `new` exists, merge it into that. Labels and rules follow."""
+        """Rename the class `old` or, if `new` exists, merge it into that.
+
+        Labels and rules follow. `by` names who did it.
+        """
         return changes.rename_class(self.live, old, new, self.classes(), by)
 
     def classes(self) -> dict[str, str]:
@@ -171,7 +213,7 @@ class Project:
         return dict(self.live.store.read().labels)
 
     def scoring_ids(self) -> set[str]:
-        """The random rows, labelled or not yet. Whoever writes rules must not be shown them."""
+        """The ids of all random rows. Whoever writes rules must not be shown them."""
         drawn = self.live.store.read().drawn
         return {row for row, entry in drawn.items() if entry.drawn == "random"}
 
@@ -180,7 +222,7 @@ class Project:
         return self.live.store.read().revision
 
     def table(self) -> pl.DataFrame:
-        """`id`, `text` and the other columns, for each distinct text that is not marked test."""
+        """The distinct texts not marked test, with their ids and other columns."""
         texts = self.live.texts()
         rows = without_mixed(texts.rows.frame[texts.distinct["row"]])
         return texts.distinct.select("id").hstack(
@@ -188,16 +230,19 @@ class Project:
         )
 
     def predictions(self) -> pl.DataFrame:
-        """`id`, `prediction` and `confidence`. Of a large table, for the encoded sample only."""
+        """The model's `prediction` and `confidence` by `id`. A large table gives only a sample."""
         from boxwrench.project.drawing import predictions
 
         return predictions(self.live.now())
 
     def search(self, text: str = "", **filters: Any) -> pl.DataFrame:
-        """`id`, `text`, `label` and `rules` of the texts found. No random row is among them.
+        """Find texts that are not among the random rows.
+
+        Returns their `id`, `text`, `label` and `rules`.
 
         Args:
             text: Words that must all occur, with any phrase in double quotes.
+            filters: Any of the following.
             by: Take `text` as "words", as a "regex", or for its "meaning", the nearest first.
             label: Only rows labelled with this class.
             labelled: Only rows with a label or, if false, without.
@@ -212,15 +257,17 @@ class Project:
         return search.as_frame(seen, search.find(seen, query).rows)
 
     def preview(self, rule: Table, replacing: str | None = None) -> Preview:
-        """What a rule would do, given as a dict with the keys of a rules file. Nothing is saved.
+        """What a rule would do, without saving it.
 
-        `replacing` names a rule that it would take the place of.
+        Args:
+            rule: A dict with the keys of a rule in a rules file.
+            replacing: The name of a rule that it would take the place of.
         """
         now = self.live.now()
         return try_rule(corpus.Corpus(now, corpus.cast(now)), rule, replacing).preview
 
     def task(self) -> Task:
-        """Random labels are `valid`, and the others are `development` rows."""
+        """The project as a task, whose `valid` rows are its random labels."""
         return self.live.now().task
 
     def ids(self) -> list[str]:
@@ -228,8 +275,9 @@ class Project:
         return self.live.now().ids.to_list()
 
     def workspace(self) -> "Workspace":
+        """The features and votes that a recipe is handed."""
         return self.live.now().workspace
 
     def fitted(self) -> "Fitted | None":
-        """The model that `train` would save, or None while there is nothing to learn from."""
+        """The fit that `train` would save, or None while there is nothing to learn from."""
         return self.live.now().model.fitted

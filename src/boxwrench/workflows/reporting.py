@@ -17,7 +17,7 @@ RESULTS_FILE = "results.json"
 
 
 def load_results(folder: PathLike) -> Results:
-    """The study in this folder: its results.json, or else what its records give."""
+    """Open the study in `folder`: its results.json, or else what its records give."""
     path = Path(folder)
     if not path.exists():
         raise BoxwrenchError(f"{path} does not exist. Give the --out folder of a crossover study.")
@@ -47,9 +47,13 @@ def compare(*folders: PathLike, out: PathLike | None = None) -> Comparison:
 
 
 def draw_report(folder: PathLike, *others: PathLike, out: PathLike | None = None) -> Path:
-    """Draw a study's report again, or overlay several with their paired differences from the first.
+    """Draw a study's report again, or overlay several, and return the page's path.
 
-    Returns the path of the page, which is in `out` or else in the first folder.
+    Args:
+        folder: The folder of a finished study.
+        others: Further studies. Where the test rows are the same, each gets its paired differences
+            from the first.
+        out: The folder to write to. By default the first study's.
     """
     return compare(folder, *others, out=out).page if others else redraw(folder, out)[1]
 

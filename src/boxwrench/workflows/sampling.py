@@ -65,9 +65,12 @@ def sample(
     Returns the sheet, with the columns `id`, `text` and `label`.
 
     Args:
+        task: A project's folder, a table, a frame, a catalog name, or a WRENCH folder or zip.
         out: Also write the sheet to this new file.
         rules: A `.toml` or `.py` rules file, which records the rows, so that they stay out of
             validation and test and are not drawn again. A missing TOML file is created.
+        size: How many rows to draw.
+        seed: The seed of the draw.
         with_labels: Fill the sheet with the labels that the task has for these rows.
     """
     check_new_sheet(size, out)
@@ -138,14 +141,16 @@ def merge(
     verbatim: bool = False,
     **reading: Unpack[TaskOptions],
 ) -> Any:
-    """A copy of the table with the labels of one or more sheets that `sample` drew.
+    """Copy a table, with the labels of one or more sheets that `sample` drew.
 
     Returns a frame of the kind that was given, or a Polars frame for a file.
 
     Args:
+        table: The file or frame that the sheets were drawn from.
+        sheets: A filled sheet, or a list of them.
         out: Also write the copy to this file, which cannot be an input or hold other labels.
         rules: A rules file that records the labelled rows as its development rows.
-        verbatim: In CSV, do not guard cells that would run as formulas.
+        verbatim: In CSV, do not guard cells that a spreadsheet would run as formulas.
     """
     sources = list(sheets) if isinstance(sheets, list | tuple) else [sheets]
     if is_project(table):

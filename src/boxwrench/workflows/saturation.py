@@ -33,14 +33,24 @@ def saturation(
     cluster: str | None = None,
     **options: Unpack[FitOptions],
 ) -> Saturation:
-    """Find, by five bisections, how many gold training labels do as well as all of them.
+    """Find how many gold training labels do as well as all of them.
+
+    It bisects five times, so the answer is the smallest share that matched, in steps of 1/32, or
+    None if none did. The one-sided Welch test counts only the spread over seeds, so on a small test
+    split the answer is rough.
 
     Args:
-        out: A folder for saturation.json, and the records from which the study resumes.
-        test: "margin" asks for 95% confidence that a share scores within `margin` of the oracle.
-            "welch", as in the paper, only that it is not significantly worse.
-
-    The other arguments are those of `crossover`.
+        task: A project's folder, a table, a frame, a catalog name, or a WRENCH folder or zip.
+        out: A folder for saturation.json, and the records from which the study resumes. The file
+            has `labels`, `oracle` and `trials`, each with its `labels`, `scores`, `p_value` and
+            `matches`.
+        test: "margin" asks for 95% confidence that a share scores within `margin` of the oracle, so
+            noisy runs fail. "welch", as in the paper, asks only that it is not significantly worse,
+            so noisy runs pass.
+        margin: The gap that counts as close.
+        seeds: How many times the gold labels are drawn.
+        jobs: The number of local processes to run in.
+        cluster: The address of a Dask scheduler to run on.
     """
     check_placement(jobs, cluster)
     if test not in TESTS:

@@ -122,6 +122,7 @@ def init(
 
     Args:
         table: The texts. A file is only ever read, and a frame is saved in the project.
+        out: The project's folder.
         rules: The first rules, such as a keyword table. By default there is one for each class,
             made from its name. No row is read for them.
         drawn: "random" if the table's labelled rows are a random sample. Only then do they count

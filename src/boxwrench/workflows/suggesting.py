@@ -59,20 +59,30 @@ def suggest(
     max_requests: int | None = None,
     **reading: Unpack[TaskOptions],
 ) -> Suggestion:
-    """Propose keyword and conjunction rules. Every label that is read is recorded with them.
+    """Propose keyword rules from class names, a few labels and the unlabelled text.
+
+    Every label that is read is recorded with the rules, so that it never scores a model that uses
+    them.
 
     Args:
-        rules: Rules to add to. Without them, a benchmark task's own rules are ignored.
+        task: A project's folder, a table, a frame, a catalog name, or a WRENCH folder or zip.
+        rules: Rules to add to. By default a project's own; a benchmark task's own are ignored.
         out: Also write the rules to this new TOML file.
-        classes: The classes' names, where labels and rules do not give them all, or descriptions.
-        labels: Read at most this many labels; 0 works from the class names alone. By default:
-            about half of a table's labels outside `test`, so that the rest can score a model; or
-            another task's development rows, or else 250 training rows, as `sample` draws them.
+        labels: Read at most this many labels; 0 works from the class names alone. By default, it
+            reads about half of a table's labels outside `test`, so that the rest can score a model.
+            Of a benchmark task it reads the development rows, or else 250 training rows. A
+            project's random labels are never read.
         min_precision: The least estimated precision of a rule, also on the rows that it adds.
         max_rules: The most rules to add.
-        llm: A chat model that proposes the rules instead, as an expert in `domain`.
-        rounds: How often the model is asked. One, without `drop_bad_rules`, is the paper's method.
-        max_requests: The most requests to send to the model.
+        encoder: A Hugging Face model or a folder; "none" for n-grams alone. By default a project's
+            own.
+        seed: The seed of every random draw.
+        llm: A chat model that proposes the rules instead. It is sent labelled texts.
+        rounds: How often the chat model is asked. One round without `drop_bad_rules` is the paper's
+            method.
+        drop_bad_rules: Drop those of its rules that never fire or are imprecise.
+        domain: What it is told to be an expert in, such as "bank queries".
+        max_requests: The most requests to send to it.
     """
     _check_settings(out, labels, min_precision, min(max_rules, rounds))
     if llm is None and (rounds, drop_bad_rules, domain) != (_ROUNDS, True, _ANY_DOMAIN):

@@ -34,21 +34,13 @@ def load_task(
     hold_out: bool = True,
     **reading: Unpack[ReadingOptions],
 ) -> Task:
-    """Load a project, a catalog name, a WRENCH folder or zip, a table, or a pandas or Polars frame.
+    """Load a task: its rows, classes, splits and votes.
 
     Args:
-        rules: Rules that supply or replace the task's votes.
+        source: A project's folder, a table, a frame, a catalog name, or a WRENCH folder or zip.
+        rules: Rules that supply or replace the task's own, in any form that `load_rules` takes.
         hold_out: Whether to set a table's rows aside for a study. If not, `valid` has every
             labelled row that is neither marked `test` nor a development row.
-        text_column: A table's text column, or several to join.
-        label_column: A table's column of class names. By default `label`, if there is one.
-        split_column: A table's column of splits. By default `split`, if there is one.
-        encoding: A table's text encoding. By default it is detected.
-        sheet: A workbook's sheet. By default the one that has the text column.
-        classes: The classes: a list of names, a mapping of names to descriptions, or a table with
-            the columns `name` and `description`.
-        multi_label: Whether a row of a table may have several classes, or none.
-        transfer: How the rules reach another language: a `Transfer`, or the name of its route.
     """
     return load(Source.of(source, rules, **reading), hold_out)
 

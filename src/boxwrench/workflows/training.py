@@ -34,19 +34,16 @@ def train(
     A benchmark's gold training labels stay hidden. The model's `scores_` estimate how good it is.
 
     Args:
-        task: A catalog name, a WRENCH folder or zip, a table, or a frame. See `load_task`, also
-            for `rules` and the options that say how to read it.
+        task: A project's folder, a table, a frame, a catalog name, or a WRENCH folder or zip.
+        rules: Rules that supply or replace the task's own, in any form that `load_rules` takes.
         out: A folder to save the model in.
         recipe: "auto" learns from rules, clean labels and unlabelled text together. "tuned" then
             fine-tunes the encoder. "paper" trains on the covered rows and then on the clean labels,
             as transformers always do. Or your own: see `boxwrench.plugins`.
-        label_model: A name, a class or an instance.
+        label_model: What merges the votes: a name such as "majority" or "auto", a class, or an
+            instance.
         keep_texts: Keep the labelled texts in the model, so that `explain` can show the nearest.
-        end_model: "linear", "transformer", or a scikit-learn classifier.
-        encoder: A Hugging Face model or a folder; "none" for n-grams alone.
-        metric: What the model is tuned for and scored by. By default the task's own, or accuracy.
-        max_steps: The most steps of any one training stage.
-        end_model_options: The settings of the transformer or the classifier.
+        seed: The seed of every random draw.
     """
     from boxwrench.workflows.estimator import WeakClassifier
 

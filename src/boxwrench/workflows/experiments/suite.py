@@ -63,9 +63,13 @@ def reproduce(
             where they are at hand, its votes.
         dry_run: Run nothing, and return a row for each study, with its cost.
         tasks: Run only the studies of these tasks.
-        label_model: Your own, as "module:Class", to enter in a ranking such as "leaderboard". So
-            are `recipe` and `end_model`. Join several with commas.
-        seeds: Replaces every study's own setting, as do `encoder` and `max_steps`.
+        label_model: Your own, as "module:Class", to enter in a ranking such as "leaderboard". Join
+            several with commas.
+        recipe: A recipe to enter in the same way.
+        end_model: A classifier to enter in the same way.
+        seeds: Replaces every study's number of seeds.
+        encoder: Replaces every study's encoder.
+        max_steps: Replaces every study's limit on training steps.
         translator: For the studies that translate. See `Transfer`.
         llm: The chat model, for the studies that ask one.
         device: Where transformers are fine-tuned, such as "cuda:1".

@@ -38,6 +38,17 @@ def test_init_converts_a_keyword_table_and_never_replaces_rules(cli):
     assert set(boxwrench.Project(".").labels()["label"]) == {"cardLost", "007"}
 
 
+@pytest.mark.parametrize("name", ["example", "folder"])
+def test_a_benchmark_task_becomes_a_project_of_its_training_texts_alone(cli, name):
+    task = boxwrench.export("example", out="folder")
+    assert cli("init", name, "--out", "p", "--encoder", "none").status == 0
+    project = boxwrench.Project("p")
+    assert project.table().columns == ["id", "text"] and not project.labelled()
+    assert project.table()["text"].to_list() == task.train.rows.texts
+    assert tuple(project.classes()) == task.classes
+    assert len(project.next(5, random_share=1)) == 5
+
+
 @pytest.mark.parametrize("drawn", ["chosen", "random"])
 def test_a_tables_labels_score_only_if_they_were_drawn_at_random(cli, drawn):
     table = messages(90, 45).with_columns(split=pl.Series(["test"] * 9 + [None] * 81))

@@ -121,7 +121,8 @@ def init(
     `labels.sqlite`, which takes in the table's labels, but for those marked test.
 
     Args:
-        table: The texts. A file is only ever read, and a frame is saved in the project.
+        table: The texts. A file is only ever read, and a frame is saved in the project. So are
+            the training texts of a catalog task or WRENCH folder, without their labels.
         out: The project's folder.
         rules: The first rules, such as a keyword table. By default there is one for each class,
             made from its name. No row is read for them.
@@ -131,17 +132,20 @@ def init(
         metric: What the model is tuned for and scored by.
     """
     check_drawn(drawn)
+    if is_project(table):
+        raise BoxwrenchError(f"{table} is a project already. Start a new one from a table.")
+    given = None if rules is None else load_rules(rules)
+    source = Source.of(table, given, **reading)
+    task = load(source)
+    if not is_own_rows(source) and supports(task.kind, "sheets"):
+        source, metric = _pool_as_table(task, given), metric or task.metric
+        table, task = source.data, load(source)
     folder = Path(out)
     paths = [folder / "rules.toml", folder / "NEXT.md"]
     others = [SETTINGS_FILE, STORE_FILE, *([_FRAME_FILE] if is_frame(table) else [])]
     written = [*paths, *(folder / name for name in others)]
     if taken := [path for path in written if path.exists()]:
         raise BoxwrenchError(f"{taken[0]} exists already. Name another folder with --out.")
-    if is_project(table):
-        raise BoxwrenchError(f"{table} is a project already. Start a new one from a table.")
-    given = None if rules is None else load_rules(rules)
-    source = Source.of(table, given, **reading)
-    task = load(source)
     check_metric(metric or task.metric, kind_named(task.kind).metrics(task.classes))
     try:
         write_file(paths[0], _first_rules(task, given))
@@ -176,6 +180,13 @@ def init(
             path.unlink()
         raise
     return paths
+
+
+def _pool_as_table(task: Task, rules: RuleSet | None) -> Source:
+    """A benchmark's training texts and its classes, without its gold labels."""
+    classes = {name: task.descriptions.get(class_key(name), "") for name in task.classes}
+    several = not supports(task.kind, "exclusive classes")
+    return Source.of(task.train.rows.frame, rules, classes=classes, multi_label=several)
 
 
 def _path_from(folder: Path, table: TableSource) -> str:

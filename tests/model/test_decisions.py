@@ -180,3 +180,13 @@ def test_the_card_has_the_counts_and_a_hash_that_follows_the_data_but_not_its_or
     lines = [" ".join(line.split()) for line in (tmp_path / "README.md").read_text().splitlines()]
     assert {"billing 7 labelled", "<b> # x 6 labelled", f"hash of the data {hashes[3]}"} <= {*lines}
     assert any(f"numpy {np.__version__}" in line for line in lines)
+
+
+@pytest.mark.parametrize("second", ["label", "Label", "channel"])
+def test_no_half_of_an_unquoted_text_is_predicted(folder, tmp_path, second):
+    table = tmp_path / "new.csv"
+    table.write_text(f"text,{second}\nlate,\nHello, my parcel is lost\n")
+    with pytest.raises(boxwrench.BoxwrenchError, match=r"row 3: .* the end of the text"):
+        boxwrench.predict(folder, table)
+    table.write_text(f'text,{second}\nlate, login\n"Hello, my parcel is lost",\nfee,billing\n')
+    assert boxwrench.predict(folder, table)["text"][1] == "Hello, my parcel is lost"

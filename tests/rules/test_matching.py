@@ -177,3 +177,12 @@ def test_a_missing_amount_abstains_and_a_written_one_is_read():
     rows = Rows(pl.DataFrame({"text": "a", "n": ["n/a", "1,300.00", "#N/A", "99", "€ 100"]}))
     assert np.flatnonzero(fires(rows, column="n", at_least=100)).tolist() == [1, 4]
     assert np.flatnonzero(fires(rows, column="n", at_most=100)).tolist() == [3, 4]
+
+
+@pytest.mark.parametrize(("test", "unit"), [("contains", "a"), ("words", "a ")])
+def test_keywords_that_would_all_match_at_every_place_are_refused(test, unit):
+    nested = [unit * times for times in range(1, 251)]
+    assert fires([unit * 50, "b"], **{test: nested[:40]}) == [True, False]
+    assert fires(["b"], **{test: [f"{keyword}b" for keyword in nested[:-1]]}) == [False]
+    with pytest.raises(BoxwrenchError, match="Over 40 keywords each begin with the one before"):
+        fires([unit * 100_000], **{test: nested})

@@ -11,6 +11,7 @@ from boxwrench import progress
 from boxwrench.end_models.linear import LinearClassifier
 from boxwrench.errors import BoxwrenchError, BoxwrenchWarning, ignoring
 from boxwrench.io.tables import Columns, Table
+from boxwrench.io.tables.cut_texts import follows_text, refuse_cut_texts
 from boxwrench.kinds import supports
 from boxwrench.model.saved import SavedModel
 from boxwrench.model.words import top_words
@@ -51,6 +52,8 @@ class Decider:
     def __call__(self, table: Table, columns: Columns) -> pl.DataFrame:
         model = self.model
         rows = model.rows_of(table, columns)
+        if (label := table.find("label")) and follows_text(table, label, columns):
+            refuse_cut_texts(table, label, model.named_classes)
         if self._asks_more:
             starts = range(0, len(rows), _ROWS_AT_ONCE)
             parts = (Rows(rows.frame.slice(at, _ROWS_AT_ONCE), rows.form) for at in starts)

@@ -7,12 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from boxwrench.errors import BoxwrenchError, listed
 from boxwrench.text import WORD_CHARACTER
 from boxwrench.votes import Ints, Mask
 
 # The automaton that finds keywords takes about a hundred bytes for each of their characters.
 _CHARACTERS_A_PASS = 2_000_000
 _LARGE_DICTIONARY = 20_000
+# Keywords such as a, aa and aaa all match at one place, and every match takes memory.
+MAX_NESTED = 40
 
 
 class Hits(NamedTuple):
@@ -24,6 +27,7 @@ class Hits(NamedTuple):
 
 def find_substrings(texts: pl.Series, keywords: Sequence[str]) -> Hits:
     """Every occurrence of these distinct keywords, overlapping ones included."""
+    _refuse_deep_nesting(keywords)
     rows, found = [], []
     for first, some in _passes(keywords):
         matched = texts.str.extract_many(some, overlapping=True)
@@ -31,6 +35,21 @@ def find_substrings(texts: pl.Series, keywords: Sequence[str]) -> Hits:
         codes = matched.explode(empty_as_null=False).cast(pl.Enum(some)).to_physical()
         found.append(first + codes.to_numpy().astype(np.int64))
     return Hits(np.concatenate(rows), np.concatenate(found))
+
+
+def _refuse_deep_nesting(keywords: Sequence[str]) -> None:
+    if len(set(map(len, keywords))) <= MAX_NESTED:
+        return
+    prefixes: list[str] = []
+    for keyword in sorted(keywords):
+        while prefixes and not keyword.startswith(prefixes[-1]):
+            prefixes.pop()
+        prefixes.append(keyword)
+        if len(prefixes) > MAX_NESTED:
+            raise BoxwrenchError(
+                f"Over {MAX_NESTED} keywords each begin with the one before, which is the limit: "
+                f"{listed(prefixes, 3)}. For a repeat, use `regex`."
+            )
 
 
 def _passes(keywords: Sequence[str]) -> Iterator[tuple[int, list[str]]]:

@@ -46,6 +46,8 @@ def pairs(table):
         'text,label,,\n"a, b",None,,\nc,,,\nd,007,,\n',
         'text,label\n"a, b" ,None\nc,\nd,007\n',
         'text,label\n"a, b",None\n\ufefftext,label\nc,\nd,007\n',
+        '```csv\ntext,label\n"a, b",None\nc,\nd,007\n```\n',
+        "Here it is:\r\n\r\n~~~\r\ntext;label\r\na, b;None\r\nc;\r\nd;007\r\n~~~",
         ',text,label\n0,"a, b",None\n1,c,\n2,d,007\n',
     ],
 )
@@ -179,3 +181,28 @@ def test_short_rows_are_counted(read):
 
 def test_one_column_keeps_its_empty_rows_but_not_a_blank_end(read):
     assert read('text\na\n\nb\n""\n\n\n').rows(COLUMNS).texts == ["a", "", "b", ""]
+
+
+def test_a_block_of_markdown_code_ends_at_its_own_fence(read):
+    with pytest.warns(BoxwrenchWarning, match="all below that is left out"):
+        table = read('```csv\ntext\n"run\n```\nls"\nb\n```\n\nAnything else, just ask!\n')
+    assert table.rows(COLUMNS).texts == ["run\n```\nls", "b"]
+    assert read("text\n```\nb\n").rows(COLUMNS).texts == ["```", "b"]
+
+
+@pytest.mark.parametrize(
+    ("content", "row"),
+    [
+        ("text,channel\nlate,web\nHello, I want a refund\nlost,mail\n", 3),
+        ("id;text;channel\n1;Hello; I want a refund;\n2;lost;\n", 2),
+        ("text,channel\nlate,web\nlost, chat\nfee,mail\n", None),
+        ("text,reply\nlate,so sorry\nlost, we will look\n", None),
+        ("text,channel\nlate, live chat\nlost, live chat\nfee, web\n", None),
+    ],
+)
+def test_the_end_of_an_unquoted_text_is_no_cell_of_the_next_column(read, content, row):
+    if row is None:
+        assert read(content).rows(COLUMNS).texts[:2] == ["late", "lost"]
+    else:
+        with pytest.raises(BoxwrenchError, match=f"row {row}: .* the end of the text"):
+            read(content).rows(COLUMNS)

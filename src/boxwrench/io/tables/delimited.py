@@ -9,14 +9,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, repeat
+from itertools import chain, islice, repeat, takewhile
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 import numpy as np
 import polars as pl
 
-from boxwrench.errors import BoxwrenchError, warn
+from boxwrench.errors import BoxwrenchError, counted, warn
 from boxwrench.io.tables import header, limits
 from boxwrench.io.tables.table import Columns, Table
 from boxwrench.io.text import open_text
@@ -24,6 +24,7 @@ from boxwrench.io.text import open_text
 _SEPARATORS = ",\t;|"
 _ONE_COLUMN = "\x1f"
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\s]*', re.IGNORECASE)
+_FENCE = re.compile(r"\s*(?:`{3,}|~{3,})\s*\w*\s*")
 _QUOTING = 'Put a cell that holds a quote in quotes, and write each quote inside it as "".'
 
 
@@ -68,6 +69,8 @@ def read_delimited(path: Path, encoding: str | None, columns: Columns) -> Iterat
         rows = iter(records)
         *above, titles = list(islice(rows, layout.header_row + 1)) or [[]]
         header.note_titles(name, above)
+        if any(map(_is_fence, above)):
+            rows = _within_fence(rows, name)
         if layout.separator == _ONE_COLUMN:
             rows = _without_blank_end(rows)
         for table in _tables(name, titles, rows, lines, len(above) + 2):
@@ -195,6 +198,17 @@ def _fits(row: list[str], shapes: list[set[str]]) -> bool:
     return any(shape and shape in of_column for shape, of_column in cells)
 
 
+def _is_fence(record: list[str]) -> bool:
+    return header.filled(record) == 1 and bool(_FENCE.fullmatch(record[0]))
+
+
+def _within_fence(records: Iterator[list[str]], name: str) -> Iterator[list[str]]:
+    """A table that was copied from a chat ends with its block of Markdown code."""
+    yield from takewhile(lambda record: not _is_fence(record), records)
+    if any(map(header.filled, records)):
+        warn(f"{name}: the table is in a block of Markdown code, and all below that is left out.")
+
+
 def _without_blank_end(records: Iterator[list[str]]) -> Iterator[list[str]]:
     """In one column, a blank line is a row without a text, unless the file ends in it."""
     blank = 0
@@ -232,7 +246,7 @@ def _tables(
     if short.count:
         warn(
             f"{name}, row {short.first}: there are fewer cells than headers, and the last are read "
-            f"as empty ({short.count:,} such row{'s' * (short.count > 1)}). A cell that holds a "
+            f"as empty ({counted(short.count, 'such row')}). A cell that holds a "
             "line break must be in quotes."
         )
 

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
-from boxwrench.errors import BoxwrenchError, did_you_mean, listed, warn
+from boxwrench.errors import BoxwrenchError, counted, did_you_mean, listed, warn
 from boxwrench.io.tables import limits
 from boxwrench.io.tables.cells import MISSING_MARKS, MIXED, SPREADSHEET_ERRORS
+from boxwrench.io.tables.cut_texts import ends_of_texts, follows_text
 from boxwrench.io.tables.label_lists import Items, check_joinable, list_in
 from boxwrench.io.tables.table import Columns, Table
 from boxwrench.task import class_key
@@ -76,7 +77,7 @@ def _read_cells(
     reading.read_minus_one(from_fit and label_type(table, columns) is not str)
     reading.read_whole_numbers()
     reading.refuse_several_classes()
-    if table.follows_text(header, columns):
+    if follows_text(table, header, columns):
         reading.refuse_ends_of_texts()
     if not from_fit:
         reading.refuse_undeclared()
@@ -180,15 +181,7 @@ class _Reading:
                 raise self._several(cell)
 
     def refuse_ends_of_texts(self) -> None:
-        """Under `text,label`, the line `Hello, I want a refund` has the right number of cells."""
-        plain = {*self._named, *(class_key(n) for cell, n in self.names.items() if cell[0] != " ")}
-        spaced = [cell for cell in self.names if cell[0] == " "]
-        suspects = [cell for cell in spaced if class_key(self.names[cell]) not in plain]
-        # Some people type a space before every label. Theirs repeat, or are single words.
-        typed = [c for c in spaced if self._times[c] > 1 or " " not in c.strip() or c[-1] == " "]
-        if 2 * sum(map(self._times.__getitem__, typed)) > sum(self.counts().values()):
-            return
-        if cut := [cell for cell in suspects if cell[-1] != " "]:
+        if cut := ends_of_texts({cell: self._times[cell] for cell in self.names}, self._named):
             raise self._error(
                 cut[0],
                 "may be the end of the text before it. A text that holds the separator must be in "
@@ -258,8 +251,8 @@ def in_type(names: pl.Series, classes: Iterable[str], kind: type) -> pl.Series:
 
 def warn_of_marks(name: str, marks: Counter[str]) -> None:
     if marks:
-        counted = ", ".join(f"{mark!r} in {count:,}" for mark, count in marks.most_common(5))
+        each = ", ".join(f"{mark!r} in {count:,}" for mark, count in marks.most_common(5))
         warn(
-            f"{name}: {marks.total():,} row{'s' * (marks.total() > 1)} with a mark for no label "
-            f"({counted}). If a mark is a class, list it in --classes."
+            f"{name}: {counted(marks.total(), 'row')} with a mark for no label "
+            f"({each}). If a mark is a class, list it in --classes."
         )

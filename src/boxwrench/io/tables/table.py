@@ -10,6 +10,7 @@ import polars as pl
 
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
 from boxwrench.io.tables.cells import MIXED, as_names, as_text, is_missing, unguarded, unreadable
+from boxwrench.io.tables.cut_texts import follows_text, refuse_cut_texts
 from boxwrench.io.tables.entities import entity_columns
 from boxwrench.task import Rows, class_key
 from boxwrench.votes import Ints
@@ -125,11 +126,6 @@ class Table:
             )
         return unguarded(as_names(column)) if self.separator else as_names(column)
 
-    def follows_text(self, header: str, columns: Columns) -> bool:
-        """Whether a comma or semicolon in an unquoted text would push its end into this column."""
-        before = self.frame.columns[: self.frame.get_column_index(header)][-1:]
-        return self.separator in (",", ";") and any(self.find(n) in before for n in columns.text)
-
     def rows(self, columns: Columns) -> Rows:
         """What rules and models may see: the joined text, and all columns but label and split."""
         headers = [self.require(name, "--text-column") for name in columns.text]
@@ -138,6 +134,9 @@ class Table:
             raise BoxwrenchError(
                 f"{self.name}: column {both.pop()!r} cannot be both text and the label or split."
             )
+        after = self.frame.columns[self.frame.get_column_index(headers[-1]) + 1 :][:1]
+        if after and after[0] not in hidden and follows_text(self, after[0], columns):
+            refuse_cut_texts(self, after[0])
         text = _joined([self.strings(header) for header in headers]).alias("text")
         fields = [self._field(c) for c in self.frame if c.name not in {"text", *hidden}]
         frame = pl.DataFrame([text, *fields])

@@ -10,8 +10,7 @@ from boxwrench.votes import Ints
 
 def text_groups(rows: Rows) -> Ints:
     """A hash of each row's text. Rows that share one must be held out together."""
-    marks = Rows(rows.frame.select("text")).fingerprints()
-    return np.array([int(mark, 16) for mark in marks], dtype=np.int64)
+    return Rows(rows.frame.select("text")).hashes()
 
 
 def content_ranks(split: Split, groups: Ints) -> Ints:
@@ -24,8 +23,9 @@ def content_ranks(split: Split, groups: Ints) -> Ints:
     if rows.form == "relation":
         for span in ("span1", "span2"):
             keys |= {f"{span} {end}": rows.frame[span].list.get(end) for end in (0, 1)}
-    voted = np.searchsorted(rows.offsets, votes.rows, side="right") - 1
-    keys["votes"] = pl.Series(sum_hashes(voted, scramble(votes.labels), len(rows)))
+    keys["votes"] = pl.Series(
+        sum_hashes(rows.owners(votes.rows), scramble(votes.labels), len(rows))
+    )
     ranks = pl.DataFrame(keys).select(pl.struct(pl.all()).rank("dense")).to_series()
     return ranks.to_numpy().astype(np.int64)
 
@@ -40,3 +40,11 @@ def assign_folds(groups: Ints, n_folds: int, strata: Ints | None = None, seed: i
     folds = np.empty(len(distinct), dtype=np.int64)
     folds[np.lexsort((shuffle, stratum))] = np.arange(len(distinct)) % n_folds
     return folds[group]
+
+
+def ranks_within(groups: Ints) -> Ints:
+    """For each item, how many earlier ones are in its group."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks

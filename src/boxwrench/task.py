@@ -2,7 +2,7 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, IntFlag
 from functools import cached_property
@@ -135,8 +135,17 @@ class Rows:
         wanted = np.asarray(rows, dtype=np.int64)
         return ranges(self.offsets[wanted], self.offsets[wanted + 1])
 
+    def owners(self, targets: Ints) -> Ints:
+        """The row of each of these targets."""
+        return np.searchsorted(self.offsets, targets, side="right") - 1
+
     def take(self, rows: ArrayLike) -> "Rows":
         return Rows(self.frame[np.asarray(rows, dtype=np.int64)], self.form)
+
+    def batches(self, size: int) -> Iterator["Rows"]:
+        """Runs of at most `size` rows. There is always one, even if it is empty."""
+        for start in range(0, max(len(self), 1), size):
+            yield Rows(self.frame.slice(start, size), self.form)
 
     def for_models(self) -> "Rows":
         """Without the columns that only rules read."""
@@ -153,6 +162,10 @@ class Rows:
             spans = self.frame.select("span1", "span2").iter_rows()
             keys = [f"{key}\0{[*a, *b]}" for key, (a, b) in zip(keys, spans, strict=True)]
         return [hashlib.sha256(key.encode()).hexdigest()[:12] for key in keys]
+
+    def hashes(self) -> Ints:
+        """The fingerprints as numbers."""
+        return np.array([int(mark, 16) for mark in self.fingerprints()], dtype=np.int64)
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,6 +73,11 @@ class Votes:
         return cls(row[order], rule[order], label[order], n_rows, tuple(rule_names))
 
     @classmethod
+    def empty(cls, n_rows: int) -> "Votes":
+        """The votes of no rule."""
+        return cls.from_entries([], [], [], n_rows, [])
+
+    @classmethod
     def from_dense(cls, matrix: ArrayLike, rule_names: Sequence[str] | None = None) -> "Votes":
         """Votes from a rows × rules integer `matrix`, with −1 for abstain.
 

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boxwrench import BoxwrenchError, load_rules, load_task
+from boxwrench.io.conll import read_conll
 from boxwrench.io.tables import Columns, read_table
 from boxwrench.io.tables.cells import as_text
 from boxwrench.io.tables.label_cells import read_labels
-from boxwrench.kinds.tagging.io.conll import read_conll
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")
 

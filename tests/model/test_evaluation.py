@@ -148,3 +148,9 @@ def test_text_json_and_the_page_agree_and_show_texts_as_text(folder, traffic, cl
     assert "\\x1b[2J" in text and "&lt;script&gt;" in html and "<script" not in html
     assert "Reliability" in html
     assert cli("evaluate", folder, path, "--html", path).status == 2
+
+
+def test_models_that_agree_on_a_few_rows_may_still_differ(folder, traffic):
+    found = boxwrench.evaluate(folder, traffic(30, 1), against=folder)
+    difference, unseen = found.against.difference, 3 / found.rows  # the rule of three
+    assert (difference.low, difference.value, difference.high) == (-unseen, 0, unseen)

@@ -83,7 +83,7 @@ def test_the_report_leads_with_the_verdict_and_names_stay_text(studies, opened):
 def test_a_studys_name_stays_text_in_a_comparison(studies, opened, tmp_path):
     page = opened(boxwrench.draw_report(*studies, out=tmp_path))
     assert ODD_NAME in page.locator("svg text").all_text_contents()
-    assert page.locator("h2").all_inner_texts() == [f"{ODD_NAME} less first"]
+    assert page.locator("h2").all_inner_texts() == [f"{ODD_NAME} minus first"]
     # Supervised learning has no use for a label model, so paired, it differs by nothing at all.
     assert page.locator("td").nth(1).inner_text() == "+0.000 (+0.000, +0.000)"
 

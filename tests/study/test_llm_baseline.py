@@ -93,12 +93,15 @@ def test_a_study_shows_the_baseline_and_sends_nothing_unasked(chat, cli, task, t
 
 @pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")
 @pytest.mark.parametrize("shift", [0, 1])
-def test_the_end_model_learns_the_chat_models_labels_for_the_budgets_rows(chat, task, shift):
+def test_the_end_model_learns_the_chat_models_labels_for_the_budgets_rows(
+    chat, task, shift, tmp_path
+):
     names = [task.classes[(label + shift) % len(task.classes)] for label in task.whole.labels]
     said = dict(zip(task.whole.rows.texts, names, strict=True))
     chat.answer = lambda data: said[data["text"]]
     small = {"budgets": [30, 60], "seeds": 2, "encoder": "none", "recipe": "paper", "llm_rows": 5}
-    results = boxwrench.crossover(task, llm_baseline="m", llm_labels=True, **small)
+    results = boxwrench.crossover(task, llm_baseline="m", llm_labels=True, out=tmp_path, **small)
+    assert "Supervised by the chat model</b>" in (tmp_path / "report.html").read_text()
     taught, supervised = results.curves["llm_labels"], results.curves["supervised"]
     if shift:
         assert max(point.mean for point in taught) < 0.1

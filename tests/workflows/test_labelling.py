@@ -153,7 +153,7 @@ class Spy(MajorityVote):
 
 
 def test_the_sample_is_seeded_and_has_every_clean_label_but_test(monkeypatch):
-    monkeypatch.setattr(labelling, "SAMPLE_ROWS", 10)
+    monkeypatch.setattr("boxwrench.kinds.sample.SAMPLE_ROWS", 10)
     monkeypatch.setattr(limits, "BATCH_ROWS", 16)
     clean = pl.DataFrame({"text": "wake", "label": "alarm", "split": ["valid"] * 3 + ["test"] * 40})
     frame = pl.concat([many_rows(100), clean], how="diagonal")

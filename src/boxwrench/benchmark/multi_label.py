@@ -98,7 +98,7 @@ def _task_of(frame: pl.DataFrame, descriptions: Mapping[str, str]) -> Task:
         Split(
             Rows(rows.select("text")),
             set_indices(rows["label"], classes),
-            Votes.from_entries([], [], [], len(rows), []),
+            Votes.empty(len(rows)),
             rows["id"].to_list(),
         )
         for rows in (frame.filter(split=name) for name in SPLITS)

@@ -62,8 +62,7 @@ def _task_of(frame: pl.DataFrame, corpus: Corpus) -> Task:
 
 def _split_of(frame: pl.DataFrame, classes: tuple[str, ...]) -> Split:
     labels = frame["label"].cast(pl.Enum(classes)).to_physical().to_numpy().astype(np.int64)
-    no_votes = Votes.from_entries([], [], [], frame.height, [])
-    return Split(Rows(frame.select("text")), labels, no_votes, frame["id"].to_list())
+    return Split(Rows(frame.select("text")), labels, Votes.empty(len(frame)), frame["id"].to_list())
 
 
 READERS: dict[str, Callable[[Corpus, Path], Task]] = {

@@ -15,7 +15,7 @@ from boxwrench.fitting.workspace import Workspace
 from boxwrench.io.cache import digest
 from boxwrench.kinds import answers_named
 from boxwrench.metrics import Outcomes
-from boxwrench.model.evidence import Evidence, Example, directions, fingerprints
+from boxwrench.model.evidence import Evidence, Example, directions
 from boxwrench.model.precision import Judged
 from boxwrench.model.saved import off_topic
 from boxwrench.model.trial import judged_by
@@ -35,7 +35,7 @@ def check_keeps_texts(workspace: Workspace) -> None:
 def gather_evidence(fitted: Fitted, held: OutOfFold | None, keep_texts: bool) -> Evidence:
     workspace = fitted.workspace
     labels = workspace.arranged(fitted.labels)
-    marks = np.unique(fingerprints(workspace.rows.take(labels.rows)))
+    marks = np.unique(workspace.rows.take(labels.rows).hashes())
     judged = None if held is None else _judged(fitted, held)
     if not isinstance(workspace.encoded.inputs, Features):
         return Evidence(marks, judged, np.zeros((0, 0), np.int16), np.zeros(0, bool), [])

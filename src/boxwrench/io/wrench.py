@@ -13,6 +13,7 @@ import polars as pl
 
 from boxwrench.errors import BoxwrenchError, listed
 from boxwrench.io.files import PathLike, as_input
+from boxwrench.io.tables.json_rows import without_repeats
 from boxwrench.task import UNKNOWN, Rows, Split, Task, class_key
 from boxwrench.votes import ABSTAIN, Votes
 
@@ -109,7 +110,7 @@ class WrenchSource:
             )
         content = self._bytes(name)
         try:
-            parsed = json.loads(content, object_pairs_hook=_refuse_repeated_keys)
+            parsed = json.loads(content, object_pairs_hook=without_repeats)
         except json.JSONDecodeError as error:
             raise BoxwrenchError(
                 f"{place}, line {error.lineno}, column {error.colno}: broken JSON ({error.msg})."
@@ -120,7 +121,7 @@ class WrenchSource:
         except RecursionError as error:
             raise BoxwrenchError(f"{place}: the JSON is nested too deeply.") from error
         except ValueError as error:
-            raise BoxwrenchError(f"{place}: {error}") from error
+            raise BoxwrenchError(f"{place}: {error}.") from error
         if not isinstance(parsed, dict):
             raise BoxwrenchError(f'{place}: expected a JSON object, such as {{"0": ...}}.')
         return parsed
@@ -133,14 +134,6 @@ class WrenchSource:
             if not (isinstance(row, dict) and isinstance(row.get("data"), dict)):
                 raise BoxwrenchError(f'{place}: expected an object with a "data" object in it.')
             yield _encodable(row_id), place, row
-
-
-def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    parsed = dict(pairs)
-    if len(parsed) < len(pairs):
-        repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
-        raise ValueError(f"the key {repeated!r} occurs twice, so one of the two would be lost.")
-    return parsed
 
 
 def read_wrench(path: PathLike, name: str | None = None) -> Task:
@@ -248,7 +241,9 @@ class _SplitReader:
             self._is_relation = is_relation
         if is_relation != self._is_relation:
             raise BoxwrenchError(f'{place}: either every row has "span1" and "span2", or none.')
-        for number in "12" if is_relation else "":
+        if not is_relation:
+            return fields
+        for number in ("1", "2"):
             start, end = _span(data.get(f"span{number}"), len(fields["text"]), number, place)
             fields[f"span{number}"] = [start, end]
             fields[f"entity{number}"] = str(

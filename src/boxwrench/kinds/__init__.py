@@ -5,7 +5,7 @@ which adds what training needs. They are imported on first use, so predicting lo
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.kinds.base import Kind, Predictor
@@ -30,19 +30,7 @@ Feature = Literal[
 ]
 
 _FEATURES: dict[str, tuple[Feature, ...]] = {
-    "classification": (
-        "auto recipe",
-        "class probabilities",
-        "exclusive classes",
-        "export",
-        "llm baseline",
-        "per-class budgets",
-        "plug-ins",
-        "sheets",
-        "suggest",
-        "transfer",
-        "tuned recipe",
-    ),
+    "classification": get_args(Feature),
     "multi_label": ("auto recipe", "class probabilities", "sheets", "suggest", "tuned recipe"),
     "tagging": ("auto recipe", "export"),
 }

@@ -14,6 +14,8 @@ import numpy as np
 from boxwrench.io.tables.labels import label_indices
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import polars as pl
 
     from boxwrench.end_models.base import EndModelSettings, Learner
@@ -91,6 +93,8 @@ class Predictor(ABC):
 class Kind(Predictor):
     """What training adds: labels, rules and label models."""
 
+    analysis_type: Any  # the record that `analyze` returns
+
     @abstractmethod
     def read_table(
         self, table: Table, columns: Columns, rules: RuleSet | None
@@ -150,6 +154,10 @@ class Kind(Predictor):
     def units(self, labels: Ints, offsets: Ints) -> dict[str, int]:
         """What these labels cost, in any units besides rows."""
         return {}
+
+    def write_wrench(self, task: Task, folder: Path) -> None:
+        """For a kind that supports "export"."""
+        raise NotImplementedError
 
     def joiners(self, task: Task) -> str:
         """The punctuation that the task's rows keep inside tokens."""

@@ -96,8 +96,8 @@ class _Moments:
                 yield step, self._aligned(np.clip(mu[self.unsort], self.floor, 1 - self.floor))
 
     def solve(self, rate: float, l2: float, n_steps: int) -> Floats:
-        for _, mu in self.descend(rate, l2, [n_steps]):
-            return mu
+        if reached := dict(self.descend(rate, l2, [n_steps])):
+            return reached[n_steps]
         raise BoxwrenchError(
             f"Snorkel's descent diverged at learning_rate={rate}. Lower it, or use auto."
         )

@@ -55,9 +55,7 @@ class Decider:
         if (label := table.find("label")) and follows_text(table, label, columns):
             refuse_cut_texts(table, label, model.named_classes)
         if self._asks_more:
-            starts = range(0, len(rows), _ROWS_AT_ONCE)
-            parts = (Rows(rows.frame.slice(at, _ROWS_AT_ONCE), rows.form) for at in starts)
-            added = pl.concat(map(self._in_full, parts))
+            added = pl.concat(map(self._in_full, rows.batches(_ROWS_AT_ONCE)))
         else:
             added = model.answers_to(rows)
         if self.threshold is not None:

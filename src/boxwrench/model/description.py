@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from boxwrench.errors import counted
 from boxwrench.metrics import METRIC_NAMES
 from boxwrench.model.precision import threshold
 
@@ -47,7 +48,8 @@ def _paragraph(text: str, indent: str = "") -> str:
 def _training(model: "SavedModel") -> Iterator[tuple[str, object]]:
     card, facts = model.card, model.card.facts
     yield "kind", card.kind
-    yield "reads", ", ".join(card.columns.text) + (" and two entities" * (card.form == "relation"))
+    entities = " and two entities" if card.form == "relation" else ""
+    yield "reads", ", ".join(card.columns.text) + entities
     yield "recipe", f"{facts['recipe']}, {card.end_model.name} end model, seed {card.seed}"
     yield "encoder", facts.get("encoder", "none")
     yield f"{model.predictor.unit}s", f"{facts['clean_labels']:,}"
@@ -67,7 +69,7 @@ def _classes(model: "SavedModel") -> Iterator[tuple[str, object]]:
 def _rules(model: "SavedModel") -> str:
     if not (count := model.card.facts["rules"]):
         return "None."
-    text = _paragraph(f"It learned from {count:,} rule{'s' * (count > 1)}.")
+    text = _paragraph(f"It learned from {counted(count, 'rule')}.")
     if model.rules is None or not model.rules.deciding:
         return text
     deciding = _block((rule.name, "") for rule in model.rules.deciding)

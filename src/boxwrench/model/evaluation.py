@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from scipy.special import bdtr
 
-from boxwrench.bootstrap import resample, score_with_interval
+from boxwrench.bootstrap import gain_with_interval, score_with_interval
 from boxwrench.metrics import Score, wilson_interval
 from boxwrench.model.trial import Trial
 from boxwrench.task import NONE
@@ -69,7 +69,7 @@ class Mistake(msgspec.Struct):
 
 
 class Comparison(msgspec.Struct):
-    """This model less the other, on the same rows. `p_value` is of McNemar's exact test."""
+    """This model minus the other, on the same rows. `p_value` is of McNemar's exact test."""
 
     model: str
     other: Score
@@ -181,13 +181,11 @@ def _worst_errors(trial: Trial, most: int) -> list[Mistake]:
 
 
 def _compared(trial: Trial, other: Trial, name: str, metric: str) -> Comparison:
-    mine, theirs = resample([[[trial.outcomes]], [[other.outcomes]]], [], metric)
-    low, high = np.quantile(mine.replicates - theirs.replicates, [0.025, 0.975]).tolist()
     wins, losses = int((trial.right & ~other.right).sum()), int((other.right & ~trial.right).sum())
     return Comparison(
         model=name,
         other=score_with_interval(other.outcomes, metric, "all rows"),
-        difference=Estimate(float(mine.means[0] - theirs.means[0]), low, high),
+        difference=Estimate(*gain_with_interval(trial.outcomes, other.outcomes, metric)),
         only_this_right=wins,
         only_other_right=losses,
         p_value=min(2 * float(bdtr(min(wins, losses), wins + losses, 0.5)), 1.0),

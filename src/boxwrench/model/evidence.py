@@ -36,7 +36,7 @@ class Evidence:
     examples: list[Example]
 
     def learned_from(self, rows: Rows) -> Mask:
-        return np.isin(fingerprints(rows), self.fingerprints)
+        return np.isin(rows.hashes(), self.fingerprints)
 
     @cached_property
     def _directions(self) -> Floats:
@@ -79,10 +79,6 @@ class Evidence:
             judged = Judged(arrays["confidence"], arrays["right"]) if "right" in arrays else None
             vectors, on_topic = arrays["vectors"], arrays["on_topic"]
             return cls(arrays["fingerprints"], judged, vectors, on_topic, examples)
-
-
-def fingerprints(rows: Rows) -> Ints:
-    return np.array([int(mark, 16) for mark in rows.fingerprints()], dtype=np.int64)
 
 
 def directions(features: Features, mixing: Floats | None = None) -> Ints:

@@ -9,9 +9,9 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from boxwrench.io.conll import table_source
 from boxwrench.io.tables import Table, read_table
 from boxwrench.kinds import predictor_named
-from boxwrench.kinds.tagging.io.conll import table_source
 from boxwrench.project.ledger import Entry
 from boxwrench.project.records import Label
 from boxwrench.project.settings import Settings

@@ -42,7 +42,7 @@ def write_comparison(studies: Mapping[Path, Results], out: Path) -> Comparison:
         except BoxwrenchError as reason:
             comparison.unpaired.append(f"No paired differences: {reason}")
             continue
-        comparison.differences[f"{names[other]} less {names[base]}"] = [
+        comparison.differences[f"{names[other]} minus {names[base]}"] = [
             ["Labels", *(CURVE_NAMES.get(name, name) for name in curves)],
             *lead_rows(by_curve.values()),
         ]

@@ -1,5 +1,6 @@
 """A model's evaluation as sections, which the terminal and the page both show."""
 
+from boxwrench.errors import counted
 from boxwrench.metrics import METRIC_NAMES, Score
 from boxwrench.model.evaluation import Comparison, Estimate, Evaluation
 from boxwrench.rules.analysis.sections import Item, Section, percent
@@ -8,7 +9,7 @@ _SHARES_SHOWN = (0.1, 0.25, 0.5, 0.75, 0.9, 1.0)
 
 
 def summary(found: Evaluation) -> str:
-    text = f"Scored {found.rows:,} labelled row{'s' * (found.rows > 1)} of {found.table}."
+    text = f"Scored {counted(found.rows, 'labelled row')} of {found.table}."
     if found.trained_on is not None:
         who = "either model" if found.against else "the model"
         text += f" Left out {found.trained_on:,} that {who} was trained on"

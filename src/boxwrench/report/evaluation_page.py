@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from boxwrench.io.files import PathLike, write_file
 from boxwrench.model.evaluation import Evaluation, Level
 from boxwrench.report import evaluation
-from boxwrench.report.figures import Drawing, canvas, finish
+from boxwrench.report.canvas import Drawing, canvas, finish
 from boxwrench.report.pages import render
 
 _COLOUR = "#0072B2"

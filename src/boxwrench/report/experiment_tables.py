@@ -112,9 +112,10 @@ def challenge(results: ExperimentResults) -> list[str]:
         points := against_published(results.finished, results.challenger)
     ):
         return []
+    name = CURVE_NAMES.get(results.challenger, results.challenger)
     misses = [point for point in points if not point.is_ahead]
     return [
-        f"{CURVE_NAMES[results.challenger]} beats the better of the published weak and CFT scores "
+        f"{name} beats the better of the published weak and CFT scores "
         f"at {len(points) - len(misses)} of {len(points)} points.",
         *(
             f"Miss: {miss.study} at {miss.labels:,} labels, {miss.ours:.3f} against "

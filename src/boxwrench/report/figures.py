@@ -1,20 +1,16 @@
 """Learning curves, as SVG and PNG."""
 
-import io
 import textwrap
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from itertools import cycle
-from typing import Any, NamedTuple
+from typing import Any
 
-import matplotlib
 import numpy as np
-from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from boxwrench.metrics import METRIC_NAMES
+from boxwrench.report.canvas import Drawing, canvas, finish
 from boxwrench.report.experiment_tables import Block
 from boxwrench.report.study_tables import paper_curves
 from boxwrench.study.results import Crossover, Point, Reference, Results, Worth
@@ -34,31 +30,8 @@ _CURVES = {
 _OTHER_COLOURS = ("#000000", "#56B4E9", "#CC79A7")
 _ONLY_WITH_THE_PAPER = ("label_model", "largest_class")
 _DASHES = ("--", ":", "-.", (0, (8, 3)))
-_STYLE: dict[Any, Any] = {
-    "font.size": 10,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "text.parse_math": False,  # a name such as $x$ is a name
-    "text.usetex": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "boxwrench",  # the same study gives the same file
-}
 _MOST_TICKS = 8
 _LABEL_WIDTH = 40
-
-
-class Drawing(NamedTuple):
-    svg: str
-    png: bytes
-
-    @property
-    def inline(self) -> Markup:
-        return self.described("Learning curves")
-
-    def described(self, label: str) -> Markup:
-        """For a page. Matplotlib has escaped the text in it."""
-        element = self.svg[self.svg.index("<svg") :].removeprefix("<svg")
-        return Markup(f'<svg role="img" aria-label="{label}"{element}')
 
 
 def draw_worth(results: Results, worth: Worth) -> Drawing:
@@ -188,13 +161,6 @@ def _draw_block(axes: Axes, block: Block) -> None:
     axes.legend(ncols=2, frameon=False, fontsize=8, **below)
 
 
-@contextmanager
-def canvas(width: float, height: float) -> Iterator[Figure]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield Figure(figsize=(width, height), layout="constrained")
-
-
 def _plot(axes: Axes, points: Sequence[Point], label: str, **style: Any) -> None:
     labels, means, stds = np.array([(p.labels, p.mean, p.std) for p in points]).T
     axes.plot(labels, means, label=label, lw=1.6, markersize=4.5, **style)
@@ -272,10 +238,3 @@ def _legend(figure: Figure, axes: Axes) -> None:
         if columns == 1 or legend.get_window_extent().width <= figure.bbox.width:
             return
         legend.remove()
-
-
-def finish(figure: Figure) -> Drawing:
-    svg, png = io.StringIO(), io.BytesIO()
-    figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    figure.savefig(png, format="png", dpi=300, metadata={"Software": None})
-    return Drawing(svg.getvalue(), png.getvalue())

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from boxwrench.errors import counted
 from boxwrench.metrics import METRIC_NAMES
 from boxwrench.report import latex
 from boxwrench.study.results import Lead, Method, Point, Results
@@ -59,7 +60,7 @@ def long_table(results: Results) -> pl.DataFrame:
 def as_latex(results: Results) -> str:
     title = f"{results.task.name}: test {METRIC_NAMES[results.metric]}"
     seeds, scores = results.settings.seeds, score_rows(results)
-    caption = f"{title}, mean and standard deviation of {seeds} seed{'s' * (seeds > 1)}"
+    caption = f"{title}, mean and standard deviation of {counted(seeds, 'seed')}"
     notes = []
     if results.development_labels and results.development_curves:
         names = ", ".join(CURVE_NAMES[name] for name in results.development_curves)

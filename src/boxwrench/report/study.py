@@ -3,16 +3,19 @@
 from pathlib import Path
 from typing import Any
 
+from msgspec import convert
 from msgspec.structs import replace
 
 from boxwrench.io.files import check_own_files, write_file
 from boxwrench.io.tables import write_table
+from boxwrench.kinds import kind_named
 from boxwrench.metrics import METRIC_NAMES
 from boxwrench.report import methods
 from boxwrench.report import study_tables as tables
-from boxwrench.report.analysis import sections_of
-from boxwrench.report.figures import Drawing, draw_overlay, draw_study, draw_worth
+from boxwrench.report.canvas import Drawing
+from boxwrench.report.figures import draw_overlay, draw_study, draw_worth
 from boxwrench.report.pages import render
+from boxwrench.rules.analysis.sections import Section
 from boxwrench.study.results import Point, Results
 from boxwrench.study.verdict import CURVE_NAMES, PAPER_CURVES, crossover_in_words, summary, unit_of
 
@@ -37,6 +40,7 @@ _MEANINGS = {
     "auto": "learns from the rules, the clean labels and the unlabelled text together.",
     "tuned": "the auto recipe again, on an encoder that it has fine-tuned.",
     "semi_supervised": "the auto recipe with the rules taken away.",
+    "llm_labels": "trained on the same rows, with the labels that the chat model gave them.",
 }
 
 Rows = list[list[str]]
@@ -70,7 +74,7 @@ def write_report(results: Results, folder: Path) -> None:
         beside_published=_beside_published(results),
         classes=_classes(results),
         method=_method(results),
-        sections=sections_of(results.analysis),
+        sections=_analysis(results),
     )
     write_file(folder / "report.html", page)
     for name, drawing in drawings.items():
@@ -79,6 +83,12 @@ def write_report(results: Results, folder: Path) -> None:
     if results.methods:  # which the results of 0.1.0 lack
         write_table(methods.long_table(results), folder / "methods.csv")
         write_file(folder / "methods.tex", methods.as_latex(results))
+
+
+def _analysis(results: Results) -> list[Section]:
+    if not results.analysis:
+        return []
+    return convert(results.analysis, kind_named(results.task.kind).analysis_type).page_sections()
 
 
 def _references(results: Results) -> Rows:
@@ -116,10 +126,10 @@ def _other_gains(results: Results) -> Rows | None:
     if results.worth and results.worth.macro_f1:
         columns["The rules' gain in macro-F1"] = results.worth.macro_f1
     if auto := results.auto:
-        columns["Auto less supervised"] = auto.crossover.leads
-        columns["Semi-supervised less supervised"] = auto.text_gains
+        columns["Auto minus supervised"] = auto.crossover.leads
+        columns["Semi-supervised minus supervised"] = auto.text_gains
         if not results.worth:
-            columns["Auto less semi-supervised"] = auto.crossover_semi_supervised.leads
+            columns["Auto minus semi-supervised"] = auto.crossover_semi_supervised.leads
     return [["Budget", *columns], *tables.lead_rows(columns.values())] if columns else None
 
 

@@ -22,7 +22,7 @@ def _saved(point: Gain, largest: int) -> str:
     if point.saved is None and (point.gain < 0 or not room):
         return "off the curve"
     if point.saved is None:
-        return f"over {room:,}" + f" (at least {point.low:,})" * (point.low < room)
+        return f"over {room:,} (at least {point.low:,})" if point.low < room else f"over {room:,}"
     if point.high is None:
         return f"{point.saved:,} (at least {point.low:,})"
     return f"{point.saved:,} ({point.low:,} to {point.high:,})"

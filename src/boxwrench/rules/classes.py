@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed, warn
+from boxwrench.io.tables.limits import MAX_CLASSES
 from boxwrench.rules.patterns import Against, Label, Vote, as_tuple
 from boxwrench.task import class_key
-
-MAX_FOUND_CLASSES = 10_000
 
 
 class ClassIndex:
@@ -79,8 +78,8 @@ class ClassIndex:
         if key not in self._indices:
             if not may_add:
                 raise _unknown(name, self.names, "classes")
-            if len(self.names) >= MAX_FOUND_CLASSES:
-                raise BoxwrenchError(f"its votes make over {MAX_FOUND_CLASSES:,} classes.")
+            if len(self.names) >= MAX_CLASSES:
+                raise BoxwrenchError(f"its votes make over {MAX_CLASSES:,} classes.")
             self._indices[key] = len(self.names)
             self.names.append(name.strip())
         return self._indices[key]

@@ -39,7 +39,7 @@ def read_keyword_table(source: TableSource) -> RuleSet:
 
 
 def _header(table: Table, choices: tuple[str, ...]) -> str:
-    for found in filter(None, map(table.find, choices)):
+    if found := next(filter(None, map(table.find, choices)), None):
         return found
     raise BoxwrenchError(
         f"{table.name} has no column {choices[0]!r}. Its columns are "
@@ -50,8 +50,9 @@ def _header(table: Table, choices: tuple[str, ...]) -> str:
 def _warn_of_unread(table: Table, read: set[str]) -> None:
     filled = [column.name for column in table.frame if column.name not in read and column.count()]
     if unread := [name for name in filled if column_key(name) not in _REMARK_HEADERS]:
+        columns = "columns" if len(unread) > 1 else "column"
         warn(
-            f"{table.name}: the rules ignore the column{'s' * (len(unread) > 1)} {listed(unread)}. "
+            f"{table.name}: the rules ignore the {columns} {listed(unread)}. "
             "A table gives one label and its keywords a row; for other conditions, write TOML."
         )
 

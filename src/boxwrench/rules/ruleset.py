@@ -3,9 +3,9 @@
 import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, Self, runtime_checkable
 
 import msgspec
 import numpy as np
@@ -96,6 +96,11 @@ class RuleSet:
                 if self.declared_classes is None or label != NONE:
                     index.resolve(label, may_add=True)
         return tuple(index.names)
+
+    @classmethod
+    def copy_of(cls, rules: "RuleSet", /, **changes: Any) -> Self:
+        """For a subclass that reads the same rules in its own way."""
+        return cls(**{each.name: getattr(rules, each.name) for each in fields(RuleSet)} | changes)
 
     def refined(
         self, groups: Mapping[str, Sequence[str]], group_vote: GroupVote = "spread", seed: int = 0
@@ -248,7 +253,7 @@ def rows_place(rows: Rows, where: Sequence[int]) -> str:
 
 def _draws(rows: Rows, fired: Ints, rules: Ints, names: Sequence[str], seed: int) -> Ints:
     """A random number for each vote that does not depend on the order of rows or of rules."""
-    by_row = np.array([int(mark, 16) for mark in rows.fingerprints()], dtype=np.uint64)
+    by_row = rows.hashes().astype(np.uint64)
     by_rule = np.array([zlib.crc32(f"{seed} {name}".encode()) for name in names], dtype=np.uint64)
     mixed = by_row[fired] ^ (by_rule[rules] << np.uint64(32))
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):  # SplitMix64

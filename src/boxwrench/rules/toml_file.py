@@ -17,9 +17,6 @@ from boxwrench.task import KindName
 
 FORMAT = 1
 
-# Other kinds of rule, by the key that marks them. Each is a msgspec Struct and a `RowRule`.
-KINDS: dict[str, type[msgspec.Struct]] = {"prompt": PromptRule}
-
 _SYNTAX_HINTS = {
     r"\\": "Write regexes and paths in single quotes.",
     "[“”„‘]": "Use straight quotes, not curly ones.",
@@ -107,11 +104,10 @@ def parse_toml(text: str) -> dict[str, Any]:
 
 def parse_rule(table: dict[str, Any], folder: Path | None = None) -> Rule:
     """One rule from the keys of its table."""
-    for key, kind in KINDS.items():
-        if key in table:
-            check_keys(table, _keys(kind))
-            return convert(table, kind)
-    known = [*_keys(Pattern), "dictionary", *KINDS]
+    if "prompt" in table:
+        check_keys(table, _keys(PromptRule))
+        return convert(table, PromptRule)
+    known = [*_keys(Pattern), "dictionary", "prompt"]
     check_keys(table, known, _keys(Header), "belongs at the top, above the first [[rule]]")
     parts = []
     for part in (table, *as_tuple(table.get("and", ()))):

@@ -10,7 +10,7 @@ from typing import Annotated
 import msgspec
 
 from boxwrench import progress
-from boxwrench.errors import BoxwrenchError
+from boxwrench.errors import BoxwrenchError, counted
 from boxwrench.io.cache import Store, digest
 from boxwrench.services.chat_endpoint import (
     OPTIONS_VARIABLE,
@@ -119,7 +119,7 @@ class ChatModel:
             )
 
     def _announce(self, count: int, cached: int) -> None:
-        plan = f"{count:,} request{'s' * (count != 1)} to {self.name} at {self._endpoint.host}"
+        plan = f"{counted(count, 'request')} to {self.name} at {self._endpoint.host}"
         if self._cap is not None:
             if count > (left := max(0, self._cap - self._tally.sent)):
                 raise CapReachedError(

@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError
+from boxwrench.folds import ranks_within
 from boxwrench.study.results import TaskFacts
 from boxwrench.study.settings import StudySettings
 from boxwrench.votes import Floats, Ints
@@ -91,7 +92,4 @@ def seed_overlaps(sizes: Sequence[int], task: TaskFacts, source: str) -> Floats:
 
 def first_of_each_class(order: Ints, labels: Ints, count: int) -> Ints:
     """The first `count` rows of each class in `order`. A rare class gives what it has."""
-    by_class = np.argsort(labels[order], kind="stable")
-    in_order = labels[order][by_class]
-    rank = np.arange(len(order)) - np.searchsorted(in_order, in_order)
-    return order[np.sort(by_class[rank < count])]
+    return order[ranks_within(labels[order]) < count]

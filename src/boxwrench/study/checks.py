@@ -48,11 +48,11 @@ def weaknesses(
     if len(task.test) < _FEW_TEST_ROWS:
         yield f"Only {len(task.test)} rows are scored, so every score is rough."
     if settings.seeds == 1:
-        yield "With one seed, the intervals leave out the luck of which rows were labelled."
+        yield "With one seed, the intervals leave out how scores vary with the rows labelled."
     elif overlaps.min() >= SAME_ROWS:
         yield (
-            "All seeds get much the same rows, so the intervals leave out the luck of which rows "
-            "were labelled. Add smaller budgets, as in --budgets 1/4,1/2,all."
+            "All seeds get much the same rows, so the intervals leave out how scores vary "
+            "with the rows labelled. Add smaller budgets, as in --budgets 1/4,1/2,all."
         )
     if features.get("share_cut", 0) > _MUCH_CUT:
         yield (

@@ -4,6 +4,7 @@ import numpy as np
 
 from boxwrench.bootstrap import score_with_interval
 from boxwrench.errors import BoxwrenchError, warn
+from boxwrench.folds import ranks_within
 from boxwrench.kinds import supports
 from boxwrench.metrics import Outcomes, Score
 from boxwrench.services.chat import ChatModel
@@ -21,7 +22,7 @@ def score_chat_model(
 ) -> dict[str, Reference]:
     """The score with its 95% interval, under the name that a plot gives it."""
     if not supports(task.kind, "llm baseline"):
-        raise BoxwrenchError(f"--llm-baseline classifies rows, and {task.name} is a tagging task.")
+        raise BoxwrenchError(f"--llm-baseline needs one class a row, which {task.name} lacks.")
     if shots < 0 or rows < 1:
         raise BoxwrenchError("The baseline needs at least 1 row, and 0 or more shots.")
     examples = _examples(task, shots)
@@ -79,10 +80,7 @@ def _examples(task: Task, shots: int) -> Split:
         )
     generator = np.random.default_rng(0)
     order = generator.permutation(len(source))
-    turn = np.zeros(len(source), dtype=np.int64)
-    for label in np.unique(source.labels):
-        own = source.labels[order] == label
-        turn[own] = np.arange(own.sum())
+    turn = ranks_within(source.labels[order])
     return source.take(generator.permutation(order[np.argsort(turn, kind="stable")][:shots]))
 
 

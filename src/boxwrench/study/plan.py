@@ -123,7 +123,7 @@ def _jobs_of_draw(
                 yield job("auto", sizes, model)
         for recipe in settings.further_recipes:
             yield from (job(recipe, [size], model) for size in outline.sizes)
-    if has_auto and outline.has_names and seed == 1:  # no label, so no luck of the draw
+    if has_auto and outline.has_names and seed == 1:  # without labels, all seeds are alike
         yield job("class_names", [0])
     if settings.oracle:
         yield job("oracle", [outline.n_gold])

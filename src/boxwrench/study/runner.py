@@ -178,7 +178,6 @@ class Study:
 
     def _facts(self) -> TaskFacts:
         task, votes = self.task, self.task.train.votes.without_default()
-        rows_of_targets = np.repeat(np.arange(len(task.train)), np.diff(task.train.rows.offsets))
         return TaskFacts(
             name=task.name,
             kind=task.kind,
@@ -186,7 +185,7 @@ class Study:
             rows={"train": len(task.train), "valid": len(task.valid), "test": len(task.test)},
             folds=None if task.folds is None else len(self.draws.test_by_fold),
             rules=votes.n_rules,
-            coverage=len(np.unique(rows_of_targets[votes.rows])) / len(task.train),
+            coverage=len(np.unique(task.train.rows.owners(votes.rows))) / len(task.train),
         )
 
     def _budget_units(self) -> dict[int, dict[str, int]]:

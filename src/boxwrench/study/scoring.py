@@ -28,6 +28,7 @@ from boxwrench.study.worth import estimate_gains
 
 CurveKey = tuple[str, str | None]  # the scenario, and its label model if it has one
 
+_FIRST_CURVES = ("supervised", "weak", "cft", "auto", "semi_supervised")
 _REFERENCES = ("label_model", "class_names", "oracle")
 
 
@@ -76,7 +77,7 @@ class Scoreboard:
     def reference(self, key: CurveKey) -> Reference:
         *smaller, top = self.points(key)
         learns = any(point.scores != top.scores for point in smaller)
-        return Reference(score=top.mean, note=f"with {top.labels:,} clean labels" * learns)
+        return Reference(score=top.mean, note=f"with {top.labels:,} clean labels" if learns else "")
 
     def class_support(self) -> dict[str, int]:
         counts = self.judge(Predictions(self._gold.tolist())).totals().gold
@@ -149,7 +150,7 @@ class _Comparisons:
         )
 
     def methods(self, others: Sequence["_Comparisons"]) -> list[Method]:
-        """Each curve under each label model, less the best of our recipes under the first."""
+        """Each curve under each label model, minus the best of our recipes under the first."""
         own = self._board.context.settings.further_recipes
         first = "auto" if "auto" in self.names else "cft"
         # Every `_Comparisons` resamples by the same draws, so their replicates are paired.
@@ -194,9 +195,7 @@ def crossover_of(manifest: Manifest, records: Sequence[Record], rivals: Sequence
 
 
 def _curve_order(name: str) -> tuple[int, str]:
-    return {"supervised": 0, "weak": 1, "cft": 2, "auto": 3, "semi_supervised": 4}.get(
-        name, 5
-    ), name
+    return (*_FIRST_CURVES, name).index(name), name
 
 
 def score_study(manifest: Manifest, records: Sequence[Record]) -> Results:

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import stdtrit
 
+from boxwrench.errors import counted
 from boxwrench.kinds import predictor_named
 from boxwrench.metrics import METRIC_NAMES
 from boxwrench.study.crossover import FEWEST_ROWS_TO_RULE_OUT
@@ -89,9 +90,10 @@ def _finding(point: Gain, results: Results) -> Finding:
 
 def _at_budget(point: Gain, results: Results, leads: bool) -> str:
     metric, finding = METRIC_NAMES[results.metric], _finding(point, results)
-    unit = unit_of(results).removesuffix("s" * (point.labels == 1))
-    at, they = f"At {point.labels:,} {unit}", "the rules" if leads else "they"
-    interval = "95% interval: " * leads + _range(point.gain_low, point.gain_high)
+    at = f"At {counted(point.labels, predictor_named(results.task.kind).unit)}"
+    they, interval = "they", _range(point.gain_low, point.gain_high)
+    if leads:
+        they, interval = "the rules", f"95% interval: {interval}"
     if finding == "gain":
         little = "little, " if point.gain < _LITTLE else ""
         gain = f"{little}{100 * point.gain:.1f} points of {metric} ({interval})"
@@ -167,7 +169,7 @@ def _joined(names: Sequence[str]) -> str:
 
 def _cost(results: Results) -> str:
     count, read = results.task.rules, results.development_labels
-    cost = f"Their cost is writing {count:,} rule{'s' * (count != 1)}"
+    cost = f"Their cost is writing {counted(count, 'rule')}"
     if read:
         cost += f" from {read:,} more {_short_unit(results)}, which both models also trained on"
     return cost

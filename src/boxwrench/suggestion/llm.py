@@ -1,8 +1,7 @@
 """Rules that a chat model proposes, as data, over rounds that each answer the last one's faults."""
 
-import itertools
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,10 +11,11 @@ import numpy as np
 
 from boxwrench import progress
 from boxwrench.errors import BoxwrenchError, warn
+from boxwrench.folds import ranks_within
 from boxwrench.rules.analysis import analyze_votes
 from boxwrench.rules.analysis.records import RuleStatistics
 from boxwrench.rules.matching import Matcher
-from boxwrench.rules.patterns import Label, Pattern, as_tuple
+from boxwrench.rules.patterns import Pattern, as_tuple
 from boxwrench.rules.ruleset import RuleSet
 from boxwrench.rules.toml_file import convert
 from boxwrench.services.chat import CapReachedError, ChatModel, as_data
@@ -130,7 +130,9 @@ class Writer:
         rows = self.split.rows
         instruction = _INSTRUCTION.format(
             domain=self.domain, classes=as_data(self.classes), about_rows=describe_rows(rows)
-        ) + _RELATION_KEYS * (rows.form == "relation")
+        )
+        if rows.form == "relation":
+            instruction += _RELATION_KEYS
         replies = self.model.ask(
             [Prompt(instruction, [*_DEMONSTRATION, as_data(r)], _REPLY_TOKENS) for r in requests],
             suffices=lambda start: any(_objects(start[:_REPLY_CHARACTERS])),
@@ -186,8 +188,7 @@ def _first_of_each_class(rules: list[Pattern], most: int) -> list[Pattern]:
     """The classes take turns, as cutting the list short would leave the last ones with no rule."""
     if len(rules) > most:
         warn(f"Only {most:,} of the {len(rules):,} rules are written. Raise --max-rules for more.")
-    counters: dict[Label | None, Iterator[int]] = defaultdict(itertools.count)
-    turns = [next(counters[rule.label]) for rule in rules]
+    turns = ranks_within(np.unique([str(rule.label) for rule in rules], return_inverse=True)[1])
     return [rules[index] for index in np.sort(np.argsort(turns, kind="stable")[:most])]
 
 

@@ -85,8 +85,7 @@ class EncoderRule:
     def _fit_words(self, pool: Rows, pseudo_labels: Floats) -> None:
         """Cross-fitting: no row is scored by a classifier that saw it, and so gets an easy vote."""
         size = len(pool)
-        no_votes = Votes.from_entries([], [], [], size, [])
-        whole = Split(pool, np.full(size, UNKNOWN), no_votes, [""] * size)
+        whole = Split(pool, np.full(size, UNKNOWN), Votes.empty(size), [""] * size)
         task = Task(self.name, self.labels, whole, np.full(size, Role.POOL))
         workspace = Workspace.of(task, EndModelSettings(encoder=NO_ENCODER, max_steps=_STEPS))
         encoded, no_labels = workspace.encoded, workspace.examples(Labels.of_classes([], []))

@@ -1,7 +1,7 @@
 """The routes that use a translator."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -36,8 +36,7 @@ class _TranslatingRules(RuleSet):
 
 def translate_then_apply(rules: RuleSet, translate: Translate) -> RuleSet:
     """Rules that read each row in translation. The row itself keeps its text."""
-    settings = {setting.name: getattr(rules, setting.name) for setting in fields(RuleSet)}
-    return _TranslatingRules(**settings, translate=translate)
+    return _TranslatingRules.copy_of(rules, translate=translate)
 
 
 def translate_at_inference(task: Task, source: Task, rules: RuleSet, translate: Translate) -> Task:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from boxwrench.errors import BoxwrenchError
+from boxwrench.io.conll import table_source
 from boxwrench.io.files import PathLike, check_page, guarding
 from boxwrench.io.tables import Columns, TableSource, read_table
-from boxwrench.kinds.tagging.io.conll import table_source
 from boxwrench.model.evaluation import Evaluation, evaluation
 from boxwrench.model.trial import try_on
 from boxwrench.workflows.prediction import saved_model

@@ -6,9 +6,9 @@ from typing import Unpack
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError, listed, warn
-from boxwrench.io.files import PathLike, check_own_folder, guarding
-from boxwrench.io.wrench_export import exported_files, write_wrench
-from boxwrench.kinds import supports
+from boxwrench.io.files import PathLike, atomic_folder, check_own_folder, guarding
+from boxwrench.io.wrench_export import exported_files
+from boxwrench.kinds import kind_named, supports
 from boxwrench.loading.source import ReadingOptions, Source, TaskSource
 from boxwrench.progress import note
 from boxwrench.rules import RulesSource
@@ -45,7 +45,8 @@ def export(
             f"{listed(loaded.classes) or 'none'}."
         )
     exported = _in_three_splits(loaded)
-    write_wrench(exported, out)
+    with atomic_folder(out) as folder:
+        kind_named(exported.kind).write_wrench(exported, folder)
     _warn_of_gaps(exported)
     return exported
 

@@ -8,13 +8,13 @@ from typing import Any, Unpack
 import polars as pl
 
 from boxwrench.errors import BoxwrenchError, warn
+from boxwrench.io.conll import table_source
 from boxwrench.io.files import PathLike, guarding
 from boxwrench.io.tables import TableSource, check_writable, read_batches, with_columns
 from boxwrench.io.tables.label_cells import in_type, label_type
 from boxwrench.io.tables.streaming import add_columns
 from boxwrench.kinds.detection import as_rules_say, kind_of_table
 from boxwrench.kinds.label_summary import LabelSummary
-from boxwrench.kinds.tagging.io.conll import table_source
 from boxwrench.loading.classes import declaring, read_classes
 from boxwrench.loading.source import ReadingOptions, Source
 from boxwrench.project.live import Live

@@ -7,10 +7,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict, Unpack
 
 from boxwrench.errors import BoxwrenchError
+from boxwrench.io.conll import table_source
 from boxwrench.io.files import PathLike, guarding
 from boxwrench.io.tables import Columns, TableSource, check_writable, read_table
 from boxwrench.io.tables.streaming import add_columns
-from boxwrench.kinds.tagging.io.conll import table_source
 from boxwrench.model.decisions import Decider
 from boxwrench.model.precision import check_precision, required_threshold
 from boxwrench.model.saved import SavedModel

@@ -8,11 +8,11 @@ from typing import Unpack
 from boxwrench.benchmark.catalog import is_catalog_name, load_catalog_task, look_up
 from boxwrench.benchmark.entries import CATALOG
 from boxwrench.errors import BoxwrenchError, did_you_mean
+from boxwrench.io.conll import is_conll, read_conll
 from boxwrench.io.tables import Columns, read_table
 from boxwrench.io.wrench import WrenchSource, read_wrench
 from boxwrench.kinds import kind_named
 from boxwrench.kinds.detection import kind_asked
-from boxwrench.kinds.tagging.io.conll import is_conll, read_conll
 from boxwrench.kinds.tagging.io.wrench import is_wrench_tagging, read_wrench_tagging
 from boxwrench.loading.classes import declaring, described, read_classes, type_of_names
 from boxwrench.loading.source import ReadingOptions, Source, TaskSource

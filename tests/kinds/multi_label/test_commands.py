@@ -39,7 +39,9 @@ def test_a_study_is_scored_by_micro_f1_and_reported(cli, tmp_path):
     assert few < more
     assert few < results["curves"]["auto"][0]["mean"]
     assert cli("report", "s").status == 0
-    assert "micro-F1" in (tmp_path / "s" / "report.html").read_text()
+    page = (tmp_path / "s" / "report.html").read_text()
+    assert "micro-F1" in page
+    assert "uncovered rows are guessed" not in page  # as the analysis of one class a row has it
 
 
 def test_suggested_rules_are_for_several_classes(cli):

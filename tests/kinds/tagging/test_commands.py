@@ -113,7 +113,7 @@ def test_init_starts_rules_that_mark_spans(cli, project):
     [
         (["--metric", "accuracy"], "entity_f1"),
         (["--per-class", 5], "per-class"),
-        (["--llm-baseline", "some-model"], "is a tagging task"),
+        (["--llm-baseline", "some-model"], "needs one class a row"),
         (["--encoder", "some/model"], "--end-model transformer"),
     ],
 )

@@ -300,7 +300,7 @@ def test_offsets_that_are_all_shifted_are_refused(tmp_path):
 
 
 def test_columns_are_read_up_to_their_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr("boxwrench.kinds.tagging.io.conll.MAX_TOKENS", len(TOKENS))
+    monkeypatch.setattr("boxwrench.io.conll.MAX_TOKENS", len(TOKENS))
     assert tagged(read(tmp_path / "a.conll", columns() + "\n\n")) == ([TOKENS], TAGS)
     with pytest.raises(BoxwrenchError, match="over 5 tokens"):
         read(tmp_path / "a.conll", columns() + "more O\n")

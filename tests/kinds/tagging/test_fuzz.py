@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import boxwrench
 from boxwrench import BoxwrenchError
-from boxwrench.kinds.tagging.io.conll import read_conll
+from boxwrench.io.conll import read_conll
 from boxwrench.kinds.tagging.tags import Entities
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")

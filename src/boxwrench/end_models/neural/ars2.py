@@ -11,6 +11,7 @@ from boxwrench.end_models.neural.network import Output
 from boxwrench.end_models.neural.objectives import Predict, soft_cross_entropy
 from boxwrench.end_models.neural.tokens import TokenInputs
 from boxwrench.end_models.schedule import Schedule
+from boxwrench.folds import ranks_within
 from boxwrench.task import UNKNOWN
 from boxwrench.votes import Floats, Ints, Votes
 
@@ -31,24 +32,22 @@ def margins(probabilities: Floats, labels: Ints) -> Floats:
     return (probabilities * own).sum(axis=1) - np.where(own, 0, probabilities).max(axis=1)
 
 
-def _ranks_within(groups: Ints, scores: Floats) -> Ints:
+def _ranks_by_score(groups: Ints, scores: Floats) -> Ints:
     """Each member's place in its group, from 0 for the highest score."""
-    order = np.lexsort((-scores, groups))
-    ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
-    return ranks
+    order = np.argsort(-scores, kind="stable")
+    return ranks_within(groups[order])[np.argsort(order)]
 
 
 def select_by_class(labels: Ints, scores: Floats, quota: int, threshold: float) -> Ints:
     """The labels of each class's best rows, and `UNKNOWN` elsewhere."""
-    chosen = (_ranks_within(labels, scores) < quota) & (scores >= threshold)
+    chosen = (_ranks_by_score(labels, scores) < quota) & (scores >= threshold)
     return np.where(chosen, labels, UNKNOWN)
 
 
 def select_by_rule(votes: Votes, scores: Floats, quotas: Ints) -> Ints:
     """Each rule's best rows for class k, labelled k, but none that two classes claim."""
     groups = votes.rules.astype(np.int64) * len(quotas) + votes.labels
-    chosen = _ranks_within(groups, scores[votes.rows]) < quotas[votes.labels]
+    chosen = _ranks_by_score(groups, scores[votes.rows]) < quotas[votes.labels]
     rows, labels = np.unique(np.stack([votes.rows[chosen], votes.labels[chosen]]), axis=1)
     selected = np.full(len(votes), UNKNOWN)
     selected[rows] = labels

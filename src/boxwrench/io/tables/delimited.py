@@ -65,7 +65,7 @@ def read_delimited(path: Path, encoding: str | None, columns: Columns) -> Iterat
         if declared := _SEPARATOR_LINE.fullmatch(head[0]):
             separators, head = declared[1], head[1:]
         layout = _find_layout(head, separators, columns)
-        records = _Records(chain(head, rest), layout, name, skipped=int(bool(declared)))
+        records = _Records(chain(head, rest), layout, name, skipped=1 if declared else 0)
         rows = iter(records)
         *above, titles = list(islice(rows, layout.header_row + 1)) or [[]]
         header.note_titles(name, above)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -24,20 +25,18 @@ Numbered = tuple[int, dict[str, Any]]
 _TOO_DEEP = f"values are nested more than {limits.MAX_NESTING} deep, which is the limit."
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """For `object_pairs_hook`. By itself, JSON's decoder would drop one of the two values."""
     made = dict(pairs)
     if len(made) < len(pairs):
-        seen: set[str] = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise ValueError(f"the key {key!r} occurs twice in one object")
-            seen.add(key)
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {key!r} occurs twice in one object")
     return made
 
 
 # Python writes a missing number as NaN, which is not JSON but is common in these files.
 _decoder = json.JSONDecoder(
-    object_pairs_hook=_object,
+    object_pairs_hook=without_repeats,
     parse_constant=lambda word: None if word == "NaN" else float(word),
     strict=False,
 )

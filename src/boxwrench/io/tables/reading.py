@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from boxwrench.errors import BoxwrenchError, did_you_mean
+from boxwrench.errors import BoxwrenchError, counted, did_you_mean
 from boxwrench.io.files import as_input
 from boxwrench.io.tables import limits
 from boxwrench.io.tables.cells import cast_to, stack_types
@@ -60,7 +60,7 @@ def read_batches(
     if not rows:
         raise BoxwrenchError(f"{'The frame' if frame else source} is empty: it has no rows.")
     if dropped:
-        note(f"{source}: dropped {dropped:,} empty row{'s' * (dropped > 1)}.")
+        note(f"{source}: dropped {counted(dropped, 'empty row')}.")
 
 
 def read_table(

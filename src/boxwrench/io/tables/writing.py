@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from boxwrench.errors import BoxwrenchError
+from boxwrench.errors import BoxwrenchError, counted
 from boxwrench.io.files import PathLike, atomic_file
 from boxwrench.io.tables.cells import as_text, runs_as_formula, to_json, values_of
 from boxwrench.io.tables.parquet import write_parquet
@@ -27,7 +27,7 @@ class Written(NamedTuple):
 
 def guard_notice(cells: int) -> str:
     return (
-        f"Guarded {cells:,} cell{'s' * (cells > 1)} that a spreadsheet would run as a formula, "
+        f"Guarded {counted(cells, 'cell')} that a spreadsheet would run as a formula, "
         "with a leading apostrophe. --verbatim turns this off."
     )
 
@@ -48,7 +48,7 @@ def _write_json(frames: Iterator[pl.DataFrame], path: Path) -> None:
     with path.open("wb") as file:
         file.write(b"[")
         for index, lines in enumerate(filter(None, map(_json_lines, frames))):
-            file.write(b"," * bool(index) + b"\n" + lines[:-1].replace(b"\n", b",\n"))
+            file.write((b",\n" if index else b"\n") + lines[:-1].replace(b"\n", b",\n"))
         file.write(b"\n]\n")
 
 

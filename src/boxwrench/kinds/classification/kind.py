@@ -1,11 +1,13 @@
 """Classification as a kind of task."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError, listed, warn
+from boxwrench.io import wrench_export
 from boxwrench.io.tables import Columns, Table
 from boxwrench.kinds.base import Kind
 from boxwrench.kinds.classification import checks, labelling, reading, sampling_check
@@ -20,6 +22,8 @@ from boxwrench.votes import Floats, Ints, Votes
 
 
 class Classification(ClassPredictor, Kind):
+    analysis_type = Analysis
+
     def read_table(
         self, table: Table, columns: Columns, rules: RuleSet | None
     ) -> tuple[Split, tuple[str, ...]]:
@@ -80,6 +84,9 @@ class Classification(ClassPredictor, Kind):
         yield from checks.class_weaknesses(task, metric)
         if unlike := sampling_check.unlike_pool(task.train.without_labels(), task.valid):
             yield unlike
+
+    def write_wrench(self, task: Task, folder: Path) -> None:
+        wrench_export.write_classified(task, folder)
 
     def passed_over(
         self, pool: Votes, labelled: Votes, labels: Ints, n_classes: int

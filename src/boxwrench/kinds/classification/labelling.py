@@ -8,19 +8,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from boxwrench import progress
 from boxwrench.errors import BoxwrenchError, ignoring, listed, warn
 from boxwrench.io.tables import Columns, Table
-from boxwrench.io.tables.label_cells import LabelCells, read_labels, warn_of_marks
+from boxwrench.io.tables.label_cells import read_labels, warn_of_marks
 from boxwrench.io.tables.labels import label_indices, merged, warn_of_near_matches
 from boxwrench.kinds.label_summary import LabelSummary, fires_by_rule, joined
+from boxwrench.kinds.sample import Sample
 from boxwrench.label_models import ClassWithoutRuleWarning, LabelModel, make_label_model
 from boxwrench.metrics import top_classes
 from boxwrench.rules import RuleSet
 from boxwrench.task import class_key
-from boxwrench.votes import Floats, Votes
+from boxwrench.votes import Votes
 
-SAMPLE_ROWS = 100_000
 _PROBABILITIES_AT_ONCE = 2_000_000
 
 
@@ -67,18 +66,13 @@ class Labeller:
 def make_labeller(
     batches: Iterable[Table], rules: RuleSet, label_model: Any, columns: Columns, seed: int
 ) -> Labeller:
-    """Reads every batch if the label model needs fitting, and otherwise only the first."""
     sample = Sample(rules, columns, seed)
     size = getattr(label_model, "n_classes", 2)
     needs_fitting = make_label_model(label_model, size, seed).needs_fitting
+    sample.read(batches, needs_fitting)
     if not needs_fitting:
-        sample.add_classes(next(iter(batches)))
         model = make_label_model(label_model, max(len(sample.classes), size), seed)
         return Labeller(rules, sample.classes, model, columns)
-    with progress.step("Drawing a sample for the label model") as advance:
-        for batch in batches:
-            sample.add(batch)
-            advance(len(batch))
     if len(sample.classes) < 2:
         raise BoxwrenchError(
             "This label model needs two classes or more. Add rules for another class, set a "
@@ -89,42 +83,6 @@ def make_labeller(
         labels = label_indices(sample.labels, sample.classes)
         model.fit(sample.votes, labels if sample.labels.count() else None)
     return Labeller(rules, sample.classes, model, columns)
-
-
-class Sample:
-    """The votes on a uniform sample of the rows, and on one of the rows with a clean label.
-
-    Each row draws a random number and the lowest stay, so rules run on few rows of a large table.
-    """
-
-    def __init__(self, rules: RuleSet, columns: Columns, seed: int) -> None:
-        self._rules, self._columns = rules, columns
-        self._random = np.random.default_rng(seed)
-        self._draws: Floats = np.empty(0)
-        self.classes = rules.declared_classes or tuple(merged(rules.class_names))
-        self.votes = Votes.from_entries([], [], [], 0, [])
-        self.labels = pl.Series(dtype=pl.String)
-
-    def add_classes(self, table: Table) -> LabelCells:
-        cells = read_labels(table, self._columns, self._rules)
-        known = set(map(class_key, self.classes))
-        self.classes += tuple(name for name in cells.counts if class_key(name) not in known)
-        return cells
-
-    def add(self, table: Table) -> None:
-        is_test = table.splits(self._columns).eq_missing("test")
-        labels = pl.concat([self.labels, self.add_classes(table).names.set(is_test, None)])
-        known = labels.is_not_null().to_numpy()
-        draws = np.concatenate([self._draws, self._random.random(len(table))])
-        lowest = np.argsort(draws, kind="stable")
-        kept = np.union1d(lowest[:SAMPLE_ROWS], lowest[known[lowest]][:SAMPLE_ROWS])
-        before = len(self.labels)
-        rows = table.rows(self._columns).take(kept[kept >= before] - before)
-        votes, self.classes = self._rules.apply_open(rows, self.classes)
-        self.votes = (
-            Votes.concat([self.votes.take(kept[kept < before]), votes]) if before else votes
-        )
-        self.labels, self._draws = labels[kept], draws[kept]
 
 
 def _decide(model: LabelModel, votes: Votes, classes: Sequence[str]) -> pl.DataFrame:

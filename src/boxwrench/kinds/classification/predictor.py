@@ -37,12 +37,18 @@ class ClassPredictor(Predictor):
     def annotate(
         self, rows: Rows, predict_proba: Callable[[Rows], Floats], classes: Sequence[str]
     ) -> pl.DataFrame:
-        names, added = pl.Series(classes), []
-        for start in range(0, max(len(rows), 1), _ROWS_AT_ONCE):
-            some = predict_proba(Rows(rows.frame.slice(start, _ROWS_AT_ONCE), rows.form))
-            best = {"prediction": names[some.argmax(axis=1)], "confidence": some.max(1).round(6)}
-            added.append(pl.DataFrame(best))
-        return pl.concat(added)
+        return pl.concat(
+            pl.DataFrame(
+                {
+                    "prediction": self._names(some, classes),
+                    "confidence": self.confidence(some).round(6),
+                }
+            )
+            for some in map(predict_proba, rows.batches(_ROWS_AT_ONCE))
+        )
+
+    def _names(self, probabilities: Floats, classes: Sequence[str]) -> pl.Series:
+        return pl.Series(classes)[probabilities.argmax(axis=1)]
 
     def decode(self, probabilities: Floats, offsets: Ints) -> Predictions:
         return Predictions.of(probabilities)

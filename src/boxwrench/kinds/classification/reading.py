@@ -36,7 +36,7 @@ def classified_rows(
     if declared is None:
         check_against_rules(table.name, labels.counts, of_rules)
     if rules is None:
-        votes = Votes.from_entries([], [], [], len(rows), [])
+        votes = Votes.empty(len(rows))
     else:
         votes, classes = rules.apply_open(rows, classes)
     ids = list(map(str, table.row_numbers.tolist()))

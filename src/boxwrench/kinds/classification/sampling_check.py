@@ -77,7 +77,7 @@ def _traits(split: Split) -> list[set[str]]:
         for text in texts
     ]
     votes = split.votes.without_default()
-    rows = np.searchsorted(split.rows.offsets, votes.rows, side="right") - 1
+    rows = split.rows.owners(votes.rows)
     for row, rule in zip(rows.tolist(), votes.rules.tolist(), strict=True):
         traits[row] |= {"are covered by a rule", f"fire the rule {votes.rule_names[rule]!r}"}
     return traits

@@ -10,9 +10,16 @@ from boxwrench.label_models.majority import vote_shares
 from boxwrench.metrics import Outcomes, wilson_interval
 from boxwrench.rules.analysis import assembly, statistics
 from boxwrench.rules.analysis.advice import advise, on_slips
-from boxwrench.rules.analysis.assembly import examples_of, share_of
+from boxwrench.rules.analysis.assembly import share_of
 from boxwrench.rules.analysis.base import RuleDetail
 from boxwrench.rules.analysis.records import Analysis, ClassStatistics, RuleStatistics
+from boxwrench.rules.analysis.rows import (
+    MOST_WRONG,
+    NO_PATTERNS,
+    choose_rows,
+    examples_of,
+    find_rule,
+)
 from boxwrench.rules.analysis.sections import Figure, Section, percent, percent_range
 from boxwrench.rules.patterns import Pattern
 from boxwrench.task import Task, indicator
@@ -53,10 +60,10 @@ def analyze_sets(
     *,
     rule: str | int | None = None,
     examples: int = 10,
-    patterns: Mapping[str, Pattern] = assembly.NO_PATTERNS,
+    patterns: Mapping[str, Pattern] = NO_PATTERNS,
 ) -> SetAnalysis:
     """As `analyze_task` does for one class a row."""
-    name, scored, pool = assembly.choose_rows(task, split)
+    name, scored, pool = choose_rows(task, split)
     if not len(scored):
         raise BoxwrenchError("There are no rows to analyse.")
     classes, labelled = task.classes, scored.take(scored.labelled_rows)
@@ -101,14 +108,14 @@ def analyze_sets(
         tied = _tied_rows(in_pool)
         analysis.errors = examples_of(pool, tied, classes, examples, patterns)
     if rule is not None:
-        index, cast = assembly.find_rule(rule, judged.rule_names), in_pool.as_cast
+        index, cast = find_rule(rule, judged.rule_names), in_pool.as_cast
         firings, right = statistics.judge(cells.votes, truth)
         wrong = np.unique(cells.rows[firings.rows[(firings.rules == index) & ~right]])
         matches = np.unique(cast.rows[cast.rules == index])
         marked = {key: each for key, each in patterns.items() if key == judged.rule_names[index]}
         analysis.detail = RuleDetail(
             rule=analysis.rules[index],
-            wrong=examples_of(labelled, wrong, classes, max(examples, 100), marked),
+            wrong=examples_of(labelled, wrong, classes, max(examples, MOST_WRONG), marked),
             matches=examples_of(pool, matches, classes, examples, marked),
         )
     return analysis

@@ -26,6 +26,8 @@ from boxwrench.votes import Floats, Ints, Votes
 
 
 class MultiLabel(SetPredictor, Kind):
+    analysis_type = SetAnalysis
+
     def read_table(
         self, table: Table, columns: Columns, rules: RuleSet | None
     ) -> tuple[Split, tuple[str, ...]]:

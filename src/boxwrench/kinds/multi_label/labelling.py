@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from boxwrench import progress
 from boxwrench.io.tables import Columns, Table
 from boxwrench.io.tables.label_cells import read_labels
-from boxwrench.kinds.classification.labelling import Sample
 from boxwrench.kinds.label_summary import LabelSummary, fires_by_rule, joined
 from boxwrench.kinds.multi_label.label_model import ByClass
 from boxwrench.kinds.multi_label.reading import set_indices
+from boxwrench.kinds.sample import Sample
 from boxwrench.metrics import TIE_TOLERANCE
 from boxwrench.rules import RuleSet
 from boxwrench.task import JOINER, NONE
@@ -71,14 +70,8 @@ class SetLabeller:
 def make_labeller(
     batches: Iterable[Table], rules: RuleSet, label_model: Any, columns: Columns, seed: int
 ) -> SetLabeller:
-    """Reads every batch if the label model needs fitting, and otherwise only the first."""
     sample, model = Sample(rules, columns, seed), ByClass(label_model, 0, seed)
-    if not model.needs_fitting:
-        sample.add_classes(next(iter(batches)))
-        return SetLabeller(rules, sample.classes, model, columns)
-    with progress.step("Drawing a sample for the label model") as advance:
-        for batch in batches:
-            sample.add(batch)
-            advance(len(batch))
-    model.fit(sample.votes, set_indices(sample.labels, sample.classes))
+    sample.read(batches, model.needs_fitting)
+    if model.needs_fitting:
+        model.fit(sample.votes, set_indices(sample.labels, sample.classes))
     return SetLabeller(rules, sample.classes, model, columns)

@@ -1,6 +1,6 @@
 """What a trained model of several classes a row needs to answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
@@ -13,14 +13,8 @@ from boxwrench.kinds.classification.predictor import ClassPredictor
 from boxwrench.kinds.multi_label.learner import SigmoidLearner
 from boxwrench.kinds.multi_label.reading import set_indices
 from boxwrench.metrics import Outcomes, Predictions
-from boxwrench.task import Form, Rows, indicator, label_sets, label_texts
+from boxwrench.task import Form, indicator, label_sets, label_texts
 from boxwrench.votes import Floats, Ints, Mask
-
-_ROWS_AT_ONCE = 20_000
-
-
-def as_predictions(has: Mask) -> Predictions:
-    return Predictions([[i for i in own if i >= 0] for own in label_sets(has).tolist()])
 
 
 class SetPredictor(ClassPredictor):
@@ -33,19 +27,14 @@ class SetPredictor(ClassPredictor):
         check_settings(settings)
         return SigmoidLearner(settings, n_classes)
 
-    def annotate(
-        self, rows: Rows, predict_proba: Callable[[Rows], Floats], classes: Sequence[str]
-    ) -> pl.DataFrame:
-        added = []
-        for start in range(0, max(len(rows), 1), _ROWS_AT_ONCE):
-            some = predict_proba(Rows(rows.frame.slice(start, _ROWS_AT_ONCE), rows.form))
-            names = pl.Series(label_texts(label_sets(self.chosen(some)), classes), dtype=pl.String)
-            confidence = self.confidence(some).round(6)
-            added.append(pl.DataFrame({"prediction": names, "confidence": confidence}))
-        return pl.concat(added)
+    def _names(self, probabilities: Floats, classes: Sequence[str]) -> pl.Series:
+        return pl.Series(
+            label_texts(label_sets(self.chosen(probabilities)), classes), dtype=pl.String
+        )
 
     def decode(self, probabilities: Floats, offsets: Ints) -> Predictions:
-        return as_predictions(self.chosen(probabilities))
+        labels = label_sets(self.chosen(probabilities)).tolist()
+        return Predictions([[label for label in own if label >= 0] for own in labels])
 
     def label_indices(self, names: pl.Series, classes: Sequence[str]) -> Ints:
         return set_indices(names, classes)

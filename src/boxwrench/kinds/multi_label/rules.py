@@ -1,8 +1,8 @@
 """The rules of any rules file, read as rules that vote on each class apart."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,14 +30,11 @@ class SetRules(RuleSet):
             )
         if type(rules) not in (RuleSet, cls):
             raise BoxwrenchError("--transfer needs one class a row.")
-        settings: dict[str, Any] = {
-            field.name: getattr(rules, field.name) for field in fields(RuleSet)
-        }
-        settings["rules"] = tuple(
+        with_lists = tuple(
             replace(rule, takes_lists=True) if isinstance(rule, FunctionRule) else rule
             for rule in rules.rules
         )
-        return replace(cls(**settings), group_vote="spread")
+        return cls.copy_of(rules, rules=with_lists, group_vote="spread")
 
     def _class_index(self, classes: Sequence[str]) -> ClassIndex:
         return _SetIndex(classes, self.declared_classes, self.groups, self.constants)

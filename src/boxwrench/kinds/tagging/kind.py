@@ -1,6 +1,7 @@
 """Tagging as a kind of task."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.tables import Columns, Table
 from boxwrench.kinds.base import Kind
-from boxwrench.kinds.tagging.analysis import analyze_entities
+from boxwrench.kinds.tagging.analysis import EntityAnalysis, analyze_entities
+from boxwrench.kinds.tagging.io.wrench import write_tagged
 from boxwrench.kinds.tagging.label_models import TagModel
 from boxwrench.kinds.tagging.labelling import SpanLabeller, make_span_labeller
 from boxwrench.kinds.tagging.predictor import SpanPredictor
@@ -24,6 +26,8 @@ from boxwrench.votes import Floats, Ints, Votes
 
 
 class Tagging(SpanPredictor, Kind):
+    analysis_type = EntityAnalysis
+
     def read_table(
         self, table: Table, columns: Columns, rules: RuleSet | None
     ) -> tuple[Split, tuple[str, ...]]:
@@ -55,7 +59,7 @@ class Tagging(SpanPredictor, Kind):
     ) -> SpanLabeller:
         return make_span_labeller(next(batches), rules, label_model, columns, seed)
 
-    def analyze(self, task: Task, split: str | None = None, **options: Any) -> Any:
+    def analyze(self, task: Task, split: str | None = None, **options: Any) -> EntityAnalysis:
         return analyze_entities(task, split, **options)
 
     def check_taught(self, task: Task, taught: Ints) -> None:
@@ -64,6 +68,9 @@ class Tagging(SpanPredictor, Kind):
 
     def units(self, labels: Ints, offsets: Ints) -> dict[str, int]:
         return {"tokens": len(labels), "entities": len(Entities.of_tags(labels, offsets).starts)}
+
+    def write_wrench(self, task: Task, folder: Path) -> None:
+        write_tagged(task, folder)
 
     def joiners(self, task: Task) -> str:
         return joiners_of(task)

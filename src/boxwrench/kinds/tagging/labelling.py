@@ -82,8 +82,7 @@ def _decide(
 
 def _by_row(rows: Rows, tokens: Ints, indices: Ints, names: Sequence[str]) -> pl.Series:
     """For each row, the distinct names that its tokens have."""
-    documents = np.searchsorted(rows.offsets, tokens, side="right") - 1
-    documents, indices = np.unique(np.stack([documents, indices]), axis=1)
+    documents, indices = np.unique(np.stack([rows.owners(tokens), indices]), axis=1)
     return joined(documents, indices, names, len(rows))
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -41,6 +41,8 @@ class SpanRules(RuleSet):
     def of(cls, rules: RuleSet) -> "SpanRules":
         if rules.kind not in (None, "tagging"):
             raise BoxwrenchError(f'The rules say kind = "{rules.kind}", and this task is tagging.')
+        if type(rules) not in (RuleSet, cls):
+            raise BoxwrenchError("--transfer needs one class a row.")
         if rules.default is not None or rules.groups:
             raise BoxwrenchError(
                 "Rules that mark spans have no `default` and no `groups`: unmarked tokens are O."
@@ -48,7 +50,7 @@ class SpanRules(RuleSet):
         for rule in rules.rules:
             with blaming(f"Rule {rule.name!r}"):
                 _check(rule)
-        return cls(**{field.name: getattr(rules, field.name) for field in fields(rules)})
+        return cls.copy_of(rules)
 
     def apply(self, rows: Rows, classes: Sequence[str]) -> Votes:
         return self._mark(rows, self._class_index(type_names(classes)), may_add=False)
@@ -170,7 +172,7 @@ def _matched(rule: Pattern, rows: Rows, found: dict[Clause, Spans]) -> Spans:
         kept &= np.searchsorted(first, stops) == np.searchsorted(last, starts, side="right")
     if rule.also:
         holding, _ = Matcher([_document_test(rule.also, rule.name)]).fire(rows)
-        kept &= np.isin(np.searchsorted(rows.offsets, starts, side="right") - 1, holding)
+        kept &= np.isin(rows.owners(starts), holding)
     return starts[kept], stops[kept]
 
 

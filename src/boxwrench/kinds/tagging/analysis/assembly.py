@@ -14,15 +14,15 @@ from boxwrench.kinds.tagging.tags import Entities, entities_by_rule, type_names,
 from boxwrench.kinds.tagging.tokens import character_edges
 from boxwrench.metrics import wilson_interval
 from boxwrench.rules.analysis.advice import on_idle_rules, on_slips
-from boxwrench.rules.analysis.assembly import NO_PATTERNS, choose_rows, find_rule, share_of
+from boxwrench.rules.analysis.assembly import share_of
 from boxwrench.rules.analysis.base import Advice, Example, RuleDetail
+from boxwrench.rules.analysis.rows import MOST_WRONG, NO_PATTERNS, choose_rows, find_rule
 from boxwrench.rules.analysis.statistics import duplicates
 from boxwrench.rules.patterns import Pattern
 from boxwrench.task import Split, Task
 from boxwrench.votes import Ints, Mask, Votes, ranges
 
 _CONTEXT_CHARACTERS = 50
-_MOST_WRONG = 100
 _HARMFUL_LOSS = 0.005
 
 
@@ -47,16 +47,12 @@ class _Judged:
         starts, stops = self.offsets[documents], self.offsets[documents + 1]
         tokens, offsets = ranges(starts, stops), np.cumsum([0, *(stops - starts)])
         votes = self.split.votes.take(tokens)
-        others = votes.rules != rule
-        votes = replace(
-            votes, rows=votes.rows[others], rules=votes.rules[others], labels=votes.labels[others]
-        )
-        without = self._vote(votes, offsets)
+        without = self._vote(votes.where(votes.rules != rule), offsets)
         hits = without.found_in(Entities.of_tags(self.split.labels[tokens], offsets))
         kept = self.right[~np.isin(self.voted.documents(self.offsets), documents)]
         n_gold = len(self.gold.starts)
-        both = (_f1(right, n_gold) or 0.0 for right in (self.right, np.append(kept, hits)))
-        return round(next(both) - next(both), 6) + 0.0
+        gain = (_f1(self.right, n_gold) or 0) - (_f1(np.append(kept, hits), n_gold) or 0)
+        return round(gain, 6) + 0.0
 
 
 def _f1(right: Mask, n_gold: int) -> float | None:
@@ -85,7 +81,10 @@ def analyze_entities(
 ) -> EntityAnalysis:
     """Analyse one split or, unasked, the pool together with the labels that may be read."""
     name, scored, pool = choose_rows(task, split)
-    types, judged = type_names(task.classes), _judge(scored, len(task.classes))
+    types, judged = (
+        type_names(task.classes),
+        _Judged(scored.take(scored.labelled_rows), len(task.classes)),
+    )
     in_pool = entities_by_rule(pool.votes)
     on_labelled = entities_by_rule(judged.split.votes)
     rules = list(_by_rule(pool, in_pool, judged, on_labelled, types))
@@ -107,7 +106,7 @@ def analyze_entities(
         rules=rules,
         classes=list(_by_type(judged, rules, types)),
         advice=[],
-        uncovered=_examples(judged.split, missed, types, examples * readable),
+        uncovered=_examples(judged.split, missed, types, examples if readable else 0),
     )
     analysis.advice = [
         *on_slips(analysis.rules, patterns),
@@ -118,18 +117,14 @@ def analyze_entities(
         wrong = on_labelled[index].take(~on_labelled[index].found_in(judged.gold))
         analysis.detail = RuleDetail(
             rule=rules[index],
-            wrong=_examples(judged.split, wrong, types, max(examples, _MOST_WRONG), judged.gold),
+            wrong=_examples(judged.split, wrong, types, max(examples, MOST_WRONG), judged.gold),
             matches=_examples(pool, in_pool[index], types, examples),
         )
     return analysis
 
 
-def _judge(split: Split, n_tags: int) -> _Judged:
-    return _Judged(split.take(split.labelled_rows), n_tags)
-
-
 def _coverage(tokens: Ints, split: Split) -> float:
-    return len(np.unique(np.searchsorted(split.rows.offsets, tokens, side="right"))) / len(split)
+    return len(np.unique(split.rows.owners(tokens))) / len(split)
 
 
 def _by_rule(

@@ -1,7 +1,6 @@
 """One document's entities as files hold them: a tag for each token, or a list of spans."""
 
 import json
-import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from numbers import Real
@@ -10,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
+from boxwrench.io.conll import TAG
 from boxwrench.kinds.tagging.tags import MAX_TYPES, OUTSIDE, Entities
 from boxwrench.task import UNKNOWN, class_key
 from boxwrench.votes import Ints
 
-TAG = re.compile(r"[Oo]|([BIESLUMbieslum])(?:[-_](.+))?")
 UNTYPED = "entity"
 
 _KEYS = (

@@ -55,7 +55,7 @@ def _tokens_header(table: Table) -> str | None:
 def _label_header(table: Table, columns: Columns) -> str | None:
     """The column of spans or tags. A `label` column of class names means that there is none."""
     has_tokens = _tokens_header(table) is not None
-    names = [*_TAG_HEADERS * has_tokens, *_SPAN_HEADERS]
+    names = (*_TAG_HEADERS, *_SPAN_HEADERS) if has_tokens else _SPAN_HEADERS
     plain = table.find(columns.label or "label")
     for header in [plain] if plain and _filled(table, plain) else map(table.find, names):
         for cell in _filled(table, header) if header else ():
@@ -163,9 +163,9 @@ def tags_of(table: Table, columns: Columns, rows: Rows, types: TypeIndex) -> Int
 
 def _warn_of_unread_labels(table: Table) -> None:
     for header in filter(None, map(table.find, dict.fromkeys((*_SPAN_HEADERS, *_TAG_HEADERS)))):
-        for cell in _filled(table, header)[:1]:
+        if cells := _filled(table, header):
             warn(
-                f"{table.name}: no row is labelled, as column {header!r} holds {cell!r:.60}. "
+                f"{table.name}: no row is labelled, as column {header!r} holds {cells[0]!r:.60}. "
                 'Labels are JSON: spans, as in [[0, 5, "TYPE"]], or a list of tags beside a list '
                 "of `tokens`."
             )
@@ -183,12 +183,12 @@ def _on_tokens(
         marked = rows.frame["text"][row][span.start : span.stop]
         return f"{table.place(row)}: the span {span}, {marked!r:.40},"
 
-    for index in np.flatnonzero(first >= last):
-        raise BoxwrenchError(f"{described(index)} holds no token.")
-    for index in np.flatnonzero(first[1:] < last[:-1]) + 1:
+    if (empty := np.flatnonzero(first >= last)).size:
+        raise BoxwrenchError(f"{described(empty[0])} holds no token.")
+    if (shared := np.flatnonzero(first[1:] < last[:-1]) + 1).size:
         raise BoxwrenchError(
-            f"{described(index)} shares a word with the span before it, but a token has only one "
-            "tag. Mend the spans, or give the table a column of `tokens`."
+            f"{described(shared[0])} shares a word with the span before it, but a token has only "
+            "one tag. Mend the spans, or give the table a column of `tokens`."
         )
     starts, stops = character_edges(rows)
     late = np.flatnonzero(starts[first] < spans.starts)
@@ -198,9 +198,8 @@ def _on_tokens(
             "do, so the offsets seem shifted. They count Unicode characters from 0. To mark parts "
             "of words, give the table a column of `tokens`."
         )
-    if (
-        cut := np.flatnonzero((starts[first] < spans.starts) | (stops[last - 1] > spans.stops))
-    ).size:
+    cut = np.flatnonzero((starts[first] < spans.starts) | (stops[last - 1] > spans.stops))
+    if cut.size:
         warn(
             f"{described(cut[0])} begins or ends inside a word, and was widened to whole words "
             f"({len(cut):,} of {len(owners):,} spans). Offsets count Unicode characters from 0, "

@@ -1,13 +1,17 @@
 """WRENCH's tagging format, with a BIO tag for each token and rule, or with spans of tokens."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from boxwrench.errors import BoxwrenchError, blaming, listed
+from boxwrench.errors import BoxwrenchError, blaming, listed, warn
 from boxwrench.io.files import PathLike
 from boxwrench.io.wrench import SPLITS, WrenchSource
+from boxwrench.io.wrench_export import write_object, write_splits
 from boxwrench.kinds.tagging.io.spans import (
     Span,
     TypeIndex,
@@ -17,7 +21,7 @@ from boxwrench.kinds.tagging.io.spans import (
     parsed_spans,
     spans_of_tags,
 )
-from boxwrench.kinds.tagging.tags import METRIC, tag_names, votes_of_entities
+from boxwrench.kinds.tagging.tags import METRIC, tag_names, type_names, votes_of_entities
 from boxwrench.kinds.tagging.tokens import rows_of_tokens
 from boxwrench.task import UNKNOWN, Split, Task
 
@@ -124,3 +128,25 @@ def _gold(row: dict[str, Any], n_tokens: int, required: bool) -> list[Span] | No
     if holds_tags(given):
         return spans_of_tags(given, n_tokens)
     return checked_spans(parsed_spans(given), n_tokens, "tokens")
+
+
+def write_tagged(task: Task, folder: Path) -> None:
+    if (task.train.labels == UNKNOWN).any():
+        warn("WRENCH needs a tag for every token, so unlabelled training tokens get O.")
+    write_splits(task, folder, partial(_tagged_rows, classes=task.classes))
+    types, names = type_names(task.classes), task.whole.votes.rule_names
+    meta = {"entity_types": types, "lf": names, "lf_rec": names, "num_lf": len(names)}
+    write_object(folder / "meta.json", meta.items())
+
+
+def _tagged_rows(split: Split, classes: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+    # WRENCH has no tag for abstaining or for an unknown label: index −1 becomes "O".
+    tags = np.array([*classes, classes[0]], dtype=object)
+    labels, votes = tags[split.labels], tags[split.votes.to_dense()]
+    for row, tokens in enumerate(split.rows.frame["tokens"].to_list()):
+        own = slice(*split.rows.offsets[row : row + 2])
+        yield {
+            "label": labels[own].tolist(),
+            "weak_labels": votes[own].tolist(),
+            "data": {"text": tokens, "len": len(tokens)},
+        }

@@ -15,8 +15,8 @@ from boxwrench.errors import BoxwrenchError, BoxwrenchWarning, ignoring, listed,
 from boxwrench.io.tables import Table, TableSource
 from boxwrench.io.tables.delimited import Lines
 from boxwrench.io.text import open_text
-from boxwrench.kinds.tagging.io.spans import TAG
 
+TAG = re.compile(r"[Oo]|([BIESLUMbieslum])(?:[-_](.+))?")
 SUFFIXES = (".conll", ".conll03", ".conll2003", ".bio", ".iob", ".iob2", ".bioes")
 MAX_TOKENS = 5_000_000  # reading these takes 2.5 GB
 

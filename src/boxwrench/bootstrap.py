@@ -54,7 +54,7 @@ def resample(
     if n_seeds > 1:
         deviations = (scores - means[..., None]) / np.sqrt(n_seeds - 1)
         for by_rows, own, sampling in zip(found, deviations, samplings, strict=True):
-            by_rows += (multipliers * own).sum(axis=2) @ _label_luck(sampling, n_seeds).T
+            by_rows += (multipliers * own).sum(axis=2) @ _label_sampling_errors(sampling, n_seeds).T
     return list(map(Resampled, means, found))
 
 
@@ -82,11 +82,11 @@ def lead_over(opponent: Resampled, *rivals: Resampled) -> Resampled:
     """The lead of the best rival, which is chosen anew in each replicate."""
     replicates = np.array([rival.replicates for rival in rivals])
     best = replicates.max(axis=0)
-    # Choosing flatters level rivals. The estimate has that bias once, and must not get it twice.
-    flattery = best.mean(axis=0) - replicates.mean(axis=1).max(axis=0)
+    # The maximum of close rivals is biased upwards. The estimate has that bias already.
+    selection_bias = best.mean(axis=0) - replicates.mean(axis=1).max(axis=0)
     return Resampled(
         np.max([rival.means for rival in rivals], axis=0) - opponent.means,
-        best - flattery - opponent.replicates,
+        best - selection_bias - opponent.replicates,
     )
 
 
@@ -107,7 +107,7 @@ def _resample_rows(curves: Sequence[Curve], metric: str, replicates: int) -> Flo
     return found
 
 
-def _label_luck(sampling: Sampling, n_seeds: int) -> Floats:
+def _label_sampling_errors(sampling: Sampling, n_seeds: int) -> Floats:
     """Budgets × budgets: how much of the seeds' spread at each (columns) is in a mean's error.
 
     Seeds draw from the same rows, so their spread shows only a part of one fit's variance, and
@@ -124,7 +124,7 @@ def _label_luck(sampling: Sampling, n_seeds: int) -> Floats:
     # Satterthwaite's degrees of freedom.
     n_pooled = np.maximum(ratio(weights.sum(axis=1) ** 2, (weights**2).sum(axis=1)), 1)
     of_labels = np.sqrt(variances) * _student(n_pooled * (n_seeds - 1))[:, None]
-    # Seeds with the same rows can still differ, by the luck of training.
+    # Seeds with the same rows can still differ, as training is random.
     return of_labels + np.diag(~tells * _student(n_seeds - 1) / np.sqrt(n_seeds))
 
 

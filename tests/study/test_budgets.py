@@ -27,7 +27,7 @@ def spent(task, **given):
     study = Study(task, settings(**given), {name: name for name in ("majority", "weighted")})
     by_seed = {}
     for job in study.jobs:
-        for size, budget in zip(job.sizes, study.draws.allowance(job).budgets, strict=True):
+        for size, budget in zip(job.sizes, study.draws.labels_of(job).budgets, strict=True):
             rows = budget.rows.tolist()
             assert by_seed.setdefault(job.seed, {}).setdefault(size, rows) == rows
             assert budget.values.tolist() == task.whole.labels[rows].tolist()

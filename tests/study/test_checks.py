@@ -61,7 +61,7 @@ def test_few_test_rows_one_seed_and_cut_texts(warnings_on):
 
 def test_budgets_that_every_seed_shares(warnings_on):
     [warning] = warnings_on(toy_files(), overlaps=[0.95, 1])
-    assert "leave out the luck" in warning and "--budgets" in warning
+    assert "leave out how scores vary" in warning and "--budgets" in warning
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def shuffled(split):
 @pytest.mark.parametrize(("label_model", "recipe"), WAYS)
 def test_labels_outside_a_budget_change_no_prediction(task, predictions, label_model, recipe):
     study = planned(task, label_model, recipe)
-    [small] = study.draws.allowance(study.jobs[0]).budgets
+    [small] = study.draws.labels_of(study.jobs[0]).budgets
     assert len(small) == SMALL
     is_spent = np.isin(len(task.train) + np.arange(len(task.valid)), small.rows)
     wrong = np.where(is_spent, task.valid.labels, (task.valid.labels + 1) % 3)

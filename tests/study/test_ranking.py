@@ -9,7 +9,7 @@ from boxwrench.bootstrap import Resampled
 from boxwrench.label_models.registry import LABEL_MODELS
 from boxwrench.report.ranking import rows
 from boxwrench.rules.writing import write_rules
-from boxwrench.study.ranking import Contest, rank_contests
+from boxwrench.study.ranking import TaskCurves, rank_curves
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")
 
@@ -26,9 +26,11 @@ def curve(means, noise=0.0):
 def test_scores_and_labels_saved_on_paper():
     base = {"Supervised": curve([0.4, 0.6, 0.8])}
     steady, early = curve([0.5, 0.7, 0.9]), curve([0.6, 0.6, 0.6])
-    a = Contest("a", [10, 40, 160], base | {"steady": steady, "early": early, "once": early})
-    b = Contest("b", [100, 400, 1600], base | {"steady": steady, "early": curve([0.85, 0.6, 0.5])})
-    ranking = rank_contests([a, b])
+    a = TaskCurves("a", [10, 40, 160], base | {"steady": steady, "early": early, "once": early})
+    b = TaskCurves(
+        "b", [100, 400, 1600], base | {"steady": steady, "early": curve([0.85, 0.6, 0.5])}
+    )
+    ranking = rank_curves([a, b])
     assert (ranking.opponent, ranking.unranked) == ("Supervised", ["once"])
     first, second, last = ranking.standings
     # Halfway from 10 to 40 on a log scale is 20; "early" needs 40 on a, and over 1,600 on b.
@@ -44,7 +46,7 @@ def test_scores_and_labels_saved_on_paper():
 def test_tasks_err_independently_and_methods_are_paired():
     noise = np.random.default_rng(0).normal(0, 0.02, (4_000, 1))
     curves = {"Supervised": curve([0.5, 0.5], noise), "better": curve([0.6, 0.6], noise)}
-    best, other = rank_contests([Contest(name, [10, 40], curves) for name in "abcd"]).standings
+    best, other = rank_curves([TaskCurves(name, [10, 40], curves) for name in "abcd"]).standings
     half = 1.96 * 0.02 / np.sqrt(4)
     assert best.score == pytest.approx([0.6, 0.6 - half, 0.6 + half], abs=0.002)
     assert other.difference == pytest.approx([-0.1] * 3)
@@ -83,8 +85,8 @@ def test_no_ranked_method_gets_the_rows_that_were_read_to_write_the_rules(tmp_pa
 
 def test_a_task_without_the_opponent_is_left_out_and_a_named_study_can_be_the_opponent():
     level = curve([0.5, 0.6])
-    whole = Contest("a", [10, 40], {"CFT, one": level, "Supervised, one": level})
-    ranking = rank_contests([whole, Contest("b", [10, 40], {"CFT, one": level})])
+    whole = TaskCurves("a", [10, 40], {"CFT, one": level, "Supervised, one": level})
+    ranking = rank_curves([whole, TaskCurves("b", [10, 40], {"CFT, one": level})])
     assert (ranking.tasks, ranking.opponent) == (["a"], "Supervised, one")
 
 

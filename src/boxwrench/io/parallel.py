@@ -35,7 +35,7 @@ _unpacked: dict[str, Callable[[Any], Any]] = {}  # in a worker: the latest funct
 @dataclass(frozen=True)
 class _Workers:
     executor: Executor
-    parcel: Any  # what stands for the packed function in a call to `submit`
+    payload: Any  # what stands for the packed function in a call to `submit`
     count: Callable[[], int]
 
 
@@ -75,7 +75,8 @@ def parallel_map(
     opened = _processes(jobs, key, packed) if cluster is None else _cluster(cluster, packed)
     with opened as workers:
         futures = (
-            workers.executor.submit(_call, __version__, key, workers.parcel, item) for item in items
+            workers.executor.submit(_call, __version__, key, workers.payload, item)
+            for item in items
         )
         yield map(_received, _in_order(futures, workers) if ordered else as_completed(futures))
 
@@ -179,9 +180,9 @@ def _cluster(address: str, packed: bytes) -> Iterator[_Workers]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # A task, not scattered data: the scheduler can then redo it if its holders die.
-            parcel = client.submit(bytes, packed, pure=False)
+            payload = client.submit(bytes, packed, pure=False)
             yield _Workers(
-                client.get_executor(pure=False), parcel, lambda: sum(client.nthreads().values())
+                client.get_executor(pure=False), payload, lambda: sum(client.nthreads().values())
             )
     except distributed.KilledWorker as error:
         raise BoxwrenchError(

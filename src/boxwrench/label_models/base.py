@@ -64,8 +64,8 @@ class LabelModel:
         probabilities = self._checked_proba(patterns.votes)
         if "accuracies_" not in vars(self):  # unless `_fit` learned its own
             self.accuracies_ = patterns.accuracies(probabilities)
-        for doubt in self._doubts(patterns, probabilities):
-            warn(str(doubt), type(doubt))
+        for warning in self._warnings(patterns, probabilities):
+            warn(str(warning), type(warning))
         return self
 
     def predict_proba(self, votes: Votes | ArrayLike) -> Floats:
@@ -161,7 +161,7 @@ class LabelModel:
         counts = np.bincount(y[y >= 0], minlength=self.n_classes) + 1
         return counts / counts.sum()
 
-    def _doubts(self, patterns: Patterns, probabilities: Floats) -> Iterator[BoxwrenchWarning]:
+    def _warnings(self, patterns: Patterns, probabilities: Floats) -> Iterator[BoxwrenchWarning]:
         """What would surprise the user about a fit that gives these probabilities."""
         if missing := checks.classes_without_rules(patterns.votes, self.n_classes):
             yield checks.ClassWithoutRuleWarning(

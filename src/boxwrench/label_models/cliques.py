@@ -12,7 +12,7 @@ from boxwrench.label_models.patterns import Patterns
 from boxwrench.votes import Floats, Ints, VoteColumns, Votes
 
 _COPY_CORRELATION = 0.9
-_IMAGINED_CONFLICTS = 5.0
+_PRIOR_CONFLICTS = 5.0
 _USUAL_LIFT = 0.75  # that of rules halfway between chance and perfect
 _NO_RULE = 3.0  # puts a yes-or-no covariate on the scale of the log-ratios
 
@@ -74,7 +74,7 @@ class Cliques:
         of_cliques = -np.log(
             [
                 ((n_rows + 1) / prior)[labels],
-                (met + _IMAGINED_CONFLICTS) / (expected + _IMAGINED_CONFLICTS),
+                (met + _PRIOR_CONFLICTS) / (expected + _PRIOR_CONFLICTS),
                 n_votes + 1,
             ]
         )
@@ -90,8 +90,8 @@ class Cliques:
         as rules that fire at random.
         """
         _, met, expected = self._conflicts(self.indicators(patterns.votes), patterns)
-        imagined = 2 * _IMAGINED_CONFLICTS  # each conflict is met from both sides
-        lift = (met.sum() + _USUAL_LIFT * imagined) / (expected.sum() + imagined)
+        pseudo_count = 2 * _PRIOR_CONFLICTS  # each conflict is met from both sides
+        lift = (met.sum() + _USUAL_LIFT * pseudo_count) / (expected.sum() + pseudo_count)
         chance = 1 / self.n_classes
         return chance + (1 - chance) * float(np.sqrt(max(1 - lift, 0)))
 

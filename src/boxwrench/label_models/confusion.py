@@ -21,7 +21,7 @@ _DECIMALS = 8
 
 
 class Counts(NamedTuple):
-    """Counts, real or imagined, with a last axis over the true classes."""
+    """Counts or pseudo-counts, with a last axis over the true classes."""
 
     votes: Floats | float  # for each (rule, class) column
     abstains: Floats | float  # for each rule

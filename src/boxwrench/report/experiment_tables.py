@@ -73,8 +73,8 @@ class Block(NamedTuple):
 
 
 def cells(curve: Curve) -> list[str]:
-    spreads = [f" ± {std:.3f}" for std in curve.std] or [""] * len(curve.mean)
-    return [f"{mean:.3f}{spread}" for mean, spread in zip(curve.mean, spreads, strict=True)]
+    stds = [f" ± {std:.3f}" for std in curve.std] or [""] * len(curve.mean)
+    return [f"{mean:.3f}{std}" for mean, std in zip(curve.mean, stds, strict=True)]
 
 
 def blocks(results: ExperimentResults) -> list[Block]:

@@ -9,7 +9,7 @@ from boxwrench.fitting import Labels
 from boxwrench.folds import content_ranks, text_groups
 from boxwrench.kinds import supports
 from boxwrench.study.budgets import budget_sizes, draw_order, first_of_each_class
-from boxwrench.study.jobs import Allowance
+from boxwrench.study.jobs import JobLabels
 from boxwrench.study.plan import ACTIVE, Job, Outline, require_gold
 from boxwrench.study.settings import StudySettings
 from boxwrench.task import UNKNOWN, Role, Task
@@ -53,21 +53,21 @@ class Draws:
             has_names=task.whole.rows.form == "text",
         )
 
-    def allowance(self, job: Job) -> Allowance:
+    def labels_of(self, job: Job) -> JobLabels:
         task, valid = self._task, self.valid_by_fold[job.fold]
         nothing = Labels.of(task, [])
         if job.curve == "oracle":
             order = draw_order(valid, self.gold, "train", job.seed)
             budgets = [Labels.of(task, order[:size]) for size in job.sizes]
-            return Allowance(budgets, nothing, stop_on=Labels.of(task, valid))
+            return JobLabels(budgets, nothing, stop_on=Labels.of(task, valid))
         if job.curve in ACTIVE:
-            return Allowance([self._answers(job)], Labels.development(task), stop_on=nothing)
+            return JobLabels([self._answers(job)], Labels.development(task), stop_on=nothing)
         budgets = [Labels.of(task, self._budget(size, job.seed, job.fold)) for size in job.sizes]
         if job.curve == "llm_labels":
             answered = [budget.rows[self.llm_labels[budget.rows] != UNKNOWN] for budget in budgets]
             budgets = [Labels.of_classes(rows, self.llm_labels[rows]) for rows in answered]
         development = Labels.development(task) if job.uses_development else nothing
-        return Allowance(budgets, development, stop_on=nothing)
+        return JobLabels(budgets, development, stop_on=nothing)
 
     @cached_property
     def choosable(self) -> Ints:

@@ -38,7 +38,7 @@ def write_rows(study: Study, folder: PathLike) -> None:
     )
     budgets = []
     for job in (job for job in study.jobs if job.curve == "supervised"):
-        [labels] = study.draws.allowance(job).budgets
+        [labels] = study.draws.labels_of(job).budgets
         draw = {"seed": job.seed, "budget": job.sizes[0], "fold": job.fold}
         budgets.append(pl.DataFrame(draw | {"row": labels.rows, "label": names[labels.values]}))
     with atomic_folder(folder) as new:

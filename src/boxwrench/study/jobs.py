@@ -17,7 +17,7 @@ from boxwrench.study.records import Record, Run
 from boxwrench.votes import Ints
 
 
-class Allowance(NamedTuple):
+class JobLabels(NamedTuple):
     """Every label that a job gets: a budget for each of its sizes, and what its curve may add.
 
     A job that chooses its rows has one budget: all that it may ask for.
@@ -42,12 +42,12 @@ class Shared:
     test_by_fold: list[Ints]
 
 
-def run_job(shared: Shared, assignment: tuple[str, Job, Allowance]) -> Record:
-    key, job, allowance = assignment
+def run_job(shared: Shared, assignment: tuple[str, Job, JobLabels]) -> Record:
+    key, job, given = assignment
     started, test = time.perf_counter(), shared.test_by_fold[job.fold]
     runs: list[Run] = []
     warnings: list[str] = []
-    for curve, size, fitted in _fits(shared, job, allowance):
+    for curve, size, fitted in _fits(shared, job, given):
         warnings += fitted.warnings
         runs += [
             Run(
@@ -77,10 +77,10 @@ def _workspace_of(job: Job, shared: Shared) -> Workspace:
     return replace(shared.workspace, label_model=shared.label_models[job.label_model])
 
 
-def _fits(shared: Shared, job: Job, allowance: Allowance) -> Iterator[tuple[str, int, Fitted]]:
+def _fits(shared: Shared, job: Job, given: JobLabels) -> Iterator[tuple[str, int, Fitted]]:
     workspace = _workspace_of(job, shared)
     if job.curve in ACTIVE:
-        [answers], start = allowance.budgets, allowance.development
+        [answers], start = given.budgets, given.development
         chosen = label_actively(workspace, answers, start, job.sizes, job.seed)
         yield from zip(repeat(job.curve), job.sizes, chosen, strict=False)
         return
@@ -89,14 +89,14 @@ def _fits(shared: Shared, job: Job, allowance: Allowance) -> Iterator[tuple[str,
         "supervised_equal_cost": Supervised(),
         "llm_labels": Supervised(),
         "weak": Cft(),
-        "oracle": Oracle(allowance.stop_on),
+        "oracle": Oracle(given.stop_on),
         **shared.further_recipes,
     }
     recipe = recipes.get(job.curve) or make_recipe("auto")
-    with_development = [budget + allowance.development for budget in allowance.budgets]
+    with_development = [budget + given.development for budget in given.budgets]
     curves = {job.curve: with_development}
     if job.curve == "weak":
-        curves = {"cft": allowance.budgets}
+        curves = {"cft": given.budgets}
         if job.equal_cost:
             curves["cft_equal_cost"] = with_development
     places = [(curve, size) for curve in curves for size in job.sizes]

@@ -54,7 +54,7 @@ def label_budgets(study: Study, model: ChatModel) -> str:
     """
     task, draws = study.task, study.draws
     jobs = [job for job in study.jobs if job.curve == "supervised"]
-    budgets = [draws.allowance(job).budgets[0].rows for job in jobs]
+    budgets = [draws.labels_of(job).budgets[0].rows for job in jobs]
     asked = task.whole.take(rows := np.unique(np.concatenate(budgets)))
     answers = classify(model, asked.rows, task.classes)
     draws.llm_labels[rows] = answers.labels

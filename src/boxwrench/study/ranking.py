@@ -18,7 +18,7 @@ from boxwrench.votes import Floats
 OPPONENTS = ("semi_supervised", "supervised")  # the fair one first
 
 
-class Contest(NamedTuple):
+class TaskCurves(NamedTuple):
     """One task: its methods' curves, resampled together so that they are paired."""
 
     name: str
@@ -31,33 +31,33 @@ def rank(outcomes: Sequence[Outcome], folder: Path) -> Ranking | None:
     by_task = defaultdict(list)
     for outcome in (outcome for outcome in outcomes if not outcome.not_run):
         by_task[outcome.panel].append(outcome)
-    return rank_contests([_contest(each, folder) for each in by_task.values()])
+    return rank_curves([_task_curves(each, folder) for each in by_task.values()])
 
 
-def rank_contests(contests: Sequence[Contest]) -> Ranking | None:
+def rank_curves(tasks: Sequence[TaskCurves]) -> Ranking | None:
     """Over the tasks on which the opponent ran, the methods that ran on all of those."""
-    every = list(dict.fromkeys(method for contest in contests for method in contest.curves))
+    every = list(dict.fromkeys(method for task in tasks for method in task.curves))
     opponents = (name for key in OPPONENTS for name in every if _curve_of(name) == CURVE_NAMES[key])
     if (opponent := next(opponents, None)) is None:
         return None
-    contests = [contest for contest in contests if opponent in contest.curves]
-    methods = [name for name in every if all(name in contest.curves for contest in contests)]
-    methods.sort(key=lambda name: -np.mean([c.curves[name].means.mean() for c in contests]))
+    tasks = [task for task in tasks if opponent in task.curves]
+    methods = [name for name in every if all(name in task.curves for task in tasks)]
+    methods.sort(key=lambda name: -np.mean([c.curves[name].means.mean() for c in tasks]))
     standings = []
     for method in methods:
-        saved = [_saved(c.budgets, c.curves[method], c.curves[opponent]) for c in contests]
-        leads = [lead_over(c.curves[methods[0]], c.curves[method]) for c in contests]
+        saved = [_saved(c.budgets, c.curves[method], c.curves[opponent]) for c in tasks]
+        leads = [lead_over(c.curves[methods[0]], c.curves[method]) for c in tasks]
         standings.append(
             Standing(
                 method=method,
-                score=np.clip(_over_tasks([c.curves[method] for c in contests]), 0, 1).tolist(),
+                score=np.clip(_over_tasks([c.curves[method] for c in tasks]), 0, 1).tolist(),
                 difference=_over_tasks(leads),
                 saved=_over_tasks([labels for labels, _ in saved]),
                 is_capped=any(is_capped for _, is_capped in saved),
             )
         )
     return Ranking(
-        tasks=[contest.name for contest in contests],
+        tasks=[task.name for task in tasks],
         opponent=opponent,
         standings=standings,
         unranked=[name for name in every if name not in methods],
@@ -69,7 +69,7 @@ def _curve_of(method: str) -> str:
     return method.partition(", ")[0]
 
 
-def _contest(outcomes: Sequence[Outcome], folder: Path) -> Contest:
+def _task_curves(outcomes: Sequence[Outcome], folder: Path) -> TaskCurves:
     first, runs, samplings = outcomes[0], {}, {}
     for outcome in outcomes:
         board = Scoreboard(*RecordFolder((folder / outcome.report).parent).read_all())
@@ -81,7 +81,7 @@ def _contest(outcomes: Sequence[Outcome], folder: Path) -> Contest:
     n_seeds = min((len(curve[0]) for curve in runs.values()), default=0)
     curves = [[seeds[:n_seeds] for seeds in curve] for curve in runs.values()]
     resampled = resample(curves, list(samplings.values()), first.metric) if curves else []
-    return Contest(first.panel, first.budgets, dict(zip(runs, resampled, strict=True)))
+    return TaskCurves(first.panel, first.budgets, dict(zip(runs, resampled, strict=True)))
 
 
 def _saved(budgets: list[int], method: Resampled, opponent: Resampled) -> tuple[Resampled, bool]:

@@ -112,9 +112,9 @@ class Study:
         """Each job's record: from the folder if it is there, or else from running it."""
         stored, assignments = RecordFolder(folder), {}
         for job in planned:
-            allowance = self.draws.allowance(job)
-            key = digest(self._common_hash, job, allowance.digest(), *self._also_depends_on(job))
-            assignments[key] = key, job, allowance
+            given = self.draws.labels_of(job)
+            key = digest(self._common_hash, job, given.digest(), *self._also_depends_on(job))
+            assignments[key] = key, job, given
         records = {key: record for key in assignments if (record := stored.find(key))}
         if missing := [each for key, each in assignments.items() if key not in records]:
             if records:
@@ -192,7 +192,7 @@ class Study:
         """Each budget's cost in the kind's other units, as a mean over seeds."""
         costs: dict[int, list[dict[str, int]]] = {}
         for job in (job for job in self.jobs if job.curve == "supervised"):
-            [budget] = self.draws.allowance(job).budgets
+            [budget] = self.draws.labels_of(job).budgets
             if units := self._kind.units(budget.values, budget.offsets):
                 costs.setdefault(job.sizes[0], []).append(units)
         return {

@@ -50,10 +50,10 @@ class Saturation(msgspec.Struct, kw_only=True):
 def p_of_lead(ahead: Sequence[float], behind: Sequence[float], by: float = 0) -> float:
     """Welch's one-sided test that the first mean is above the second by more than `by`."""
     lead = np.mean(ahead) - np.mean(behind) - by
-    spreads = np.std(ahead, ddof=1), np.std(behind, ddof=1)
-    if max(spreads) < 1e-12:
+    stds = np.std(ahead, ddof=1), np.std(behind, ddof=1)
+    if max(stds) < 1e-12:
         return float(lead < 1e-12)
-    samples = (lead, spreads[0], len(ahead), 0, spreads[1], len(behind))
+    samples = (lead, stds[0], len(ahead), 0, stds[1], len(behind))
     return float(ttest_ind_from_stats(*samples, equal_var=False, alternative="greater").pvalue)
 
 

@@ -18,7 +18,7 @@ from boxwrench.end_models.neural.network import Network
 from boxwrench.end_models.neural.objectives import CrossEntropy
 from boxwrench.end_models.neural.pretrained import EncoderSource, load_encoder
 from boxwrench.end_models.neural.runs import Run
-from boxwrench.end_models.neural.stopping import Judge
+from boxwrench.end_models.neural.stopping import Validator
 from boxwrench.end_models.neural.tokens import TokenFeaturizer, TokenInputs
 from boxwrench.end_models.schedule import DEFAULT_ENCODERS, Schedule, read_schedule
 from boxwrench.task import Form, Rows
@@ -91,8 +91,8 @@ class TransformerLearner:
         start: TransformerClassifier | None = None,
     ) -> Iterator[TransformerClassifier]:
         network = copy.deepcopy(start.network) if start else self._new_network(schedule, seed)
-        judge = Judge(budgets, self.score)
-        run = Run(network, examples, judge, schedule, seed, self.settings.metric)
+        validator = Validator(budgets, self.score)
+        run = Run(network, examples, validator, schedule, seed, self.settings.metric)
         return run.classifiers(stage)
 
     def _new_network(self, schedule: Schedule, seed: int) -> Network:

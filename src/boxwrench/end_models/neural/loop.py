@@ -12,7 +12,7 @@ from boxwrench.end_models.neural.checkpoints import Checkpoints
 from boxwrench.end_models.neural.hardware import Hardware
 from boxwrench.end_models.neural.network import Network, Weights
 from boxwrench.end_models.neural.objectives import Objective
-from boxwrench.end_models.neural.stopping import Judge, Watch
+from boxwrench.end_models.neural.stopping import EarlyStopping, Validator
 from boxwrench.end_models.neural.tokens import TokenInputs
 from boxwrench.end_models.schedule import Schedule
 from boxwrench.errors import BoxwrenchError
@@ -50,31 +50,33 @@ class Loop:
         groups = [{"params": part.parameters()} for part in (network.encoder, network.head)]
         self.optimizer = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
         self.step = 0
-        self.watches: list[Watch] = []
+        self.stoppers: list[EarlyStopping] = []
         self.kept: dict[int, Weights] = {}
 
     def run(
-        self, judge: Judge, budgets: Sequence[int], checkpoints: Checkpoints
+        self, validator: Validator, budgets: Sequence[int], checkpoints: Checkpoints
     ) -> list[tuple[int, Weights]]:
         """The step that each of these budgets selects, and the weights at that step."""
-        self.watches = [Watch(b, bool(judge.budgets[b].targets.any())) for b in budgets]
+        self.stoppers = [
+            EarlyStopping(b, bool(validator.budgets[b].targets.any())) for b in budgets
+        ]
         has_checkpoint = self._resume(checkpoints)
         if self.stage.refines and self.step == 0:
-            self._score(judge)
+            self._score(validator)
         saved_at = time.monotonic()
         with progress.step(f"Fine-tuning ({self.stage.name})", self.stage.steps) as advance:
             advance(self.step)
             while not self._finished():
                 self.train_step()
                 if self.step % self.schedule.score_every == 0 or self.step == self.stage.steps:
-                    self._score(judge)
+                    self._score(validator)
                 due = time.monotonic() - saved_at >= self.schedule.checkpoint_seconds
                 if due or (has_checkpoint and self._finished()):
                     self._save(checkpoints)
                     has_checkpoint, saved_at = True, time.monotonic()
                 advance(1)
         self.network.zero_grad()
-        return [(watch.best_step, self.kept[watch.best_step]) for watch in self.watches]
+        return [(stopper.best_step, self.kept[stopper.best_step]) for stopper in self.stoppers]
 
     def train_step(self) -> None:
         objective = self.stage.objective
@@ -95,23 +97,23 @@ class Loop:
     def predict(self, inputs: TokenInputs) -> Floats:
         return self.network.predict(inputs, self.hardware)
 
-    def _waiting(self) -> list[Watch]:
-        return [w for w in self.watches if w.scores_since_gain < self.schedule.patience]
+    def _waiting(self) -> list[EarlyStopping]:
+        return [s for s in self.stoppers if s.scores_since_gain < self.schedule.patience]
 
     def _finished(self) -> bool:
         return self.step == self.stage.steps or not self._waiting()
 
-    def _score(self, judge: Judge) -> None:
+    def _score(self, validator: Validator) -> None:
         if not all(weight.isfinite().all() for weight in self.network.head.parameters()):
             raise BoxwrenchError(f"Training diverged by step {self.step}. Lower the learning_rate.")
-        if scored := [watch for watch in self._waiting() if watch.has_labels]:
-            scores = judge.scores(self.predict, [watch.budget for watch in scored])
-            for watch, score in zip(scored, scores, strict=True):
-                watch.record(self.step, score)
-        for watch in self.watches:
-            if not watch.has_labels:
-                watch.best_step = self.stage.steps
-        wanted = {watch.best_step for watch in self.watches}
+        if scored := [stopper for stopper in self._waiting() if stopper.has_labels]:
+            scores = validator.scores(self.predict, [stopper.budget for stopper in scored])
+            for stopper, score in zip(scored, scores, strict=True):
+                stopper.record(self.step, score)
+        for stopper in self.stoppers:
+            if not stopper.has_labels:
+                stopper.best_step = self.stage.steps
+        wanted = {stopper.best_step for stopper in self.stoppers}
         self.kept = {step: weights for step, weights in self.kept.items() if step in wanted}
         if self.step in wanted:
             self.kept[self.step] = self.network.weights()
@@ -124,14 +126,14 @@ class Loop:
             groups["network"] = self.network.weights()
             for index, moments in self.optimizer.state_dict()["state"].items():
                 groups[f"optimizer {index}"] = moments
-        checkpoints.write(self.stage.name, groups, {"step": self.step, "watches": self.watches})
+        checkpoints.write(self.stage.name, groups, {"step": self.step, "watches": self.stoppers})
 
     def _resume(self, checkpoints: Checkpoints) -> bool:
         if (saved := checkpoints.read(self.stage.name)) is None:
             return False
         groups, facts = saved
         self.step = facts["step"]
-        self.watches = [Watch(**fields) for fields in facts["watches"]]
+        self.stoppers = [EarlyStopping(**fields) for fields in facts["watches"]]
         self.kept = _numbered(groups, "kept ")
         if not self._finished():
             progress.note(f"Resuming from the checkpoint at step {self.step:,}.")

@@ -16,7 +16,7 @@ from boxwrench.end_models.neural.hardware import running
 from boxwrench.end_models.neural.loop import Loop, Stage
 from boxwrench.end_models.neural.methods import second_stage
 from boxwrench.end_models.neural.network import Network, Weights
-from boxwrench.end_models.neural.stopping import Judge
+from boxwrench.end_models.neural.stopping import Validator
 from boxwrench.end_models.schedule import Schedule
 from boxwrench.io.cache import digest
 
@@ -32,14 +32,14 @@ class Choice(NamedTuple):
 class Run:
     network: Network
     examples: Examples
-    judge: Judge
+    validator: Validator
     schedule: Schedule
     seed: int
     metric: str
 
     def classifiers(self, first: Stage) -> Iterator[TransformerClassifier]:
         """One for each budget. The checkpoints stay until the caller is done with the last."""
-        choices = self._train(first, range(len(self.judge.budgets)))
+        choices = self._train(first, range(len(self.validator.budgets)))
         for start in {choice.steps: choice for choice in choices}.values():
             self._refine(start, choices)
         for steps, alike in groupby(choices, key=lambda choice: choice.steps):
@@ -61,14 +61,16 @@ class Run:
         checkpoints = self._checkpoints  # named by the weights before any training
         with running(self.schedule) as hardware:
             loop = Loop(self.network, stage, self.schedule, hardware, self.seed)
-            chosen = loop.run(self.judge, budgets, checkpoints)
+            chosen = loop.run(self.validator, budgets, checkpoints)
         self.network.cpu()
         return [Choice((step,), weights) for step, weights in chosen]
 
     @cached_property
     def _checkpoints(self) -> Checkpoints:
         schedule = msgspec.structs.replace(self.schedule, checkpoint_seconds=0)
-        data = [digest(e.inputs.digest(), e.targets) for e in (self.examples, *self.judge.budgets)]
+        data = [
+            digest(e.inputs.digest(), e.targets) for e in (self.examples, *self.validator.budgets)
+        ]
         if (votes := self.examples.votes) is not None:
             data.append(digest(votes.rows, votes.rules, votes.labels))
         weights = [weight.numpy() for weight in self.network.state_dict().values()]

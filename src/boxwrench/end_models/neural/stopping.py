@@ -13,7 +13,7 @@ from boxwrench.votes import Floats
 Score = Callable[[Examples, Floats], float]
 
 
-class Judge:
+class Validator:
     """Scores a model on each budget. A window that budgets share is predicted once."""
 
     def __init__(self, budgets: Sequence[Examples], score: Score) -> None:
@@ -37,7 +37,7 @@ class Judge:
 
 
 @dataclass
-class Watch:
+class EarlyStopping:
     """One budget's best step so far. Without labels it never stops, and takes the last step."""
 
     budget: int

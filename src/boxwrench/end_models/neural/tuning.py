@@ -13,7 +13,7 @@ from boxwrench.end_models.neural.network import Network
 from boxwrench.end_models.neural.pretrained import load_encoder
 from boxwrench.end_models.neural.prototypes import Prototypes
 from boxwrench.end_models.neural.runs import Run
-from boxwrench.end_models.neural.stopping import Judge
+from boxwrench.end_models.neural.stopping import Validator
 from boxwrench.end_models.neural.tokens import TokenFeaturizer, TokenInputs
 from boxwrench.end_models.neural.tuned_encoder import TunedEncoder
 from boxwrench.end_models.schedule import Schedule
@@ -45,8 +45,9 @@ def tune(name: str, texts: Sequence[str], targets: Floats, steps: int, seed: int
     steps = min(steps, int(np.ceil(rows / _SCHEDULE.batch_size)))
     stage = Stage("encoder", Prototypes(examples, prototypes, _SCHEDULE.batch_size, seed), steps)
     # No label stops it early: those that are held out are to judge the result.
-    judge = Judge([Examples(TokenInputs([]), targets[:0])], lambda *_: 0.0)
-    [tuned] = Run(network, examples, judge, _SCHEDULE, seed, f"{steps} steps").classifiers(stage)
+    validator = Validator([Examples(TokenInputs([]), targets[:0])], lambda *_: 0.0)
+    run = Run(network, examples, validator, _SCHEDULE, seed, f"{steps} steps")
+    [tuned] = run.classifiers(stage)
     return TunedEncoder(tuned.network, tokens, _SCHEDULE)
 
 

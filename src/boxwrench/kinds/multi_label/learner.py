@@ -22,7 +22,7 @@ from boxwrench.votes import Floats, Ints
 
 _NGRAM_WEIGHT = 3.0  # one word often decides one class, and is little of a text's embedding
 _BIAS_WEIGHT = 0.3
-_NAME_SPREADS = (0.8, 0.8)  # of the logits from a name's embedding, and from its n-grams
+_NAME_STDS = (0.8, 0.8)  # of the logits from a name's embedding, and from its n-grams
 _CLASSES_A_ROW = 1.5  # where no label tells
 
 _WEAK_NGRAM_WEIGHT = 50.0  # most rules are keywords, which the model must be able to match
@@ -32,7 +32,7 @@ _SILENT_SHARE = 0.25
 _WEAK_STEPS = 30
 
 _KEPT = 0.8  # of the earlier stages' logits, at most
-_LEAST_TRUST = 0.2
+_LEAST_WEIGHT_OF_START = 0.2
 _PENALTIES = (0.05, 0.5)  # at 200 rows
 _FOLDS = 4
 _MOST_ROWS_TO_TUNE = 3_000  # beyond this, rows × rows is too large, and one fold is enough
@@ -90,7 +90,7 @@ class SigmoidLearner:
         return TextFeaturizer.load(folder), SigmoidClassifier.load(folder)
 
     def fit_names(self, names: Features, sample: Features) -> SigmoidClassifier:
-        """A row's likeness to each class's name, standardised on a sample of the rows."""
+        """A row's similarity to each class's name, standardised on a sample of the rows."""
         with one_blas_thread:
             weights = names.transposed_times(np.eye(self.n_classes, dtype=np.float32))
             embedded = np.arange(len(weights)) < names.dense.shape[1]
@@ -99,10 +99,10 @@ class SigmoidLearner:
                 np.maximum((weights[~embedded] > 0).sum(1, keepdims=True), 1) ** 0.5
             )
             weights -= weights.sum(axis=1, keepdims=True) / (self.n_classes + 2)
-            for block, spread in zip((embedded, ~embedded), _NAME_SPREADS, strict=True):
+            for block, std in zip((embedded, ~embedded), _NAME_STDS, strict=True):
                 weights[block] /= np.linalg.norm(weights[block], axis=0) + 0.01
-                likeness = sample.times(weights * block[:, None])
-                weights[block] *= spread / max(np.sqrt(likeness.var(axis=0).mean()), 0.01)
+                similarity = sample.times(weights * block[:, None])
+                weights[block] *= std / max(np.sqrt(similarity.var(axis=0).mean()), 0.01)
             logits = sample.times(weights)
         centres = logits.mean(axis=0)
         cut = np.quantile(logits - centres, 1 - self._usual_share)
@@ -162,9 +162,9 @@ class SigmoidLearner:
             before = start.logits(clean.inputs)
             # Names such as "7" or "T12" say nothing, and the labels should not have to undo them.
             centred = (before - before.mean())[clean.random]
-            (trust, _), _ = thresholds.stacking_weights([centred], clean.targets[clean.random])
-            taught = self._fit_labels(clean, start, share, _KEPT * min(float(trust), 1))
-        is_taught = clean.targets.any(axis=0) | (trust < _LEAST_TRUST)
+            (of_start, _), _ = thresholds.stacking_weights([centred], clean.targets[clean.random])
+            taught = self._fit_labels(clean, start, share, _KEPT * min(float(of_start), 1))
+        is_taught = clean.targets.any(axis=0) | (of_start < _LEAST_WEIGHT_OF_START)
         # The labels do show that such a class is rare, so only a few of their rows may get it.
         allowed = 2 + len(before) // 200
         highest = np.sort(before, axis=0)[-1 - allowed] if allowed < len(before) else -np.inf

@@ -1,4 +1,4 @@
-"""What held-out labels tell of a model's logits: how far to trust them, and where to cut them."""
+"""What held-out labels tell of a model's logits: how to weigh them, and where to cut them."""
 
 import numpy as np
 from scipy.optimize import minimize
@@ -13,8 +13,8 @@ USUAL_THRESHOLD = 0.35
 _CUTS = np.linspace(-4, 2, 31)  # as logits
 _BLUR = 0.25  # a logit near a cut counts in part, so that no single row decides it
 # The labels of a class at which its own threshold counts as much as the common one.
-_HALF_TRUSTED = {"micro_f1": 40, "macro_f1": 10, "weighted_f1": 10}
-_PULL_TO_USUAL = 3.0
+_PRIOR_LABELS = {"micro_f1": 40, "macro_f1": 10, "weighted_f1": 10}
+_PENALTY = 3.0
 _MOST_CELLS = 500_000
 
 
@@ -26,12 +26,12 @@ def stacking_weights(parts: list[Floats], targets: Floats) -> tuple[Floats, floa
     every = slice(None, None, 1 + targets.size // _MOST_CELLS)
     truth, usual = targets[every].ravel(), np.append(np.ones(len(parts)), 0)
     inputs = np.array([*(part[every].ravel() for part in parts), np.ones(len(truth))])
-    pulls = _PULL_TO_USUAL * np.append(np.ones(len(parts)), 0.1)
+    penalties = _PENALTY * np.append(np.ones(len(parts)), 0.1)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         logits, unusual = weights @ inputs, weights - usual
-        value = np.logaddexp(0, logits).sum() - truth @ logits + pulls @ unusual**2
-        return value, inputs @ (sigmoid(logits) - truth) + 2 * pulls * unusual
+        value = np.logaddexp(0, logits).sum() - truth @ logits + penalties @ unusual**2
+        return value, inputs @ (sigmoid(logits) - truth) + 2 * penalties * unusual
 
     bounds = [(0.05, None)] * len(parts) + [(None, None)]
     found = minimize(loss, usual, jac=True, bounds=bounds, tol=1e-6)
@@ -46,14 +46,14 @@ def thresholds(logits: Floats, targets: Floats, metric: str, by_class: bool = Tr
     totals = Totals(hits, predicted, np.broadcast_to(gold, hits.shape))
     scores = METRICS[metric](totals)
     usual = logit(USUAL_THRESHOLD)
-    common = _towards(usual, _CUTS[scores.argmax()], gold.sum(), _HALF_TRUSTED[metric])
+    common = _shrunk(usual, _CUTS[scores.argmax()], gold.sum(), _PRIOR_LABELS[metric])
     # A class raises micro-F1 by those predictions that are right more often than half of it.
     worth = hits - scores.max() / 2 * predicted if metric == "micro_f1" else f1_by_class(totals)
     own = _CUTS[worth.argmax(axis=0)]
-    return sigmoid(_towards(common, own, gold * by_class, _HALF_TRUSTED[metric]))
+    return sigmoid(_shrunk(common, own, gold * by_class, _PRIOR_LABELS[metric]))
 
 
-def _towards(start: Floats, end: Floats, evidence: Floats, half: float) -> Floats:
+def _shrunk(start: Floats, end: Floats, evidence: Floats, half: float) -> Floats:
     return start + (end - start) * evidence / (evidence + half)
 
 

@@ -18,14 +18,14 @@ from boxwrench.metrics import METRICS, Totals
 from boxwrench.task import Rows
 from boxwrench.votes import Floats, Ints, ranges
 
-# Few labels make a timid tagger, and loose rules a rash one. Each list has its default first.
+# Few labels lower recall, and loose rules precision. Each list has its default first.
 _EAGERNESS = np.array([0.0, 0.5, -0.5, 1.0, -1.0, 1.5, 2.0, -2.0])
-_PULLS = (0.0, 0.5)
+_SHRINKAGES = (0.0, 0.5)
 _FOLDS = 3
 # Past this many tokens, cross-validation only confirms the defaults.
 _MOST_TOKENS_TO_VALIDATE = 20_000
 # Leaving a default must gain about this many right entities for each unit of eagerness.
-_RELUCTANCE = 1.0
+_PENALTY = 1.0
 
 
 class LinearTagger:
@@ -44,14 +44,14 @@ class LinearTagger:
 
     def fit_clean(self, clean: Examples, seed: int, start: Crf | None = None) -> Crf:
         origin = start or Crf.blank(self.n_tags)
-        pulls = _PULLS if start else _PULLS[:1]
-        pull, eagerness = 0.0, 0.0
+        shrinkages = _SHRINKAGES if start else _SHRINKAGES[:1]
+        shrinkage, eagerness = 0.0, 0.0
         can_validate = clean.random.any() and clean.folds(_FOLDS).any()
         if can_validate and len(clean.targets) <= _MOST_TOKENS_TO_VALIDATE:
-            choice, eagerness = _best(_cross_validated(clean, seed, origin, pulls))
-            pull = pulls[choice]
+            choice, eagerness = _best(_cross_validated(clean, seed, origin, shrinkages))
+            shrinkage = shrinkages[choice]
         fitted = fit_crf(clean.inputs, clean.targets, seed, origin)
-        return replace(fitted.towards(origin, pull), eagerness=eagerness)
+        return replace(fitted.towards(origin, shrinkage), eagerness=eagerness)
 
     def fit_pool(self, pool: Examples, seed: int) -> Crf:
         """Folds, budgets and recipes share one fit, where their soft labels are the same."""
@@ -94,22 +94,24 @@ def _counts(model: Crf, held_out: Examples) -> Floats:
     return np.stack(outcomes.totals(by_copy), axis=1).sum(axis=2)
 
 
-def _cross_validated(clean: Examples, seed: int, origin: Crf, pulls: Sequence[float]) -> Floats:
-    """Pulls × eagerness × counts. Folds hold whole documents, as words repeat within one."""
+def _cross_validated(
+    clean: Examples, seed: int, origin: Crf, shrinkages: Sequence[float]
+) -> Floats:
+    """Shrinkages × eagerness × counts. Folds hold whole documents, as words repeat within one."""
     folds = clean.folds(_FOLDS)
-    counts = np.zeros((len(pulls), len(_EAGERNESS), 3))
+    counts = np.zeros((len(shrinkages), len(_EAGERNESS), 3))
     for fold in np.unique(folds[clean.random]):
         seen = _take(clean, np.flatnonzero(folds != fold))
         unseen = _take(clean, np.flatnonzero((folds == fold) & clean.random))
         fitted = fit_crf(seen.inputs, seen.targets, seed, origin)
-        counts += [_counts(fitted.towards(origin, pull), unseen) for pull in pulls]
+        counts += [_counts(fitted.towards(origin, shrinkage), unseen) for shrinkage in shrinkages]
     return counts
 
 
 def _best(counts: Floats) -> tuple[int, float]:
-    """The index of the pull, and the eagerness, with the best F1."""
+    """The index of the shrinkage, and the eagerness, with the best F1."""
     hits, predicted, gold = np.moveaxis(counts, -1, 0)
-    doubted = (hits - _RELUCTANCE * np.abs(_EAGERNESS))[..., None]
-    scores = METRICS[METRIC](Totals(doubted, predicted[..., None], gold[..., None]))
-    pull, eagerness = np.unravel_index(scores.argmax(), scores.shape)
-    return int(pull), float(_EAGERNESS[eagerness])
+    penalised = (hits - _PENALTY * np.abs(_EAGERNESS))[..., None]
+    scores = METRICS[METRIC](Totals(penalised, predicted[..., None], gold[..., None]))
+    shrinkage, eagerness = np.unravel_index(scores.argmax(), scores.shape)
+    return int(shrinkage), float(_EAGERNESS[eagerness])

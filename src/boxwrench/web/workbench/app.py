@@ -21,7 +21,15 @@ from boxwrench.web.workbench import exploring
 from boxwrench.web.workbench.bench import Bench
 from boxwrench.web.workbench.guard import Guard
 from boxwrench.web.workbench.jobs import ASKED_BY_PAGE
-from boxwrench.web.workbench.labelling import Answer, Desk, Message, NewClass, Skip, Undo, Wanted
+from boxwrench.web.workbench.labelling import (
+    Answer,
+    Labelling,
+    Message,
+    NewClass,
+    Skip,
+    Undo,
+    Wanted,
+)
 from boxwrench.workflows.project import Project
 
 _STATIC = Path(__file__).parent / "static"
@@ -55,7 +63,7 @@ def serve(project: Project, port: int | None, ready: Callable[[str], object]) ->
 
 
 def make_app(bench: Bench, token: str) -> ASGIApp:
-    desk = Desk(bench)
+    labelling = Labelling(bench)
     routes = [
         _file("/", _STATIC / "index.html"),
         *(
@@ -64,11 +72,11 @@ def make_app(bench: Bench, token: str) -> ASGIApp:
             if path.suffix in _TYPES
         ),
         _get("state", bench.state),
-        _post("next", desk.next, Wanted),
-        _post("label", desk.label, Answer),
-        _post("skip", desk.skip, Skip),
-        _post("undo", desk.undo, Undo),
-        _post("classes", desk.add_class, NewClass),
+        _post("next", labelling.next, Wanted),
+        _post("label", labelling.label, Answer),
+        _post("skip", labelling.skip, Skip),
+        _post("undo", labelling.undo, Undo),
+        _post("classes", labelling.add_class, NewClass),
         _post("search", partial(exploring.search, bench), exploring.Search),
         _get("rules", partial(exploring.rules, bench)),
         _post("rules", partial(exploring.edit, bench), exploring.Edit),

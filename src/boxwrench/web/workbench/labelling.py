@@ -53,7 +53,7 @@ class NewClass(Message):
     name: Annotated[str, Meta(max_length=200)]
 
 
-class Desk:
+class Labelling:
     """A row that one tab holds goes to no other for a while, unless nothing else is left."""
 
     def __init__(self, bench: Bench) -> None:

@@ -1,3 +1,10 @@
+"""The first run downloads a few small models. Two groups of tests skip unless they can run.
+
+Browser tests need `chromium` on the path. Tests on real datasets need `--data=DIR`, a folder laid
+out as for BOXWRENCH_DATA. `.ci/run` has both, and passes `--require-all` to make a skip a failure.
+Tests run against the versions in constraints.txt, but for test_install.py. None measures time.
+"""
+
 import shutil
 from pathlib import Path
 from typing import NamedTuple

@@ -126,6 +126,11 @@ def ratio(numerator: Floats | Ints, denominator: Floats | Ints) -> Floats:
     return numerator / np.where(denominator > 0, denominator, np.inf)
 
 
+def share_of(part: float | np.number, whole: float | np.number) -> float | None:
+    """The quotient, or None where there is nothing to divide by."""
+    return float(part / whole) if whole else None
+
+
 def f1_by_class(totals: Totals) -> Floats:
     return ratio(2 * totals.hits, totals.predicted + totals.gold)
 

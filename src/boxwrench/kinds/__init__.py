@@ -2,6 +2,10 @@
 
 Each is a package with `predictor.py` and `answers.py`, which a saved model needs, and `kind.py`,
 which adds what training needs. They are imported on first use, so predicting loads no label model.
+
+To add a kind, write such a package, give it a row in `_FEATURES`, and have `detection.py` tell it
+from a table. A row may own several targets, as a document owns tokens, so labels and votes are
+indexed by target.
 """
 
 from importlib import import_module

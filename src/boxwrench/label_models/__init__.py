@@ -1,4 +1,8 @@
-"""Label models: from the votes of rules to a probability for each class."""
+"""Label models: from the votes of rules to a probability for each class.
+
+To add one, subclass `LabelModel` in a file of its own, write `_fit(votes, y)` and
+`_predict_proba(votes)`, and name it in `registry.py`. The contract tests then run on it.
+"""
 
 from boxwrench.label_models.auto import AutoLabelModel
 from boxwrench.label_models.base import LabelModel

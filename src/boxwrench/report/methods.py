@@ -16,10 +16,7 @@ def name_of(method: Method, results: Results) -> str:
 
 def score_rows(results: Results) -> list[list[str]]:
     return [_header(results)] + [
-        [
-            name_of(method, results),
-            *(f"{p.mean:.3f} ± {p.std:.3f}" for p in _points(method, results)),
-        ]
+        [name_of(method, results), *(point.shown for point in _points(method, results))]
         for method in results.methods
     ]
 

@@ -49,7 +49,7 @@ def _by_budget(
     for unit in next(iter(results.budget_units.values()), {}):
         columns[unit.capitalize()] = [f"{results.budget_units[b][unit]:,}" for b in results.budgets]
     for name, title in titles.items():
-        columns[title] = [f"{point.mean:.3f} ± {point.std:.3f}" for point in results.curves[name]]
+        columns[title] = [point.shown for point in results.curves[name]]
     columns |= further
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
@@ -75,10 +75,10 @@ def label_model_table(results: Results) -> list[list[str]]:
     models |= {name: (v.curves, v.label_model, v.crossover) for name, v in results.variants.items()}
     rows = [["CFT with", *(f"{b:,}" for b in results.budgets), "Label model alone", "Crossover"]]
     for name, (curves, alone, found) in models.items():
-        scores = [f"{point.mean:.3f} ± {point.std:.3f}" for point in curves["cft"]]
+        scores = [point.shown for point in curves["cft"]]
         crossover = f"{found.labels:,}" if found.labels else found.status.replace("_", " ")
         rows.append([name, *scores, f"{alone.score:.3f}", crossover])
-    scores = [f"{point.mean:.3f} ± {point.std:.3f}" for point in results.curves["supervised"]]
+    scores = [point.shown for point in results.curves["supervised"]]
     return [*rows, ["supervised only", *scores, "", ""]]
 
 

@@ -21,6 +21,10 @@ class Point(msgspec.Struct, kw_only=True):
     metrics: dict[str, list[float]] = {}
     class_f1: list[float] = []
 
+    @property
+    def shown(self) -> str:
+        return f"{self.mean:.3f} ± {self.std:.3f}"
+
 
 class Lead(msgspec.Struct, kw_only=True):
     """A paired difference at one budget, with its 95% interval."""

@@ -14,6 +14,8 @@ from boxwrench.votes import Floats, Ints, Mask
 
 
 class ClassAnswers(Answers):
+    predictor = PREDICTOR
+
     def labels(
         self, table: Table, columns: Columns, rows: Rows, classes: Sequence[str]
     ) -> pl.Series:
@@ -25,7 +27,7 @@ class ClassAnswers(Answers):
         return pl.DataFrame({"name": answers}).with_row_index("row").with_columns(place=0)
 
     def confidence(self, probabilities: Floats, offsets: Ints) -> Floats:
-        return PREDICTOR.confidence(probabilities).round(6)
+        return self.predictor.confidence(probabilities).round(6)
 
     def overruled(self, probabilities: Floats, ruled_in: Mask, ruled_out: Mask) -> Floats:
         """The model chooses among the classes left. Rules that leave none decide nothing."""

@@ -1,33 +1,31 @@
 """Classification as a kind of task."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError, listed, warn
 from boxwrench.io import wrench_export
-from boxwrench.io.tables import Columns, Table
 from boxwrench.kinds.base import Kind
 from boxwrench.kinds.classification import checks, labelling, reading, sampling_check
 from boxwrench.kinds.classification.predictor import ClassPredictor
-from boxwrench.kinds.label_summary import LabelSummary
 from boxwrench.label_models import LabelModel, make_label_model
 from boxwrench.metrics import Predictions, top_classes
 from boxwrench.rules import RuleSet
 from boxwrench.rules.analysis import Analysis, analyze_task
-from boxwrench.task import Split, Task
+from boxwrench.task import Task
 from boxwrench.votes import Floats, Ints, Votes
 
 
 class Classification(ClassPredictor, Kind):
     analysis_type = Analysis
-
-    def read_table(
-        self, table: Table, columns: Columns, rules: RuleSet | None
-    ) -> tuple[Split, tuple[str, ...]]:
-        return reading.classified_rows(table, columns, rules)
+    analyze = staticmethod(analyze_task)
+    read_table = staticmethod(reading.classified_rows)
+    make_labeller = staticmethod(labelling.make_labeller)
+    warn_of_gaps = staticmethod(labelling.warn_of_gaps)
+    passed_over = staticmethod(sampling_check.passed_over)
+    write_wrench = staticmethod(wrench_export.write_classified)
 
     def rules_for(self, task: Task, rules: RuleSet) -> RuleSet:
         if rules.kind not in (None, self.name):
@@ -50,19 +48,6 @@ class Classification(ClassPredictor, Kind):
     def vote(self, model: LabelModel, votes: Votes, offsets: Ints) -> Predictions:
         return Predictions.of(model.predict_proba(votes))
 
-    def make_labeller(
-        self,
-        batches: Iterator[Table],
-        rules: RuleSet,
-        label_model: Any,
-        columns: Columns,
-        seed: int,
-    ) -> labelling.Labeller:
-        return labelling.make_labeller(batches, rules, label_model, columns, seed)
-
-    def analyze(self, task: Task, split: str | None = None, **options: Any) -> Analysis:
-        return analyze_task(task, split, **options)
-
     def check_taught(self, task: Task, taught: Ints) -> None:
         if taught.size == 1:
             raise BoxwrenchError(
@@ -77,21 +62,10 @@ class Classification(ClassPredictor, Kind):
                 f"{them}, and takes {them} to be rare. Add rules or labels for {them}."
             )
 
-    def warn_of_gaps(self, summary: LabelSummary, rules: RuleSet) -> None:
-        labelling.warn_of_gaps(summary, rules)
-
     def weaknesses(self, task: Task, metric: str) -> Iterator[str]:
         yield from checks.class_weaknesses(task, metric)
         if unlike := sampling_check.unlike_pool(task.train.without_labels(), task.valid):
             yield unlike
-
-    def write_wrench(self, task: Task, folder: Path) -> None:
-        wrench_export.write_classified(task, folder)
-
-    def passed_over(
-        self, pool: Votes, labelled: Votes, labels: Ints, n_classes: int
-    ) -> dict[int, Ints]:
-        return sampling_check.passed_over(pool, labelled, labels, n_classes)
 
 
 KIND = Classification()

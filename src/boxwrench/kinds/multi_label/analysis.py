@@ -7,18 +7,16 @@ import numpy as np
 from boxwrench.errors import BoxwrenchError
 from boxwrench.kinds.multi_label.rules import Cells
 from boxwrench.label_models.majority import vote_shares
-from boxwrench.metrics import Outcomes, wilson_interval
+from boxwrench.metrics import Outcomes, share_of, wilson_interval
 from boxwrench.rules.analysis import assembly, statistics
 from boxwrench.rules.analysis.advice import advise, on_slips
-from boxwrench.rules.analysis.assembly import share_of
-from boxwrench.rules.analysis.base import RuleDetail
-from boxwrench.rules.analysis.records import Analysis, ClassStatistics, RuleStatistics
+from boxwrench.rules.analysis.records import Analysis, RuleStatistics
 from boxwrench.rules.analysis.rows import (
-    MOST_WRONG,
     NO_PATTERNS,
     choose_rows,
     examples_of,
     find_rule,
+    rule_detail,
 )
 from boxwrench.rules.analysis.sections import Figure, Section, percent, percent_range
 from boxwrench.rules.patterns import Pattern
@@ -74,6 +72,7 @@ def analyze_sets(
     given = np.zeros_like(gold)
     given[cells.rows, cells.labels] = shares > 0.5
     outcomes, hits = Outcomes.of_sets(gold, given), int((given & gold).sum())
+    covered = gold[judged.covered].sum(axis=0)
     with_ties = np.sign(shares - 0.5) / 2 + 0.5
     analysis = SetAnalysis(
         split=name,
@@ -92,7 +91,7 @@ def analyze_sets(
         pool_rows=len(pool),
         pool_coverage=float(in_pool.covered.mean()),
         rules=_by_rule(in_pool, judged, truth, classes),
-        classes=_by_class(in_pool, judged, gold, given, classes),
+        classes=assembly.class_records(in_pool, judged, classes, outcomes.totals(), covered),
         advice=[],
         uncovered=[],
     )
@@ -108,15 +107,11 @@ def analyze_sets(
         tied = _tied_rows(in_pool)
         analysis.errors = examples_of(pool, tied, classes, examples, patterns)
     if rule is not None:
-        index, cast = find_rule(rule, judged.rule_names), in_pool.as_cast
+        index = find_rule(rule, judged.rule_names)
         firings, right = statistics.judge(cells.votes, truth)
         wrong = np.unique(cells.rows[firings.rows[(firings.rules == index) & ~right]])
-        matches = np.unique(cast.rows[cast.rules == index])
-        marked = {key: each for key, each in patterns.items() if key == judged.rule_names[index]}
-        analysis.detail = RuleDetail(
-            rule=analysis.rules[index],
-            wrong=examples_of(labelled, wrong, classes, max(examples, MOST_WRONG), marked),
-            matches=examples_of(pool, matches, classes, examples, marked),
+        analysis.detail = rule_detail(
+            analysis.rules[index], pool, labelled, wrong, classes, examples, patterns
         )
     return analysis
 
@@ -147,24 +142,3 @@ def _by_rule(
         statistics.count_right(cells.votes, truth),
         statistics.gains(cells.votes, truth, _WITHOUT_VOTES),
     )
-
-
-def _by_class(
-    pool: Votes, judged: Votes, gold: Mask, given: Mask, classes: Sequence[str]
-) -> list[ClassStatistics]:
-    n = len(classes)
-    rules = np.bincount(assembly.rule_class_pairs(n, pool, judged)[1], minlength=n)
-    voted = np.bincount(pool.tally(n).indices, minlength=n)
-    right, covered = (gold & given).sum(axis=0), gold[judged.covered].sum(axis=0)
-    return [
-        ClassStatistics(
-            name=name,
-            rules=int(rules[i]),
-            pool_coverage=float(voted[i] / len(pool)),
-            labelled=int(gold[:, i].sum()),
-            coverage=share_of(covered[i], gold[:, i].sum()),
-            precision=share_of(right[i], given[:, i].sum()),
-            recall=share_of(right[i], gold[:, i].sum()),
-        )
-        for i, name in enumerate(classes)
-    ]

@@ -10,10 +10,12 @@ from boxwrench.io.tables import Columns, Table
 from boxwrench.kinds.classification.answers import ClassAnswers
 from boxwrench.kinds.multi_label.predictor import PREDICTOR
 from boxwrench.task import JOINER, NONE, Rows
-from boxwrench.votes import Floats, Ints, Mask
+from boxwrench.votes import Floats, Mask
 
 
 class SetAnswers(ClassAnswers):
+    predictor = PREDICTOR
+
     def labels(
         self, table: Table, columns: Columns, rows: Rows, classes: Sequence[str]
     ) -> pl.Series:
@@ -23,9 +25,6 @@ class SetAnswers(ClassAnswers):
     def items(self, answers: pl.Series) -> pl.DataFrame:
         names = super().items(answers.str.split(JOINER)).explode("name", empty_as_null=False)
         return names.filter(pl.col("name") != NONE)
-
-    def confidence(self, probabilities: Floats, offsets: Ints) -> Floats:
-        return PREDICTOR.confidence(probabilities).round(6)
 
     def overruled(self, probabilities: Floats, ruled_in: Mask, ruled_out: Mask) -> Floats:
         """Where rules disagree on a class, the model decides."""

@@ -1,18 +1,15 @@
 """Tagging as a kind of task."""
 
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError
-from boxwrench.io.tables import Columns, Table
 from boxwrench.kinds.base import Kind
 from boxwrench.kinds.tagging.analysis import EntityAnalysis, analyze_entities
 from boxwrench.kinds.tagging.io.wrench import write_tagged
 from boxwrench.kinds.tagging.label_models import TagModel
-from boxwrench.kinds.tagging.labelling import SpanLabeller, make_span_labeller
+from boxwrench.kinds.tagging.labelling import make_span_labeller
 from boxwrench.kinds.tagging.predictor import SpanPredictor
 from boxwrench.kinds.tagging.reading import tagged_rows
 from boxwrench.kinds.tagging.registry import make_tag_model
@@ -21,17 +18,16 @@ from boxwrench.kinds.tagging.tags import Entities
 from boxwrench.kinds.tagging.tokens import joiners_of
 from boxwrench.metrics import Predictions
 from boxwrench.rules import RuleSet
-from boxwrench.task import Split, Task
+from boxwrench.task import Task
 from boxwrench.votes import Floats, Ints, Votes
 
 
 class Tagging(SpanPredictor, Kind):
     analysis_type = EntityAnalysis
-
-    def read_table(
-        self, table: Table, columns: Columns, rules: RuleSet | None
-    ) -> tuple[Split, tuple[str, ...]]:
-        return tagged_rows(table, columns, rules)
+    read_table = staticmethod(tagged_rows)
+    make_labeller = staticmethod(make_span_labeller)
+    write_wrench = staticmethod(write_tagged)
+    joiners = staticmethod(joiners_of)
 
     def rules_for(self, task: Task, rules: RuleSet) -> RuleSet:
         return SpanRules.of(rules)
@@ -49,16 +45,6 @@ class Tagging(SpanPredictor, Kind):
     def vote(self, model: TagModel, votes: Votes, offsets: Ints) -> Predictions:
         return Predictions(model.predict(votes, offsets).tolist())
 
-    def make_labeller(
-        self,
-        batches: Iterator[Table],
-        rules: RuleSet,
-        label_model: Any,
-        columns: Columns,
-        seed: int,
-    ) -> SpanLabeller:
-        return make_span_labeller(next(batches), rules, label_model, columns, seed)
-
     def analyze(self, task: Task, split: str | None = None, **options: Any) -> EntityAnalysis:
         return analyze_entities(task, split, **options)
 
@@ -68,12 +54,6 @@ class Tagging(SpanPredictor, Kind):
 
     def units(self, labels: Ints, offsets: Ints) -> dict[str, int]:
         return {"tokens": len(labels), "entities": len(Entities.of_tags(labels, offsets).starts)}
-
-    def write_wrench(self, task: Task, folder: Path) -> None:
-        write_tagged(task, folder)
-
-    def joiners(self, task: Task) -> str:
-        return joiners_of(task)
 
 
 KIND = Tagging()

@@ -1,7 +1,7 @@
 """Labelling a table with rules that mark spans."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,10 +87,10 @@ def _by_row(rows: Rows, tokens: Ints, indices: Ints, names: Sequence[str]) -> pl
 
 
 def make_span_labeller(
-    first: Table, rules: RuleSet, label_model: Any, columns: Columns, seed: int
+    batches: Iterator[Table], rules: RuleSet, label_model: Any, columns: Columns, seed: int
 ) -> SpanLabeller:
     """A label model that needs fitting is fitted to the first batch, with any labels but test's."""
-    marking = SpanRules.of(rules)
+    first, marking = next(batches), SpanRules.of(rules)
     n_tags = 2 * getattr(label_model, "n_classes", 2) - 1
     if not make_tag_model(label_model, n_tags, seed).needs_fitting:
         classes = tag_names(rules.declared_classes or merged(rules.class_names))

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError
-from boxwrench.metrics import wilson_interval
+from boxwrench.metrics import share_of, wilson_interval
 from boxwrench.rules.analysis import statistics
 from boxwrench.rules.analysis.advice import advise, on_slips
-from boxwrench.rules.analysis.base import RuleDetail
 from boxwrench.rules.analysis.records import (
     Analysis,
     ClassStatistics,
@@ -17,11 +16,11 @@ from boxwrench.rules.analysis.records import (
     RuleStatistics,
 )
 from boxwrench.rules.analysis.rows import (
-    MOST_WRONG,
     NO_PATTERNS,
     choose_rows,
     examples_of,
     find_rule,
+    rule_detail,
 )
 from boxwrench.rules.patterns import Pattern
 from boxwrench.task import Split, Task
@@ -100,18 +99,10 @@ def analyze_votes(
         index = find_rule(rule, judged.rule_names)
         firings, right = statistics.judge(judged.as_cast, labelled.labels)
         wrong = firings.rows[(firings.rules == index) & ~right]
-        matches = np.unique(in_pool.as_cast.rows[in_pool.as_cast.rules == index])
-        own = {key: each for key, each in patterns.items() if key == judged.rule_names[index]}
-        analysis.detail = RuleDetail(
-            rule=analysis.rules[index],
-            wrong=examples_of(labelled, wrong, classes, max(examples, MOST_WRONG), own),
-            matches=examples_of(pool, matches, classes, examples, own),
+        analysis.detail = rule_detail(
+            analysis.rules[index], pool, labelled, wrong, classes, examples, patterns
         )
     return analysis
-
-
-def share_of(part: float | np.number, whole: float | np.number) -> float | None:
-    return float(part / whole) if whole else None
 
 
 def default_labels(*all_votes: Votes) -> list[int]:
@@ -141,7 +132,7 @@ def _precision(votes: Votes, labels: Ints, uncovered: Floats) -> dict[str, Any]:
     }
 
 
-def rule_class_pairs(n_classes: int, *all_votes: Votes) -> tuple[Ints, Ints]:
+def _rule_class_pairs(n_classes: int, *all_votes: Votes) -> tuple[Ints, Ints]:
     """Each rule with each class that it is seen to vote for."""
     pairs = [votes.rules.astype(np.int64) * n_classes + votes.labels for votes in all_votes]
     return np.divmod(np.unique(np.concatenate(pairs)), max(n_classes, 1))
@@ -152,7 +143,7 @@ def classes_voted(classes: Sequence[str], *all_votes: Votes) -> list[list[str]]:
     voted: list[list[str]] = [[] for _ in all_votes[0].rule_names]
     in_favour = [votes.as_cast.where(votes.as_cast.labels >= 0) for votes in all_votes]
     for sign, some in (("", in_favour), ("not ", [votes.against() for votes in all_votes])):
-        for index, label in zip(*rule_class_pairs(len(classes), *some), strict=True):
+        for index, label in zip(*_rule_class_pairs(len(classes), *some), strict=True):
             voted[index].append(sign + classes[label])
     return voted
 
@@ -201,12 +192,24 @@ def _by_class(
     pool: Votes, judged: Votes, labels: Ints, classes: Sequence[str]
 ) -> list[ClassStatistics]:
     n = len(classes)
-    rules = np.bincount(rule_class_pairs(n, pool, judged)[1], minlength=n)
-    voted = np.bincount(pool.tally(n).indices, minlength=n)
     chosen = statistics.winners(judged.tally(n))
     right = np.bincount(labels, statistics.credit(chosen, labels, np.zeros(n)), n)
     gold, covered = (np.bincount(some, minlength=n) for some in (labels, labels[judged.covered]))
     predicted = np.bincount(chosen.indices, chosen.data, n)
+    return class_records(pool, judged, classes, (right, predicted, gold), covered)
+
+
+def class_records(
+    pool: Votes,
+    judged: Votes,
+    classes: Sequence[str],
+    totals: Sequence[Floats | Ints],
+    covered: Ints,
+) -> list[ClassStatistics]:
+    """From the `Totals` of majority vote, and each class's labelled rows that have a vote."""
+    n, (right, predicted, gold) = len(classes), totals
+    rules = np.bincount(_rule_class_pairs(n, pool, judged)[1], minlength=n)
+    voted = np.bincount(pool.tally(n).indices, minlength=n)
     return [
         ClassStatistics(
             name=name,

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
-from boxwrench.rules.analysis.base import Example
+from boxwrench.rules.analysis.base import Example, RuleDetail
+from boxwrench.rules.analysis.records import RuleStatistics
 from boxwrench.rules.excerpts import excerpt, places_matched
 from boxwrench.rules.patterns import Pattern
 from boxwrench.rules.views import shortened, shown_texts
@@ -72,6 +73,26 @@ def examples_of(
             )
         )
     return examples
+
+
+def rule_detail(
+    rule: RuleStatistics,
+    pool: Split,
+    labelled: Split,
+    wrong: Ints,
+    classes: Sequence[str],
+    most: int,
+    patterns: Mapping[str, Pattern],
+) -> RuleDetail[RuleStatistics]:
+    """The rule, with the labelled rows that it gets `wrong` and some of its matches in the pool."""
+    cast = pool.votes.as_cast
+    matches = np.unique(cast.rows[cast.rules == cast.rule_names.index(rule.name)])
+    own = {name: pattern for name, pattern in patterns.items() if name == rule.name}
+    return RuleDetail(
+        rule=rule,
+        wrong=examples_of(labelled, wrong, classes, max(most, MOST_WRONG), own),
+        matches=examples_of(pool, matches, classes, most, own),
+    )
 
 
 def find_rule(wanted: str | int, names: Sequence[str]) -> int:

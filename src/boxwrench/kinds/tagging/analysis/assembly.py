@@ -12,9 +12,8 @@ from boxwrench.kinds.tagging.label_models import SpanBySpan
 from boxwrench.kinds.tagging.output import tied_tokens
 from boxwrench.kinds.tagging.tags import Entities, entities_by_rule, type_names, type_of
 from boxwrench.kinds.tagging.tokens import character_edges
-from boxwrench.metrics import wilson_interval
+from boxwrench.metrics import share_of, wilson_interval
 from boxwrench.rules.analysis.advice import on_idle_rules, on_slips
-from boxwrench.rules.analysis.assembly import share_of
 from boxwrench.rules.analysis.base import Advice, Example, RuleDetail
 from boxwrench.rules.analysis.rows import MOST_WRONG, NO_PATTERNS, choose_rows, find_rule
 from boxwrench.rules.analysis.statistics import duplicates

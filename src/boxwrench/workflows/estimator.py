@@ -1,12 +1,10 @@
 """The whole way from rules to a classifier, as a scikit-learn estimator."""
 
 import pickle
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence
 from enum import Enum
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
@@ -16,33 +14,20 @@ from boxwrench.end_models.registry import end_model_settings
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike
 from boxwrench.io.tables import Columns, Table, is_frame, read_table
-from boxwrench.io.tables.cells import as_names, column_from_python
-from boxwrench.io.tables.label_cells import (
-    Known,
-    class_values,
-    label_type,
-    read_labels,
-    warn_of_marks,
-)
+from boxwrench.io.tables.cells import column_from_python
+from boxwrench.io.tables.label_cells import class_values
 from boxwrench.io.tables.table import numbered
-from boxwrench.kinds import supports
-from boxwrench.kinds.multi_label import forms
-from boxwrench.kinds.tagging.io.spans import holds_tags
-from boxwrench.kinds.tagging.scoring import entity_f1
+from boxwrench.kinds.targets import NUMBERS_AND_NAMES, Targets, as_list, targets_named, targets_of
 from boxwrench.metrics import Score
 from boxwrench.model.saved import SavedModel
-from boxwrench.task import Rows, class_key
-from boxwrench.votes import ABSTAIN, Floats
+from boxwrench.task import Rows
+from boxwrench.votes import Floats
 
 if TYPE_CHECKING:
     from boxwrench.loading.classes import ClassesSource
-    from boxwrench.rules import RuleSet, RulesSource
+    from boxwrench.rules import RulesSource
 
 _LABELS = "labels given to fit"
-_NUMBERS_AND_NAMES = (
-    "y has numbers, but the rules vote for names. Give y as names, or declare the classes in order "
-    "at the top of the rules: classes = [...]"
-)
 
 
 class _Rules(Enum):
@@ -133,25 +118,18 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
         classes = None if self.classes is None else read_classes(self.classes)
         if classes is not None:
             rules = declaring(rules, classes)
-        values: dict[str, Any] = {}
-        several = self.multi_label or forms.holds_sets(y) or _are_for_sets(rules)
-        if several:
-            declared = list(classes or (rules is not None and rules.declared_classes) or ())
-            names, form, of_matrix, values = forms.read_sets(y, len(table), declared)
-            if of_matrix:
-                rules = declaring(rules, dict.fromkeys(of_matrix, ""))
-        elif _holds_spans(y):
-            names = _spans(y, len(table))
-        else:
-            names, values = _classes(y, len(table), Known() if rules is None else rules)
-            values = values or class_values(classes or (), type_of_names(self.classes))
-        fields = table.rows(columns).frame.with_columns(names.alias(_LABELS))
-        labelled = Columns(label=_LABELS, multi_label=several)
+        targets = targets_of(y, self.multi_label, rules)
+        named = class_values(classes or (), type_of_names(self.classes))
+        cells, form, of_matrix, values = targets.read(y, len(table), rules, named)
+        if of_matrix:
+            rules = declaring(rules, dict.fromkeys(of_matrix, ""))
+        fields = table.rows(columns).frame.with_columns(cells.alias(_LABELS))
+        labelled = Columns(label=_LABELS, multi_label=targets.multi_label)
         task = task_from_table("X", read_table(fields), labelled, rules)
         if values and not isinstance(first := next(iter(values.values())), str):
             values = class_values(task.classes, type(first)) | values
             if len(values) < len(task.classes):
-                raise BoxwrenchError(_NUMBERS_AND_NAMES)
+                raise BoxwrenchError(NUMBERS_AND_NAMES)
         model = train_model(
             task if classes is None else described(task, classes),
             settings,
@@ -164,57 +142,34 @@ class WeakClassifier(ClassifierMixin, BaseEstimator):
             keep_texts=self.keep_texts,
         )
         model.card.values = values
-        if several:
+        if form is not None:
             model.card.facts["answers"] = form
         return self._adopt(model)
 
     def _adopt(self, model: SavedModel) -> Self:
-        values = [model.card.values.get(class_key(name), name) for name in model.card.classes]
-        self.model_, self._order = model, np.argsort(values)
-        self.classes_: NDArray[Any] = np.array(values)[self._order]
-        if model.card.facts.get("answers") in forms.MATRICES:  # the values are its columns
-            self.classes_ = np.array(model.card.classes)[self._order]
+        self.model_ = model
+        self.classes_: NDArray[Any] = self._targets().classes(model)
         self.scores_: list[Score] = model.card.scores
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """The probabilities of the texts `X`, as rows × `classes_`."""
-        if self._is_tagger():
-            raise BoxwrenchError(
-                "A tagger has no class for a whole row. Use predict for its spans."
-            )
-        return self.model_.probabilities(self._rows(X))[:, self._order]
+        return self._targets().probabilities(self.model_, self._rows(X))
 
     def predict(self, X: Any) -> Any:
         """The class, classes or spans of each text of `X`, in the form that `y` had."""
-        if self._gives_sets():
-            form = self.model_.card.facts.get("answers", "lists")
-            return forms.in_form(self.predict_proba(X), self.classes_.tolist(), form)
-        if self._is_tagger():
-            added = self.model_.answers_to(self._rows(X))
-            return np.fromiter(added["prediction"].to_list(), dtype=object)
-        best = self.model_.probabilities(self._rows(X)).argmax(axis=1)
-        return self.classes_[np.argsort(self._order)[best]]
+        return self._targets().predict(self.model_, self._rows(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, micro-F1 of several classes, or strict entity F1, on the labelled rows.
 
         `X` and `y` are as in `fit`, and `sample_weight` has a weight for each row.
         """
-        if self._gives_sets():
-            return forms.micro_f1(y, self.predict_proba(X), self.classes_.tolist(), sample_weight)
-        if not self._is_tagger():
-            return _accuracy(y, self.predict(X), self.classes_, sample_weight)
-        rows = self._rows(X)
-        spans, probabilities = _spans(y, len(rows)), self.model_.probabilities(rows)
-        return entity_f1(rows, spans, probabilities, self.model_.card.classes, sample_weight)
+        return self._targets().score(self.model_, self._rows(X), y, sample_weight)
 
-    def _is_tagger(self) -> bool:
+    def _targets(self) -> Targets:
         check_is_fitted(self)
-        return not supports(self.model_.card.kind, "class probabilities")
-
-    def _gives_sets(self) -> bool:
-        return not self._is_tagger() and not supports(self.model_.card.kind, "exclusive classes")
+        return targets_named(self.model_.card.kind)
 
     def _rows(self, X: Any) -> Rows:
         return self.model_.rows_of(*_as_table(X, Columns(self.model_.card.columns.text)))
@@ -263,17 +218,13 @@ def load_model(folder: PathLike) -> WeakClassifier:
         seed=card.seed,
     )
     estimator._adopt(model)
-    return estimator.set_params(multi_label=estimator._gives_sets())
-
-
-def _are_for_sets(rules: "RuleSet | None") -> bool:
-    return rules is not None and rules.kind == "multi_label"
+    return estimator.set_params(multi_label=estimator._targets().multi_label)
 
 
 def _as_table(X: Any, columns: Columns) -> tuple[Table, Columns]:
     if is_frame(X):
         return read_table(X), columns
-    texts = _cells(X, "X must be a list of texts or a frame")
+    texts = as_list(X, "X must be a list of texts or a frame")
     if getattr(X, "ndim", 1) != 1 and X.shape[1:] != (1,):
         raise BoxwrenchError(f"X must have one text a row, but its shape is {X.shape}.")
     if all(isinstance(cell, list | tuple) and len(cell) == 1 for cell in texts):
@@ -281,58 +232,3 @@ def _as_table(X: Any, columns: Columns) -> tuple[Table, Columns]:
     if not texts:
         raise BoxwrenchError("X is empty: it has no rows.")
     return numbered("X", column_from_python("text", texts).to_frame()), Columns()
-
-
-def _cells(given: Any, must: str) -> list[Any]:
-    if is_frame(given):
-        given = np.asarray(given, dtype=object)
-    if isinstance(given, str | bytes | Mapping | set) or not isinstance(given, Sized):
-        raise BoxwrenchError(f"{must}, not one {type(given).__name__}.")
-    as_list = getattr(given, "to_list", None) or getattr(given, "tolist", None)
-    return as_list() if as_list else list(cast("Iterable[Any]", given))
-
-
-def _y_column(y: Any, n_rows: int) -> pl.Series:
-    cells = [None] * n_rows if y is None else _cells(y, "y must be a list of labels")
-    if len(cells) != n_rows:
-        raise BoxwrenchError(f"X has {n_rows:,} rows, but y has {len(cells):,}.")
-    return column_from_python("label", cells)
-
-
-def _holds_spans(y: Any) -> bool:
-    lists = (cell for cell in (y if isinstance(y, Iterable) else ()) if isinstance(cell, list))
-    return any(cell and not holds_tags(cell) for cell in lists)
-
-
-def _spans(y: Any, n_rows: int) -> pl.Series:
-    return _y_column([None if cell == ABSTAIN else cell for cell in y], n_rows)
-
-
-def _classes(y: Any, n_rows: int, known: "RuleSet | Known") -> tuple[pl.Series, dict[str, Any]]:
-    """Each row's class name, and by class key the value that `y` calls it."""
-    table = numbered("y", _y_column(y, n_rows).to_frame())
-    cells = read_labels(table, Columns(), known, from_fit=True)
-    warn_of_marks("y", cells.marks)
-    kind = label_type(table, Columns())
-    values = class_values(cells.counts, kind)
-    declared = known.declared_classes or ()
-    are_indices = values and all(value in range(len(declared)) for value in values.values())
-    if are_indices and not values.keys() <= set(map(class_key, declared)):
-        of_index = {name: declared[int(values[class_key(name)])] for name in cells.counts}
-        indices = {class_key(name): index for index, name in enumerate(declared)}
-        return cells.names.replace(of_index), indices
-    if values and known.class_names and not class_values(known.class_names, kind):
-        raise BoxwrenchError(_NUMBERS_AND_NAMES)
-    return cells.names, values or {class_key(name): name for name in cells.counts}
-
-
-def _accuracy(y: Any, predicted: NDArray[Any], classes: NDArray[Any], weights: Any) -> float:
-    known = Known(as_names(column_from_python("", classes)).to_list())
-    tables = (
-        numbered("y", _y_column(cells, len(predicted)).to_frame()) for cells in (y, predicted)
-    )
-    names = (read_labels(table, Columns(), known, from_fit=True).names for table in tables)
-    truth, guesses = (np.array([class_key(name or "") for name in each]) for each in names)
-    if not (scored := truth != "").any():
-        raise BoxwrenchError("y has no label to score on.")
-    return float(np.average(truth == guesses, weights=scored * (1 if weights is None else weights)))

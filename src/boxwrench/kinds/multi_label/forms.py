@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from boxwrench.io.tables.label_cells import Known, read_labels
 from boxwrench.io.tables.table import numbered
 from boxwrench.kinds.multi_label.predictor import PREDICTOR
 from boxwrench.kinds.multi_label.reading import set_indices
+from boxwrench.kinds.targets import Given
 from boxwrench.metrics import METRICS, Outcomes
 from boxwrench.task import NONE, class_key, has_label, indicator, label_sets, label_texts
 from boxwrench.votes import Floats
@@ -22,19 +23,6 @@ from boxwrench.votes import Floats
 Form = Literal["lists", "sets", "texts", "matrix", "sparse"]
 MATRICES = ("matrix", "sparse")
 _SEVERAL = (list, tuple, set, frozenset, np.ndarray)
-
-
-class Given(NamedTuple):
-    """What `y` says: a cell for each row, as a table has it.
-
-    `classes` are a matrix's columns, or the names that numbers stand for. `values` has, by class
-    key, what `y` calls each class, if not by its name.
-    """
-
-    cells: pl.Series
-    form: Form
-    classes: Sequence[str] = ()
-    values: dict[str, Any] = {}  # noqa: RUF012
 
 
 def holds_sets(y: Any) -> bool:

@@ -1,0 +1,48 @@
+"""An estimator's `y` with a list of spans for each row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from boxwrench.errors import BoxwrenchError
+from boxwrench.kinds.tagging.io.spans import holds_tags
+from boxwrench.kinds.tagging.scoring import entity_f1
+from boxwrench.kinds.targets import Given, Targets, label_column
+from boxwrench.task import Rows
+from boxwrench.votes import ABSTAIN, Floats
+
+if TYPE_CHECKING:
+    from boxwrench.model.saved import SavedModel
+    from boxwrench.rules import RuleSet
+
+
+class SpanTargets(Targets):
+    def read(self, y: Any, n_rows: int, rules: RuleSet | None, named: Mapping[str, Any]) -> Given:
+        return Given(_spans(y, n_rows))
+
+    def probabilities(self, model: SavedModel, rows: Rows) -> Floats:
+        raise BoxwrenchError("A tagger has no class for a whole row. Use predict for its spans.")
+
+    def predict(self, model: SavedModel, rows: Rows) -> NDArray[Any]:
+        return np.fromiter(model.answers_to(rows)["prediction"].to_list(), dtype=object)
+
+    def score(self, model: SavedModel, rows: Rows, y: Any, weights: Any) -> float:
+        spans, probabilities = _spans(y, len(rows)), model.probabilities(rows)
+        return entity_f1(rows, spans, probabilities, model.card.classes, weights)
+
+
+def holds_spans(y: Any) -> bool:
+    lists = (cell for cell in (y if isinstance(y, Iterable) else ()) if isinstance(cell, list))
+    return any(cell and not holds_tags(cell) for cell in lists)
+
+
+def _spans(y: Any, n_rows: int) -> pl.Series:
+    return label_column([None if cell == ABSTAIN else cell for cell in y], n_rows)
+
+
+TARGETS = SpanTargets()

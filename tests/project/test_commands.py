@@ -151,3 +151,18 @@ def test_a_relations_label_outlives_its_row():
     )
     table.head(2).write_csv("pairs.csv")
     assert project.train().predict(table.tail(2)).tolist() == ["yes", "no"]
+
+
+@pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")
+@pytest.mark.parametrize(
+    ("random_share", "most", "n_read"), [(1, None, 0), (1, 20, 0), (0.5, None, 30), (0.5, 20, 20)]
+)
+def test_suggested_rules_never_rest_on_a_label_that_scores(
+    project, fill, random_share, most, n_read
+):
+    project.add(fill(project.next(60, random_share)))
+    before = boxwrench.suggest("inbox", labels=most)
+    assert before.labels_read == n_read
+    scoring = project.labels().filter(pl.col("id").is_in(project.scoring_ids()))
+    project.add(scoring.with_columns(label=pl.lit(CLASSES[0])))
+    assert boxwrench.suggest("inbox", labels=most).toml == before.toml

@@ -62,6 +62,7 @@ def suggest(
     **shared: Any,
 ) -> None:
     """Write rules from class names, a few labels and the unlabelled text."""
+    from boxwrench.project.settings import is_project
     from boxwrench.workflows import suggesting
 
     suggestion = suggesting.suggest(
@@ -81,11 +82,12 @@ def suggest(
         **shared,
     )
     _print_summary(suggestion, out)
+    if not is_project(task):  # which never gives up a label that scores
+        _print_labels_left(suggestion)
 
 
 def _print_summary(suggestion: "Suggestion", out: Path) -> None:
     from boxwrench.cli.terminal import print_table, say
-    from boxwrench.fitting.base import FEWEST_TO_SCORE
 
     if suggestion.evidence:
         print_table(
@@ -111,6 +113,12 @@ def _print_summary(suggestion: "Suggestion", out: Path) -> None:
         say(f"The other rows get the default class, {suggestion.rules.default!r}.")
     if suggestion.classes_without_rule:
         say(f"No rule votes for {listed(suggestion.classes_without_rule)}.")
+
+
+def _print_labels_left(suggestion: "Suggestion") -> None:
+    from boxwrench.cli.terminal import say
+    from boxwrench.fitting.base import FEWEST_TO_SCORE
+
     if suggestion.labels_read:
         say(
             f"The {suggestion.labels_read:,} labels that were read are now development rows, "

@@ -89,19 +89,23 @@ def suggest(
         raise BoxwrenchError("--rounds, --no-filter and --domain are for a chat model: add --llm.")
     model = None if llm is None else ChatModel(llm, max_requests)
     from_table = is_table(task) and not is_catalog_name(task)
-    if rules is None and is_project(task):
-        rules = Live(Path(str(task))).rules()
+    if is_project(task):
+        live = Live(Path(str(task)))
+        rules, encoder = live.rules() if rules is None else rules, encoder or live.settings.encoder
     given = None if rules is None else load_rules(rules)
     source = Source.of(task, given, **reading)
     if from_table and source.classes is not None:
         given = declaring(given, read_classes(source.classes))
     loaded = load(source)
     _check_task(loaded)
-    if is_project(task):  # its random labels are read only if it has no others
-        loaded, from_table = apart_from_pool(loaded), not loaded.development
     if model is not None and not supports(loaded.kind, "exclusive classes"):
         raise BoxwrenchError("--llm needs one class a row. Without it, `suggest` takes several.")
-    split = _searched_rows(loaded, _labelled_rows(loaded, from_table, labels, seed), seed)
+    if is_project(task):
+        loaded = apart_from_pool(loaded)
+        read = _project_labels(loaded, labels, seed)
+    else:
+        read = _labelled_rows(loaded, from_table, labels, seed)
+    split = _searched_rows(loaded, read, seed)
     if given is None:
         given, split = (
             RuleSet(()),
@@ -148,6 +152,16 @@ def _check_task(task: Task) -> None:
         )
 
 
+def _project_labels(task: Task, most: int | None, seed: int) -> Split:
+    """Never the random ones. They give its score, which rules drawn from them would flatter."""
+    if task.valid and not task.development and most != 0:
+        warn(
+            "All of the project's labels are random ones, which give its score, so none is read. "
+            "For better rules, first label some rows that `boxwrench next` chooses."
+        )
+    return _table_labels(task.revoking(Role.VALID), MOST_LABELS if most is None else most, seed)
+
+
 def _labelled_rows(task: Task, from_table: bool, most: int | None, seed: int) -> Split:
     """The only rows whose labels are read."""
     if most == 0:
@@ -177,7 +191,7 @@ def _table_labels(task: Task, most: int | None, seed: int) -> Split:
         if len(starts) >= FEWEST_TO_SCORE:
             fresh = fresh.take(np.arange(starts[max(len(starts) - n_unread, 0)]))
     known = Split.concat([seen, fresh])
-    return known.take(np.arange(min(len(known), most or MOST_LABELS)))
+    return known.take(np.arange(min(len(known), MOST_LABELS if most is None else most)))
 
 
 def _searched_rows(task: Task, labelled: Split, seed: int) -> Split:

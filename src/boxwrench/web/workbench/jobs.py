@@ -58,8 +58,7 @@ def suggest(project: Project) -> list[dict[str, Any]]:
     from boxwrench.workflows import suggesting
 
     seen = corpus.Corpus(now := project.live.now(), corpus.cast(now))
-    labels = None if seen.labels else 0  # with no others, it would read the random ones
-    found = suggesting.suggest(project.folder, labels=labels, encoder=now.settings.encoder)
+    found = suggesting.suggest(project.folder)
     new = found.rules.rules[len(found.rules) - len(found.evidence) :]
     counts = summarise(seen, corpus.Cast.of(now, RuleSet(()), *new))
     return [

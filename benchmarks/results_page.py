@@ -27,7 +27,7 @@ TEXT = """\
 <!-- Written by benchmarks/results_page.py. Edit that, not this. -->
 # Results
 
-What [`boxwrench reproduce`](reproduce.md) gives with the linear end model: test scores, as means of
+What [`boxwrench reproduce`](benchmark.md) gives with the linear end model: test scores, as means of
 five seeds unless a section says otherwise. "The paper" is Zhang et al. 2024, *Stronger Than You
 Think*. **This is not a replication**, for two reasons:
 
@@ -60,7 +60,7 @@ smallest budget and the largest. Both also train on the labels that were read to
 `boxwrench reproduce leaderboard` on the tasks named below, with three seeds and few labels: 1/16
 and 1/4 of each validation split. "Weak" and "CFT" are the paper's recipes, under the label model
 that is named. The slow `tuned` recipe is left out.
-[Enter it, or your own](plugins.md#the-leaderboard).
+[Enter it, or your own](benchmark.md#the-leaderboard).
 
 {leaderboard}
 
@@ -125,7 +125,7 @@ which is later.
 ## Label models
 
 Table 2: CFT, as a mean over the five budgets; ours, then the paper's.
-[Label models](label-models.md#accuracy) scores them without an end model.
+[Label models](methods.md#label-models) scores them without an end model.
 
 {label_models}
 
@@ -138,7 +138,7 @@ Appendix E, in accuracy; ours, then the paper's. A rare class gives the rows tha
 ## The oracle
 
 Trained on every gold training label, with the fewest of those labels that
-[match it](saturation.md) within 0.01. A dash means that no share was shown to.
+[match it](studies.md#saturation) within 0.01. A dash means that no share was shown to.
 
 {oracle}
 

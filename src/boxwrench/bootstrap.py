@@ -1,6 +1,19 @@
 """A paired bootstrap over the test rows and the labelled rows, by the same draws for every curve.
 
-docs/crossover.md explains the method, and benchmarks/interval_coverage.py measures it.
+A replicate is the study as it might have been with other rows.
+
+- The test rows are drawn again, with replacement. Two models may agree on all n of them by chance,
+  so a gain's interval reaches at least 3 / n to each side.
+- The labelled rows cannot be, so their effect is estimated from how the seeds differ. All seeds
+  draw from the same rows, so they differ less than new samples would. If two seeds share a part p
+  of their rows, a part p^1.5 of a fit's variance is taken as common to them. More seeds do not
+  shrink that part. With --per-class, seeds share more rows of rare classes than this assumes.
+- Budgets pool their estimates, the nearest in size counting most, on the rule that variance falls
+  as one over the number of labels. This gives a spread to the top budget, where all seeds have the
+  same rows. With d development labels, the rule for a budget of b is b / (b + d)².
+- Few seeds give an unsure spread, so it is widened to Student's t.
+
+benchmarks/interval_coverage.py measures how often the intervals cover.
 """
 
 from collections.abc import Sequence

@@ -74,7 +74,7 @@ class Votes:
 
     @classmethod
     def empty(cls, n_rows: int) -> "Votes":
-        """The votes of no rule."""
+        """The votes of no rule on `n_rows` rows."""
         return cls.from_entries([], [], [], n_rows, [])
 
     @classmethod

@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 import boxwrench
+from boxwrench.study import results as fields_module
 from boxwrench.study.results import Gain, Worth
 
 RELEASE = Path(__file__).with_name("0.1.0")
 STORED = RELEASE / "study"
 STUDIES = [STORED, RELEASE / "tagging-study", *RELEASE.glob("experiments/studies/*")]
-MANUAL = Path(__file__).parents[2] / "docs" / "results-format.md"
 
 
 @pytest.fixture
@@ -75,12 +75,14 @@ def test_a_saturation_study_runs_again_in_its_folder_with_the_same_fields(tmp_pa
     assert holds(now["trials"][0], stored["trials"][0])
 
 
-def test_the_manual_names_every_field():
+def test_the_docstrings_name_every_field():
     results = boxwrench.load_results(STORED).to_dict()
     parts = [results[name] for name in ("crossover", "auto", "task", "settings", "references")]
     fields = {key for part in (results, results["curves"]["cft"][0], *parts) for key in part}
     fields |= {*Worth.__struct_fields__, *Gain.__struct_fields__}
-    assert fields <= set(re.findall(r"`(\w+)`", MANUAL.read_text()))
+    records = (each for each in vars(fields_module).values() if isinstance(each, type))
+    text = "\n".join(each.__doc__ for each in records if each.__module__ == fields_module.__name__)
+    assert fields <= {"".join(pair) for pair in re.findall(r"`(\w+)`|(?m:^ +(\w+):)", text)}
 
 
 @pytest.mark.parametrize(

@@ -116,3 +116,13 @@ def test_the_device_goes_to_transformers_alone_and_must_be_there():
     assert (linear.spec.end_model_options, tuned.spec.end_model_options) == ({}, {"device": "cpu"})
     assert not tuned.lacks
     assert "no device 'cuda:99'" in cost({}, protocol="paper", device="cuda:99")["not_run"]
+
+
+def test_a_ranking_takes_a_task_that_it_does_not_list_and_other_experiments_do_not():
+    costs = boxwrench.reproduce("leaderboard", tasks="example", label_model="auto", dry_run=True)
+    own, listed = (costs.filter(costs["study"].str.starts_with(t)) for t in ("example", "trec"))
+    assert own["study"].str.replace("example", "trec").to_list() == listed["study"].to_list()
+    assert costs.filter(not_run="").equals(own)
+    for experiment, task in (("figure-4", "example"), ("leaderboard", "trek")):
+        with pytest.raises(boxwrench.BoxwrenchError, match="There is no task"):
+            boxwrench.reproduce(experiment, tasks=task, dry_run=True)

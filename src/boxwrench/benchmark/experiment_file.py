@@ -1,4 +1,22 @@
-"""An experiment: a TOML file that lists studies, where a list of values stands for a grid."""
+"""An experiment: a TOML file that lists studies, where a list of values stands for a grid.
+
+`StudySpec` has the keys of a [[study]], and `Published` those of a [[published]]. A file cannot
+name a translator or a chat model, so that it spends nothing unasked.
+
+Keys at the top of the file:
+    title: The page's heading.
+    about: Its first paragraph.
+    command: `crossover`, the default; `saturation`; `analyze`, for the rules on the test split; or
+        `tasks`, for sizes.
+    metrics: The metrics to show, if not the one that a study was tuned for. The crossover stays
+        that metric's.
+    facts: For the other commands, the columns to show, such as ["classes"].
+    rank: Rank the curves over the tasks. It needs a `supervised` or `semi_supervised` curve, and
+        one metric and set of budgets for each panel.
+    figure: False for tables alone. A figure has at most 24 panels.
+    challenger: A curve to score against the better of the published weak and CFT values, with its
+        misses listed. Development rows that it trains on count as labels.
+"""
 
 import math
 import os
@@ -34,7 +52,25 @@ _KINDS_IN_ORDER = ("figure", "table", "appendix")
 
 
 class StudySpec(msgspec.Struct, frozen=True, kw_only=True):
-    """One cell of a grid. Down to `label_column`, these are the arguments of `crossover`."""
+    """One cell of a grid. Down to `label_column`, these are the arguments of `crossover`.
+
+    A list makes a grid under `task`, `rules`, `transfer`, `label_model`, `recipe`, `end_model`,
+    `encoder`, `max_steps`, `metric`, `budgets_from`, and each of `end_model_options`.
+
+    Attributes:
+        transfer: The name of a route, for a MASSIVE locale.
+        end_model: If it is set, the study keeps it under either protocol.
+        paper_encoder: The encoder under `--protocol paper`.
+        llm: "baseline" scores the --llm model beside the curves, and "labels" also trains on its
+            labels. Under the command `analyze`, "rules" has it write the rules.
+        name: A study is called by this, and by the values that vary in its grid.
+        panel: Studies of one panel are drawn together. By default a panel is a task.
+        curves: The curves to show; by default all but `supervised_equal_cost`. The verdict and the
+            crossover read only these.
+        rules_by: Whose rules these are, for the page.
+        compare_with: A catalog task whose published curves to show, for your own copy of its data.
+            A catalog task on the paper's budgets gets them without this.
+    """
 
     task: str
     rules: str | None = None
@@ -65,7 +101,10 @@ class StudySpec(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Published(msgspec.Struct, frozen=True, kw_only=True):
-    """Someone's values for the studies of `panel`, or for the one there with this `name`."""
+    """Someone's values for the studies of `panel`, or for the one there with this `name`.
+
+    They are a `mean` and `std` for each budget of a `curve`, or else a table of `facts`.
+    """
 
     panel: str
     name: str | None = None
@@ -133,6 +172,15 @@ def read_experiment(source: ExperimentSource) -> Experiment:
     text = read_text(path)
     with blaming(str(source)):
         return _parse(parse_toml(text), path.stem, str(source), path.parent)
+
+
+def with_tasks(experiment: Experiment, tasks: Sequence[str]) -> Experiment:
+    """A ranking whose first task's studies also run on any of these tasks that it lacks."""
+    known = {name for study in experiment.studies for name in (study.task, study.panel)}
+    first = [study for study in experiment.studies if study.panel == experiment.studies[0].panel]
+    new = [t for t in tasks if t not in known and (is_catalog_name(t) or Path(t).exists())]
+    added = (replace(s, task=t, panel=t, rules=None) for t in dict.fromkeys(new) for s in first)
+    return replace(experiment, studies=(*experiment.studies, *added))
 
 
 def with_entrants(experiment: Experiment, entrants: Mapping[str, Sequence[str]]) -> Experiment:

@@ -1,4 +1,18 @@
-"""The paper's votes in place of our rules, from the user's copies under BOXWRENCH_DATA."""
+"""The paper's votes in place of our rules, from the user's copies under BOXWRENCH_DATA.
+
+Under `--protocol paper`, a study that names no rules takes the first of these that is there.
+Nothing is downloaded, and what the files hold is taken on trust.
+
+Paths:
+    published-votes/TASK/: The authors' data and votes as a WRENCH folder. It does not serve the
+        task's other locales.
+    published-lfs/massive18.json: The paper's 64 keyword rules, for `massive18` and the coarse tasks
+        in every locale.
+    published-lfs/banking77-inferred.json: 114 of its 209 keyword rules, model-inferred from their
+        votes.
+
+A JSON file lists rules with the keys of a TOML rule: [{"label": "alarm", "all": ["wake", "up"]}].
+"""
 
 from pathlib import Path
 from typing import Annotated, Any

@@ -61,7 +61,8 @@ def reproduce(
         Option(
             metavar="NAME",
             help="Run only this task. Repeat it for several. An experiment's page then shows "
-            "only those.",
+            "only those. The leaderboard also takes any other catalog task, project or WRENCH "
+            "folder.",
         ),
     ] = None,
     label_model: _Entrant = None,

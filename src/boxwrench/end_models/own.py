@@ -1,4 +1,11 @@
-"""Any scikit-learn classifier as the end model, on the linear model's features."""
+"""Any scikit-learn classifier as the end model, on the linear model's features.
+
+If `fit` takes `sample_weight`, a soft label becomes a weighted row for each class, down to a
+twentieth of the likeliest. Otherwise it becomes the likeliest class, and the seed breaks ties. CFT
+fits the weak and the clean rows together, as scikit-learn has no one way to train further. With
+weights, the clean rows together count as much as the weak ones, and never less each. An unset
+`random_state` is the run's seed.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

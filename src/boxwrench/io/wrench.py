@@ -1,4 +1,9 @@
-"""Reading a task in the WRENCH format, from a folder or a zip."""
+"""Reading a task in the WRENCH format, from a folder or a zip.
+
+The four files may lie in one inner folder, and `label` may be called `labels`. A relation's spans
+exclude their end, and it may also have `entity1` and `entity2`. A zip is read in memory, and must
+use Deflate or no compression. Messages count rules from 0.
+"""
 
 import json
 import zipfile

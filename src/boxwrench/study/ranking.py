@@ -1,4 +1,8 @@
-"""Methods ranked over several tasks, from their studies' records. See docs/plugins.md."""
+"""Methods ranked over several tasks, from their studies' records.
+
+Intervals come from each study's bootstrap. A task's budgets share their rows, so they are taken to
+err together, and tasks to err independently.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""What a study keeps on disk so that it can resume, and be scored again."""
+"""What a study keeps on disk so that it can resume, and be scored again.
+
+Each finished job has a JSON file, named by a hash of its inputs, labels and settings, with its
+predictions on the test rows and, for a transformer, the `steps` that it kept from each stage.
+study.json is written last. If results.json is missing, `report` computes it again from these.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -28,6 +28,11 @@ def export(
 ) -> Task:
     """Write a task and its votes in the WRENCH format, and return it as written.
 
+    A table is split as for a study, except that labelled rows are halved instead of
+    cross-validated, and development rows go to train.json. A row's id is its number, and an
+    unlabelled row has the label −1. rule_names.json names the vote columns. A rule that votes for a
+    group of classes cannot be exported.
+
     Args:
         task: A project's folder, a table, a frame, a catalog name, or a WRENCH folder or zip.
         out: The folder to write. It must be new, empty, or hold only an earlier export.

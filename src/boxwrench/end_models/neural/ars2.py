@@ -1,4 +1,9 @@
-"""ARS2's second stage: training on rows ranked by class and by rule (Song et al. 2022)."""
+"""ARS2's second stage: training on rows ranked by class and by rule (Song et al. 2022).
+
+Training adds the log class frequencies to the logits. After a warm-up of at most 2,000 steps, the
+covered rows are ranked by their margin, averaged over two passes 5 steps apart. Every 10 steps, the
+best rows of each class and of each rule join the training set, at least one of each.
+"""
 
 from typing import Any
 

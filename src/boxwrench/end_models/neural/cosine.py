@@ -1,4 +1,8 @@
-"""COSINE's second stage: contrastive self-training on all rows (Yu et al. 2021)."""
+"""COSINE's second stage: contrastive self-training on all rows (Yu et al. 2021).
+
+The targets are a teacher's sharpened predictions. The three terms are means over the batch's
+confident rows, and the contrastive term uses the student's features, so that it has a gradient.
+"""
 
 from typing import Any
 

@@ -1,4 +1,9 @@
-"""The transformer end model: how each scenario is trained."""
+"""The transformer end model: how each scenario is trained.
+
+Where the label model uses no clean labels, one weak run for each seed serves every budget. Each
+keeps its own best step and patience, so it gets the model that a run of its own would. That takes a
+copy of the weights in main memory for each distinct best step: up to 0.5 GB for RoBERTa.
+"""
 
 import copy
 from collections.abc import Iterator, Sequence

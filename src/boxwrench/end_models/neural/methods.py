@@ -1,4 +1,8 @@
-"""The stages of each way to train on weak labels."""
+"""The stages of each way to train on weak labels.
+
+COSINE and ARS2 first train on hard weak labels, with ties drawn at random. Their second stage goes
+on from each budget's best step, which stays a candidate, so on the budget's labels it never harms.
+"""
 
 from dataclasses import replace
 

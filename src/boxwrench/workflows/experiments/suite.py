@@ -15,6 +15,7 @@ from boxwrench.benchmark.experiment_file import (
     bundled,
     read_experiment,
     with_entrants,
+    with_tasks,
 )
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.io.files import PathLike, check_own_files, write_file
@@ -62,7 +63,8 @@ def reproduce(
         protocol: "fast" for the linear end model, or "paper" for the paper's fine-tuning and,
             where they are at hand, its votes.
         dry_run: Run nothing, and return a row for each study, with its cost.
-        tasks: Run only the studies of these tasks.
+        tasks: Run only the studies of these tasks. A ranking also takes any other catalog task,
+            project or WRENCH folder.
         label_model: Your own, as "module:Class", to enter in a ranking such as "leaderboard". Join
             several with commas.
         recipe: A recipe to enter in the same way.
@@ -116,6 +118,8 @@ class Suite:
                 "A method of your own enters a ranking, and none of these experiments is one. "
                 "Run `leaderboard`, or name the method in a grid."
             )
+        if all(each.rank for each in read):
+            read = [with_tasks(each, options.tasks) for each in read]
         self.experiments = [with_entrants(each, named) if each.rank else each for each in read]
         _check_names(self.experiments)
         self._options = options

@@ -1,4 +1,4 @@
-"""Weak supervision toolkit and benchmark: how many hand labels are your rules worth?"""
+"""Weak supervision: build a text classifier from rules and a few labels, and test the rules."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -14,7 +14,8 @@ from boxwrench.end_models.linear import LinearLearner
 from boxwrench.study import runner
 from boxwrench.study.experiment import Curve, Outcome, against_published
 from boxwrench.study.results import Worth
-from boxwrench.workflows.experiments import plan
+from boxwrench.workflows.experiments import needs, plan
+from boxwrench.workflows.experiments.options import Options
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")
 
@@ -54,7 +55,7 @@ SMALL = {"encoder": "none", "budgets": [12, 48], "seeds": 2, "recipe": "paper"}
 
 @pytest.fixture(autouse=True)
 def no_gpu_and_no_download(monkeypatch):
-    monkeypatch.setattr(plan, "_has_gpu", lambda: False)
+    monkeypatch.setattr(needs, "_has_gpu", lambda: False)
     monkeypatch.setattr(download, "_download", lambda *_: pytest.fail("it tried to download"))
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
 
@@ -188,7 +189,7 @@ def test_services_and_fine_tuning_wait_to_be_asked_for(
 
 
 def test_the_papers_protocol_costs_its_steps_on_its_backbone():
-    options = plan.Options(protocol="paper", allow_cpu=True)
+    options = Options(protocol="paper", allow_cpu=True)
     experiments = [read_experiment(name) for name in ("figure-4", "figure-6", "auto-recipe")]
     new_tasks, languages, auto = plan.plan_experiments(experiments, options)
     # Five seeds: one weak run, then supervised and CFT at five budgets.

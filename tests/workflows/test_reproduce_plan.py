@@ -7,13 +7,14 @@ import boxwrench
 from boxwrench.benchmark import download
 from boxwrench.benchmark.experiment_file import read_experiment
 from boxwrench.workflows.experiments import needs, plan
+from boxwrench.workflows.experiments.options import Options
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwrench.BoxwrenchWarning")
 
 
 @pytest.fixture(autouse=True)
 def own(monkeypatch, tmp_path):
-    monkeypatch.setattr(plan, "_has_gpu", lambda: False)
+    monkeypatch.setattr(needs, "_has_gpu", lambda: False)
     monkeypatch.setattr(download, "_download", lambda *_: pytest.fail("it tried to download"))
     monkeypatch.delenv("DEEPL_AUTH_KEY", raising=False)
     monkeypatch.setenv("BOXWRENCH_DATA", str(tmp_path / "own"))
@@ -43,7 +44,7 @@ def test_a_copy_of_the_votes_is_used_only_under_the_papers_protocol(own):
     write_files(own / "published-votes" / "example", toy_files())
     study = {"task": "example", "end_model": "linear", "encoder": "none", "budgets": 12, "seeds": 1}
     experiment = read_experiment({"study": [study]})
-    [[fast]] = plan.plan_experiments([experiment], plan.Options())
+    [[fast]] = plan.plan_experiments([experiment], Options())
     assert fast.spec == experiment.studies[0]
     found = analysis("example", protocol="paper", tasks="example").filter(metric="rules")
     assert found["mean"][0] == len(toy_files()["test.json"]["0"]["weak_labels"])
@@ -112,7 +113,7 @@ def test_the_device_goes_to_transformers_alone_and_must_be_there():
     experiment = read_experiment(
         {"study": [{"task": "example", "end_model": ["linear", "transformer"]}]}
     )
-    [[linear, tuned]] = plan.plan_experiments([experiment], plan.Options(device="cpu"))
+    [[linear, tuned]] = plan.plan_experiments([experiment], Options(device="cpu"))
     assert (linear.spec.end_model_options, tuned.spec.end_model_options) == ({}, {"device": "cpu"})
     assert not tuned.lacks
     assert "no device 'cuda:99'" in cost({}, protocol="paper", device="cuda:99")["not_run"]

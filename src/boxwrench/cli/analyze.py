@@ -1,6 +1,5 @@
 """`boxwrench analyze`."""
 
-import json
 from typing import Annotated, Any
 
 from typer import Option
@@ -42,6 +41,7 @@ def analyze(
 ) -> None:
     """Measure each rule and class, and say what to do next."""
     from boxwrench.cli.analysis_text import print_sections
+    from boxwrench.cli.terminal import print_json
     from boxwrench.progress import note
     from boxwrench.workflows.analysis import analyze as run
 
@@ -51,7 +51,7 @@ def analyze(
     if as_json:
         fields = analysis.to_dict()
         hidden = ("rules", "classes", "advice", "uncovered", "errors", "detail") if overall else ()
-        print(json.dumps({key: fields[key] for key in fields if key not in hidden}, indent=2))
+        print_json({key: fields[key] for key in fields if key not in hidden})
     else:
         print_sections([analysis.summary()] if overall else analysis.terminal_sections())
     if html:

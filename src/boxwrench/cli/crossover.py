@@ -8,18 +8,7 @@ from typer import Option
 from boxwrench.cli import fine_tuning, options, transfer
 
 
-@options.with_groups(
-    options.end_model,
-    fine_tuning.group,
-    options.placement,
-    options.classes,
-    options.table,
-    transfer.group,
-)
-def crossover(
-    task: options.TaskArgument,
-    rules: options.Rules = None,
-    out: options.StudyFolder = None,
+def _study(
     budgets: Annotated[
         str | None,
         Option(
@@ -81,6 +70,11 @@ def crossover(
             "budget, row and prediction, a class's name. Repeat it for several methods.",
         ),
     ] = None,
+) -> dict[str, Any]:
+    return locals()
+
+
+def _chat(
     llm_baseline: Annotated[
         str | None,
         Option(
@@ -97,6 +91,24 @@ def crossover(
         Option("--llm-labels", help="Also train on its labels. It labels the rows of each budget."),
     ] = False,
     max_requests: options.MaxRequests = None,
+) -> dict[str, Any]:
+    return locals()
+
+
+@options.with_groups(
+    _study,
+    _chat,
+    options.end_model,
+    fine_tuning.group,
+    options.placement,
+    options.classes,
+    options.table,
+    transfer.group,
+)
+def crossover(
+    task: options.TaskArgument,
+    rules: options.Rules = None,
+    out: options.StudyFolder = None,
     **shared: Any,
 ) -> None:
     """Measure what your rules add, in score and in clean labels.
@@ -109,26 +121,5 @@ def crossover(
     from boxwrench.workflows.crossover import crossover as run
 
     out = out or options.default_study_folder(task)
-    results = run(
-        task,
-        rules=rules,
-        out=out,
-        budgets=budgets,
-        per_class=per_class,
-        budgets_from=budgets_from,
-        seeds=seeds,
-        margin=margin,
-        oracle=oracle,
-        active=active,
-        recipe=recipe,
-        label_model=label_model,
-        write_rows=write_rows,
-        predictions=predictions or (),
-        llm_baseline=llm_baseline,
-        llm_shots=llm_shots,
-        llm_rows=llm_rows,
-        llm_labels=llm_labels,
-        max_requests=max_requests,
-        **shared,
-    )
+    results = run(task, rules=rules, out=out, **shared)
     print_results(results, out / "report.html")

@@ -1,17 +1,17 @@
 """`boxwrench evaluate`."""
 
-import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from boxwrench.cli import options
-from boxwrench.cli.predict import ModelArgument, TrainedTextColumn
+from boxwrench.cli.predict import ModelArgument, reading
 
 _MOST_CLASSES = 20
 
 
+@options.with_groups(reading)
 def evaluate(
     model: ModelArgument,
     table: Annotated[Path, Argument(metavar="TABLE", help="Labelled rows, drawn at random.")],
@@ -21,37 +21,26 @@ def evaluate(
     examples: Annotated[int, Option(metavar="N", min=0, help="How many errors to show.")] = 10,
     as_json: options.AsJson = False,
     html: options.Html = None,
-    text_column: TrainedTextColumn = None,
     label_column: Annotated[
         str | None,
         Option(metavar="NAME", help="The label column. [default: as in training, else label]"),
     ] = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
+    **shared: Any,
 ) -> None:
     """Score a trained model on a labelled table.
 
     Rows whose labels it was trained on are left out, and counted.
     """
     from boxwrench.cli.analysis_text import print_sections
-    from boxwrench.cli.terminal import say
+    from boxwrench.cli.terminal import print_json, say
     from boxwrench.progress import note
     from boxwrench.report import evaluation as report
     from boxwrench.workflows.evaluation import evaluate as run
 
-    found = run(
-        model,
-        table,
-        against=against,
-        html=html,
-        examples=examples,
-        text_column=text_column,
-        label_column=label_column,
-        encoding=encoding,
-        sheet=sheet,
-    )
+    shared |= {"against": against, "examples": examples, "label_column": label_column}
+    found = run(model, table, html=html, **shared)
     if as_json:
-        print(json.dumps(found.to_dict(), indent=2))
+        print_json(found.to_dict())
     else:
         say(f"{report.summary(found)}\n")
         sections = report.overall_sections(found) + report.confidence_sections(found)

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 _CLASSES_SHOWN = 12
 
 
-@options.with_groups(options.placement, options.classes, options.table, transfer.group)
+@options.with_groups(
+    options.writing, options.placement, options.classes, options.table, transfer.group
+)
 def label(
     table: Annotated[
         Path,
@@ -28,8 +30,6 @@ def label(
         Path | None, Option(metavar="FILE", help="The rules to apply. [default: a project's own]")
     ] = None,
     label_model: options.LabelModel = "majority",
-    prefix: options.Prefix = "",
-    verbatim: options.Verbatim = False,
     seed: options.Seed = 0,
     **shared: Any,
 ) -> None:
@@ -40,14 +40,7 @@ def label(
     from boxwrench.workflows import labelling
 
     summary = labelling.label(
-        table,
-        rules=rules,
-        out=out,
-        label_model=label_model,
-        prefix=prefix,
-        verbatim=verbatim,
-        seed=seed,
-        **shared,
+        table, rules=rules, out=out, label_model=label_model, seed=seed, **shared
     )
     _print_summary(summary, out)
 

@@ -156,21 +156,19 @@ def table(
     encoding: Encoding = None,
     sheet: Sheet = None,
 ) -> dict[str, Any]:
-    return {
-        "text_column": text_column,
-        "label_column": label_column,
-        "split_column": split_column,
-        "encoding": encoding,
-        "sheet": sheet,
-    }
+    return locals()
 
 
 def classes(classes: Classes = None, multi_label: MultiLabel = False) -> dict[str, Any]:
-    return {"classes": classes, "multi_label": multi_label}
+    return locals()
+
+
+def writing(prefix: Prefix = "", verbatim: Verbatim = False) -> dict[str, Any]:
+    return locals()
 
 
 def placement(jobs: Jobs = 1, cluster: Cluster = None) -> dict[str, Any]:
-    return {"jobs": jobs, "cluster": cluster}
+    return locals()
 
 
 def end_model(
@@ -179,11 +177,14 @@ def end_model(
     metric: Metric = None,
     max_steps: MaxSteps = None,
 ) -> dict[str, Any]:
-    return {"end_model": end_model, "encoder": encoder, "metric": metric, "max_steps": max_steps}
+    return locals()
 
 
 def with_groups(*groups: Callable[..., dict[str, Any]]) -> Callable[[Command], Command]:
-    """Give a command each group's parameters as options, and what they return as `**shared`."""
+    """Give a command each group's parameters as options, and what they return as `**shared`.
+
+    A group that returns `locals()` passes its options on under their own names.
+    """
     names = [list(inspect.signature(group).parameters) for group in groups]
 
     def decorate(command: Command) -> Command:

@@ -48,25 +48,22 @@ def decisions(
         bool, Option("--explain", help="Add the words and rules behind each answer.")
     ] = False,
 ) -> dict[str, Any]:
-    return {
-        "precision": precision,
-        "calibration": calibration,
-        "novelty": novelty,
-        "top": top,
-        "explain": explain,
-    }
+    return locals()
 
 
-@options.with_groups(decisions, options.placement)
+def reading(
+    text_column: TrainedTextColumn = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+) -> dict[str, Any]:
+    return locals()
+
+
+@options.with_groups(decisions, reading, options.writing, options.placement)
 def predict(
     model: ModelArgument,
     table: Annotated[Path, Argument(metavar="TABLE", help="The rows to classify.")],
     out: options.NewTable,
-    text_column: TrainedTextColumn = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
-    prefix: options.Prefix = "",
-    verbatim: options.Verbatim = False,
     **shared: Any,
 ) -> None:
     """Classify a table of any size with a trained model.
@@ -77,16 +74,6 @@ def predict(
     from boxwrench.cli.terminal import say
     from boxwrench.workflows.prediction import predict as run
 
-    written = run(
-        model,
-        table,
-        out=out,
-        text_column=text_column,
-        encoding=encoding,
-        sheet=sheet,
-        prefix=prefix,
-        verbatim=verbatim,
-        **shared,
-    )
+    written = run(model, table, out=out, **shared)
     say(f"Wrote {written.rows:,} rows to {out}.")
     print_guarded(written.guarded)

@@ -38,7 +38,8 @@ def report(
 
 
 def print_results(results: "Results", page: Path) -> None:
-    from boxwrench.cli.terminal import print_table, say
+    from boxwrench.cli.terminal import print_share_cut, print_table, say
+    from boxwrench.errors import counted
     from boxwrench.metrics import METRIC_NAMES
     from boxwrench.report import methods, study_tables
     from boxwrench.study.verdict import summary
@@ -47,7 +48,7 @@ def print_results(results: "Results", page: Path) -> None:
         say(f"\n{title}")
         print_table(rows[0], rows[1:], text_columns)
 
-    seeds = f"{results.settings.seeds} seed{'s' * (results.settings.seeds > 1)}"
+    seeds = counted(results.settings.seeds, "seed")
     say(f"{results.task.name}: test {METRIC_NAMES[results.metric]}, mean ± std of {seeds}")
     if worth := results.worth:
         table("The model that `train` saves", study_tables.worth_table(results, worth))
@@ -60,9 +61,7 @@ def print_results(results: "Results", page: Path) -> None:
     )
     for name, score, note in study_tables.reference_lines(results):
         say(f"{name}: {score}. {note}".rstrip(". "))
-    if "share_cut" in results.features:
-        limit, share = results.features["token_limit"], results.features["share_cut"]
-        say(f"The encoder's limit of {limit} tokens cuts {share:.1%} of the texts.")
+    print_share_cut(results.features)
     if results.variants:
         table("Label models", study_tables.label_model_table(results), text_columns=1)
     if results.settings.further_recipes:

@@ -100,7 +100,7 @@ def reproduce(
     from boxwrench.benchmark.experiment_file import bundled, read_experiment
     from boxwrench.cli.terminal import print_table, say
     from boxwrench.report.experiment import INDEX
-    from boxwrench.workflows.experiments.plan import Options
+    from boxwrench.workflows.experiments.options import Options
     from boxwrench.workflows.experiments.suite import Suite
 
     if names:
@@ -137,7 +137,7 @@ def _print_costs(costs: "pl.DataFrame") -> None:
 
     notes: dict[str, int] = {}
     marks = {"not_run": "not run", "unchecked": "unchecked", "rules": "rules"}
-    counts = ["fits", "shared_fits", *["steps"] * bool(costs["steps"].sum())]
+    counts = ["fits", "shared_fits", *(["steps"] if costs["steps"].sum() else [])]
     rows = []
     for row in costs.iter_rows(named=True):
         marked = [
@@ -154,7 +154,8 @@ def _print_costs(costs: "pl.DataFrame") -> None:
         say(f"[{number}] {note}")
     tried = costs.filter(not_run="")
     ready = tried.filter(unchecked="").height
-    steps = f", of at most {tried['steps'].sum():,} gradient steps" * bool(tried["steps"].sum())
+    n_steps = tried["steps"].sum()
+    steps = f", of at most {n_steps:,} gradient steps" if n_steps else ""
     say(
         f"Of {costs.height} studies, {ready} ready, {tried.height - ready} unchecked and "
         f"{costs.height - tried.height} not run. The ready and the unchecked would make "

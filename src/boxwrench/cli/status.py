@@ -18,16 +18,15 @@ def status(
 
     The score is cross-validated on the labels that were drawn at random. --json lists every class.
     """
-    import json
 
     import msgspec
 
-    from boxwrench.cli.terminal import say
+    from boxwrench.cli.terminal import print_json, say
     from boxwrench.workflows.project import Project
 
     found = Project(project).status()
     if as_json:
-        print(json.dumps(msgspec.to_builtins(found), indent=2))
+        print_json(msgspec.to_builtins(found))
         return
     _print_classes(found)
     for line in _lines(found):

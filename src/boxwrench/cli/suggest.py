@@ -14,13 +14,7 @@ if TYPE_CHECKING:
 _RULES_SHOWN = 10
 
 
-@options.with_groups(options.classes, options.table)
-def suggest(
-    task: options.TaskArgument,
-    out: Annotated[Path, Option(metavar="FILE", help="The new .toml file to write.")],
-    rules: Annotated[
-        Path | None, Option(metavar="FILE", help="Rules to add to. [default: a project's own]")
-    ] = None,
+def _search(
     labels: Annotated[
         int | None,
         Option(
@@ -41,6 +35,11 @@ def suggest(
     max_rules: Annotated[int, Option(metavar="N", min=1, help="The most rules to add.")] = 400,
     encoder: options.Encoder = None,
     seed: options.Seed = 0,
+) -> dict[str, Any]:
+    return locals()
+
+
+def _chat(
     llm: Annotated[
         str | None,
         Option(
@@ -59,28 +58,24 @@ def suggest(
         str, Option(metavar="TEXT", help="What it is an expert in. An example is 'bank queries'.")
     ] = "texts",
     max_requests: options.MaxRequests = None,
+) -> dict[str, Any]:
+    return locals()
+
+
+@options.with_groups(_search, _chat, options.classes, options.table)
+def suggest(
+    task: options.TaskArgument,
+    out: Annotated[Path, Option(metavar="FILE", help="The new .toml file to write.")],
+    rules: Annotated[
+        Path | None, Option(metavar="FILE", help="Rules to add to. [default: a project's own]")
+    ] = None,
     **shared: Any,
 ) -> None:
     """Write rules from class names, a few labels and the unlabelled text."""
     from boxwrench.project.settings import is_project
     from boxwrench.workflows import suggesting
 
-    suggestion = suggesting.suggest(
-        task,
-        rules=rules,
-        out=out,
-        labels=labels,
-        min_precision=min_precision,
-        max_rules=max_rules,
-        encoder=encoder,
-        seed=seed,
-        llm=llm,
-        rounds=rounds,
-        drop_bad_rules=drop_bad_rules,
-        domain=domain,
-        max_requests=max_requests,
-        **shared,
-    )
+    suggestion = suggesting.suggest(task, rules=rules, out=out, **shared)
     _print_summary(suggestion, out)
     if not is_project(task):  # which never gives up a label that scores
         _print_labels_left(suggestion)

@@ -40,7 +40,7 @@ def _print_list(rows: list[dict[str, Any]]) -> None:
     counts = ["classes", "train", "valid", "test"]
     lines = [
         [
-            row["task"] + "[:LOCALE]" * bool(row["locales"]),
+            row["task"] + ("[:LOCALE]" if row["locales"] else ""),
             row["licence"],
             *(f"{row[count]:,}" for count in counts),
             f"{row['imbalance']:.1f}" if row["imbalance"] else "?",

@@ -1,10 +1,11 @@
 """Results to standard output; progress, warnings and errors to standard error."""
 
 import io
+import json
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -40,6 +41,15 @@ def print_table(
             for index, (cell, pad) in enumerate(zip(line, pads, strict=True))
         ]
         print("  ".join(cells).rstrip())
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_share_cut(facts: Mapping[str, Any]) -> None:
+    if share := facts.get("share_cut"):
+        say(f"The encoder's limit of {facts['token_limit']} tokens cuts {share:.1%} of the texts.")
 
 
 def print_error(message: str) -> None:

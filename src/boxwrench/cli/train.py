@@ -52,24 +52,20 @@ def train(
 
 
 def _print_card(card: "ModelCard", out: Path, of_project: bool) -> None:
-    from boxwrench.cli.terminal import say
+    from boxwrench.cli.terminal import print_share_cut, say
+    from boxwrench.errors import counted
     from boxwrench.kinds import predictor_named
     from boxwrench.metrics import METRIC_NAMES
 
     facts = card.facts
     unit = predictor_named(card.kind).unit
-    labels, rules, pool = (
-        f"{facts[key]:,} {noun}{'s' * (facts[key] != 1)}"
-        for key, noun in (("clean_labels", unit), ("rules", "rule"), ("pool_rows", "row"))
-    )
-    say(f"Trained on {labels}, and {rules} over a pool of {pool}.")
+    labels, rules = counted(facts["clean_labels"], unit), counted(facts["rules"], "rule")
+    say(f"Trained on {labels}, and {rules} over a pool of {counted(facts['pool_rows'], 'row')}.")
     if read := facts.get("rules_read"):
         say(f"The model holds {read:,} of the rules, and reads their votes on new text.")
     elif facts["rules"] and not facts["pool_rows"]:
         say("The rules played no part: they label the rows that lack a label, and there are none.")
-    if facts.get("share_cut"):
-        limit, share = facts["token_limit"], facts["share_cut"]
-        say(f"The encoder's limit of {limit} tokens cuts {share:.1%} of the texts.")
+    print_share_cut(facts)
     for score in card.scores:
         say(
             f"Score, {score.method}: {METRIC_NAMES[score.metric]} {score.value:.3f} (95% interval: "

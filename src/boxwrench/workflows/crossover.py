@@ -53,7 +53,7 @@ def crossover(
     recipe: Any = "auto",
     label_model: Any = "majority",
     write_rows: PathLike | None = None,
-    predictions: PathLike | Sequence[PathLike] = (),
+    predictions: PathLike | Sequence[PathLike] | None = None,
     llm_baseline: str | None = None,
     llm_shots: int = 0,
     llm_rows: int = SAMPLE_ROWS,
@@ -107,7 +107,7 @@ def crossover(
     chat = None if llm_baseline is None else ChatModel(llm_baseline, max_requests)
     label_models = by_name(label_model, "label model")
     ours, own_recipes = split_recipes(recipe)
-    files = [predictions] if isinstance(predictions, str | os.PathLike) else predictions
+    files = [predictions] if isinstance(predictions, str | os.PathLike) else predictions or ()
     source, model = read_options(task, rules, options)
     settings = make_settings(
         StudySettings,

@@ -12,7 +12,7 @@ from boxwrench.benchmark.catalog import is_catalog_name, own_rules, read_catalog
 from boxwrench.benchmark.experiment_file import THE_PAPER, Experiment, StudySpec
 from boxwrench.benchmark.published import PublishedCurves, published_curves
 from boxwrench.benchmark.published_votes import rules_source
-from boxwrench.errors import BoxwrenchError, warn
+from boxwrench.errors import BoxwrenchError, counted, warn
 from boxwrench.io.cache import digest
 from boxwrench.rules import RuleSet, load_rules
 from boxwrench.study.experiment import Curve, Outcome
@@ -22,7 +22,8 @@ from boxwrench.study.scoring import crossover_of
 from boxwrench.study.verdict import crossover_line, unit_of, verdict
 from boxwrench.workflows.analysis import analyze
 from boxwrench.workflows.crossover import crossover
-from boxwrench.workflows.experiments.plan import FACTS, Options, Planned, transfer_of
+from boxwrench.workflows.experiments.options import Options
+from boxwrench.workflows.experiments.plan import FACTS, Planned, transfer_of
 from boxwrench.workflows.saturation import saturation
 from boxwrench.workflows.suggesting import suggest
 from boxwrench.workflows.tasks import load_task
@@ -189,7 +190,7 @@ def _whose_rules(spec: StudySpec, llm: str | None) -> str:
 def _model(spec: StudySpec, encoder: str) -> str:
     options = spec.end_model_options | {"max_steps": spec.max_steps}
     chosen = [f"{name} {value}" for name, value in options.items() if value is not None]
-    seeds = f"{spec.seeds} seed{'s' * (spec.seeds > 1)}"
+    seeds = counted(spec.seeds, "seed")
     return ", ".join([f"{spec.end_model}, encoder {encoder}", *chosen, seeds])
 
 

@@ -1,17 +1,12 @@
 """Before anything runs: each study's final settings, its mistakes, what it lacks, and its cost."""
 
-import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
-import msgspec
 import numpy as np
 
-from boxwrench.benchmark.catalog import is_catalog_name, look_up
-from boxwrench.benchmark.download import is_at_hand
+from boxwrench.benchmark.catalog import look_up
 from boxwrench.benchmark.experiment_file import Experiment, StudySpec
 from boxwrench.benchmark.published import published_curves
 from boxwrench.benchmark.published_votes import with_published_votes
@@ -19,11 +14,10 @@ from boxwrench.end_models.base import EndModelSettings
 from boxwrench.end_models.own import OwnLearner
 from boxwrench.end_models.registry import check_settings
 from boxwrench.end_models.schedule import read_schedule
-from boxwrench.errors import BoxwrenchError, blaming, did_you_mean, listed, require
+from boxwrench.errors import BoxwrenchError, blaming
 from boxwrench.fitting.own import OwnRecipe
 from boxwrench.fitting.registry import split_recipes
 from boxwrench.io.cache import digest
-from boxwrench.io.parallel import check_placement
 from boxwrench.kinds import kind_named
 from boxwrench.loading.transfer import TRANSLATING, Transfer
 from boxwrench.metrics import check_metric
@@ -31,14 +25,14 @@ from boxwrench.own_code import by_name, is_plug_in
 from boxwrench.study.budgets import parse_budgets
 from boxwrench.study.llm_baseline import SAMPLE_ROWS
 from boxwrench.study.plan import Job, plan_jobs
-from boxwrench.study.ranking import OPPONENTS
 from boxwrench.study.saturation import BISECTIONS
 from boxwrench.study.settings import StudySettings
 from boxwrench.study.verdict import CURVE_NAMES
 from boxwrench.workflows.experiments import needs
+from boxwrench.workflows.experiments.checks import check_choices, check_curves, check_ranking
+from boxwrench.workflows.experiments.options import Options, under
 from boxwrench.workflows.experiments.survey import Survey, survey
 
-PROTOCOLS = ("fast", "paper")
 LEFT_OUT = "Left out by --task."
 FACTS = {
     "tasks": ("classes", "train", "valid", "test"),
@@ -47,28 +41,6 @@ FACTS = {
 }
 
 _COMMAND_OF_LLM = {"baseline": "crossover", "labels": "crossover", "rules": "analyze"}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The arguments of `reproduce` that bear on every study."""
-
-    protocol: str = "fast"
-    tasks: Sequence[str] = ()
-    seeds: int | None = None
-    encoder: str | None = None
-    max_steps: int | None = None
-    translator: str | None = None
-    llm: str | None = None
-    device: str | None = None
-    allow_cpu: bool = False
-    download: bool = True
-    jobs: int = 1
-    cluster: str | None = None
-
-    def __post_init__(self) -> None:
-        check_placement(self.jobs, self.cluster)
-        _check_choices("protocol", [self.protocol], PROTOCOLS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +60,7 @@ def plan_experiments(experiments: Sequence[Experiment], options: Options) -> lis
     """Nothing is downloaded, sent or trained. A mistake in any study stops them all."""
     named = {study.panel for each in experiments for study in each.studies}
     named |= {study.task for each in experiments for study in each.studies}
-    _check_choices("task in these experiments", options.tasks, sorted(named))
+    check_choices("task in these experiments", options.tasks, sorted(named))
     planner = _Planner(options)
     return [list(planner.plan(experiment)) for experiment in experiments]
 
@@ -107,10 +79,10 @@ class _Planner:
 
     def plan(self, experiment: Experiment) -> Iterator[Planned]:
         with blaming(experiment.source):
-            _check_choices("fact", experiment.facts, FACTS.get(experiment.command, ()))
-            _check_choices("curve", filter(None, [experiment.challenger]), list(CURVE_NAMES))
+            check_choices("fact", experiment.facts, FACTS.get(experiment.command, ()))
+            check_choices("curve", filter(None, [experiment.challenger]), list(CURVE_NAMES))
             if experiment.rank:
-                _check_ranking(experiment)
+                check_ranking(experiment)
         for spec in experiment.studies:
             with blaming(", ".join(filter(None, [experiment.source, spec.panel, spec.name]))):
                 planned = self._plan(experiment, spec)
@@ -119,7 +91,7 @@ class _Planner:
     def _plan(self, experiment: Experiment, spec: StudySpec) -> Planned:
         command, options = experiment.command, self._options
         is_left_out = bool(options.tasks) and not {spec.task, spec.panel} & set(options.tasks)
-        spec = _under(options, spec)
+        spec = under(options, spec)
         if options.protocol == "paper" and command in ("crossover", "analyze"):
             spec = with_published_votes(spec)
         task = self._survey(spec.task, spec.rules, spec.text_column, spec.label_column)
@@ -147,11 +119,11 @@ class _Planner:
                 outline = outline._replace(has_development=False)
             jobs = plan_jobs(outline, settings, uses_labels)
             drawn = (*CURVE_NAMES, *settings.own_recipes)
-            _check_curves(experiment, spec, [job for job in jobs if job.curve in drawn])
+            check_curves(experiment, spec, [job for job in jobs if job.curve in drawn])
         elif command == "saturation":  # the sizes depend on the scores: only their number is known
             runs = np.ndindex(BISECTIONS + 1, spec.seeds, task.outline(settings).n_folds)
             jobs = [Job(curve="oracle", seed=s, fold=f, sizes=(size,)) for size, s, f in runs]
-        lacks = LEFT_OUT if is_left_out else self._lacks(spec, trains=bool(jobs))
+        lacks = LEFT_OUT if is_left_out else needs.lacking(options, spec, trains=bool(jobs))
         inputs = (spec.task, spec.rules, spec.transfer, spec.text_column, settings.end_model)
         drops_development = experiment.rank and task.has_development
         draw = (bool(spec.per_class), spec.budgets_from == "train", drops_development)
@@ -162,75 +134,12 @@ class _Planner:
         return Planned(
             spec=spec,
             lacks=lacks,
-            unchecked="" if lacks else ", ".join(self._unchecked(spec, trains=bool(jobs))),
+            unchecked="" if lacks else ", ".join(needs.unchecked(options, spec, bool(jobs))),
             fits=fits,
             shared=sum(sum(_stages(job)) for job in jobs) - fits,
             steps=sum(_steps(job, settings.end_model) for job in new),
             extras=", ".join(_extras(spec, task)),
         )
-
-    def _lacks(self, spec: StudySpec, trains: bool) -> str:
-        options = self._options
-        if _needs_files(spec):
-            if look_up(spec.task)[1].url is None:
-                return "Needs your own copy of the data, under BOXWRENCH_DATA."
-            if not options.download:
-                return "Needs a download of the data."
-        if spec.transfer in TRANSLATING and options.translator is None:
-            return "Needs a translator: --translator deepl, with a key, or local."
-        if spec.llm and not (options.llm and os.environ.get("OPENAI_BASE_URL")):
-            return "Needs a chat model: --llm MODEL, with OPENAI_BASE_URL and its key."
-        fine_tunes = trains and spec.end_model == "transformer"
-        is_here = fine_tunes and not options.cluster
-        names_device = "device" in spec.end_model_options
-        if is_here and not (options.allow_cpu or names_device or _has_gpu()):
-            return "Needs a GPU and the [torch] extra; or --allow-cpu, which is slow."
-        try:
-            if spec.transfer in TRANSLATING and options.translator:
-                needs.check_translator(options.translator)
-            if spec.llm and options.llm:
-                needs.check_chat_model(options.llm)
-            if trains and options.cluster:
-                needs.check_extra("dask")
-            if fine_tunes:
-                needs.check_extra("torch")
-            if is_here and names_device:
-                needs.check_device(spec.end_model_options["device"])
-        except BoxwrenchError as error:
-            return str(error)
-        return ""
-
-    def _unchecked(self, spec: StudySpec, trains: bool) -> Iterator[str]:
-        if _needs_files(spec):
-            yield "the data's download"
-        if trains or spec.llm == "rules" or spec.transfer == "encoder":
-            yield from (f"the encoder {name}" for name in needs.encoders_not_at_hand(spec))
-        if spec.transfer in TRANSLATING:
-            yield "the translator"
-        if spec.llm:
-            yield "the chat model"
-        if trains and self._options.cluster:
-            yield "the cluster"
-
-
-def _under(options: Options, spec: StudySpec) -> StudySpec:
-    """The study as the protocol and the command's own options change it."""
-    # The default method, spelt out, would keep the study from sharing another's records.
-    own = {k: v for k, v in spec.end_model_options.items() if (k, v) != ("method", "plain")}
-    changes: dict[str, Any] = {"end_model": spec.end_model or "linear", "end_model_options": own}
-    if options.protocol == "paper" and spec.end_model in (None, "transformer"):
-        changes = {
-            "end_model": spec.end_model or "transformer",
-            "encoder": spec.paper_encoder or (None if spec.encoder == "none" else spec.encoder),
-            "end_model_options": own | {"protocol": "paper"},
-        }
-    if options.device and changes["end_model"] == "transformer":
-        changes["end_model_options"] |= {"device": options.device}
-    given = {"seeds": options.seeds, "encoder": options.encoder, "max_steps": options.max_steps}
-    if given["encoder"] == "none" and changes["end_model"] == "transformer":
-        del given["encoder"]
-    changes |= {name: value for name, value in given.items() if value is not None}
-    return msgspec.structs.replace(spec, **changes)
 
 
 def _settings(spec: StudySpec, task: Survey) -> StudySettings:
@@ -257,58 +166,6 @@ def _settings(spec: StudySpec, task: Survey) -> StudySettings:
     )
 
 
-def _check_choices(what: str, given: Any, known: Sequence[str]) -> None:
-    for name in given:
-        if name not in known:
-            choices = f" Choose from {listed(known)}." if known else ""
-            hint = did_you_mean(name, known) or choices
-            raise BoxwrenchError(f"There is no {what} called {name!r}.{hint}")
-
-
-def _check_ranking(experiment: Experiment) -> None:
-    if all(spec.curves and not set(spec.curves) & set(OPPONENTS) for spec in experiment.studies):
-        raise BoxwrenchError(
-            "`rank` counts the labels saved against a method without rules. Add "
-            f"{' or '.join(OPPONENTS)} to a study's `curves`."
-        )
-    terms = {
-        (s.panel, s.task, s.metric, s.budgets, s.per_class, s.budgets_from)
-        for s in experiment.studies
-    }
-    [(panel, count)] = Counter(panel for panel, *_ in terms).most_common(1)
-    if count > 1:
-        raise BoxwrenchError(
-            f"`rank` compares like with like, but the studies of {panel} differ in their task, "
-            "metric or budgets. Give each set its own `panel`."
-        )
-
-
-def _check_curves(experiment: Experiment, spec: StudySpec, jobs: list[Job]) -> None:
-    drawn = sorted({job.curve for job in jobs} | {"cft"})
-    _check_choices("curve of this study", spec.curves, drawn)
-    budgets = {size for job in jobs for size in job.sizes}
-    for entry in experiment.published:
-        _check_choices("curve", [entry.curve], list(CURVE_NAMES))
-        if entry.is_for(spec) and len(entry.mean) != len(spec.per_class or budgets):
-            raise BoxwrenchError(f"the published {entry.curve} needs one mean for each budget.")
-
-
-def _needs_files(spec: StudySpec) -> bool:
-    if not is_catalog_name(spec.task):
-        return False
-    _, corpus, locale = look_up(spec.task)
-    return not is_at_hand(corpus.in_locale(locale) if locale else corpus)
-
-
-@cache
-def _has_gpu() -> bool:
-    try:
-        torch = require("torch", "torch")
-    except BoxwrenchError:
-        return False
-    return bool(torch.cuda.is_available() or torch.backends.mps.is_available())
-
-
 def _stages(job: Job) -> tuple[int, int]:
     """How often the job trains on a whole pool, and how often on a budget."""
     if job.curve == "oracle":
@@ -330,7 +187,7 @@ def _steps(job: Job, model: EndModelSettings) -> int:
 
 
 def _extras(spec: StudySpec, task: Survey) -> Iterator[str]:
-    if _needs_files(spec) and look_up(spec.task)[1].url:
+    if needs.needs_files(spec) and look_up(spec.task)[1].url:
         yield "a download"
     if spec.transfer in TRANSLATING:
         yield f"up to {sum(task.sizes):,} translations"

@@ -27,7 +27,8 @@ from boxwrench.study.experiment import ExperimentResults
 from boxwrench.study.ranking import rank
 from boxwrench.study.results import FORMAT
 from boxwrench.workflows.experiments.measure import STUDIES, Bench
-from boxwrench.workflows.experiments.plan import LEFT_OUT, Options, Planned, plan_experiments
+from boxwrench.workflows.experiments.options import Options
+from boxwrench.workflows.experiments.plan import LEFT_OUT, Planned, plan_experiments
 
 EXPERIMENT_FILE = "experiment.json"
 

@@ -166,3 +166,12 @@ def test_suggested_rules_never_rest_on_a_label_that_scores(
     scoring = project.labels().filter(pl.col("id").is_in(project.scoring_ids()))
     project.add(scoring.with_columns(label=pl.lit(CLASSES[0])))
     assert boxwrench.suggest("inbox", labels=most).toml == before.toml
+
+
+@pytest.mark.parametrize("options", [[], ["--json"], ["--rule", 1], ["--split", "valid"]])
+def test_analyze_shows_no_row_that_scores(cli, project, fill, options):
+    project.add(fill(project.next(60, random_share=1)))
+    project.rules_path.write_text('[[rule]]\nlabel = "billing"\nwords = ["invoice", "order"]\n')
+    done = cli("analyze", "inbox", "--examples", 99, *options)
+    assert done.status == (2 if "--rule" in options else 0)
+    assert not any(text in done.out for text in project.labels()["text"])

@@ -175,10 +175,10 @@ def read_experiment(source: ExperimentSource) -> Experiment:
 
 
 def with_tasks(experiment: Experiment, tasks: Sequence[str]) -> Experiment:
-    """A ranking whose first task's studies also run on any of these tasks that it lacks."""
+    """A ranking whose first task's studies also run on any of these catalog tasks that it lacks."""
     known = {name for study in experiment.studies for name in (study.task, study.panel)}
     first = [study for study in experiment.studies if study.panel == experiment.studies[0].panel]
-    new = [t for t in tasks if t not in known and (is_catalog_name(t) or Path(t).exists())]
+    new = [t for t in tasks if t not in known and is_catalog_name(t)]
     added = (replace(s, task=t, panel=t, rules=None) for t in dict.fromkeys(new) for s in first)
     return replace(experiment, studies=(*experiment.studies, *added))
 

@@ -61,8 +61,7 @@ def reproduce(
         Option(
             metavar="NAME",
             help="Run only this task. Repeat it for several. An experiment's page then shows "
-            "only those. The leaderboard also takes any other catalog task, project or WRENCH "
-            "folder.",
+            "only those. The leaderboard also takes any other catalog task.",
         ),
     ] = None,
     label_model: _Entrant = None,

@@ -55,6 +55,11 @@ def analyze(
     if not loaded.train.votes.n_rules:
         raise BoxwrenchError(f"{loaded.name} has no rules to analyse. Give some with --rules.")
     if is_project(task) and (split == "valid" or not (split or loaded.development)):
+        if rule is not None:
+            raise BoxwrenchError(
+                "--rule would show random rows, and a rule that is mended on them flatters the "
+                "project's score. First label some rows that `boxwrench next` chooses."
+            )
         note("These labels are random ones, which give the project's score, so no row is shown.")
         examples = 0
     elif is_project(task) and split in (None, "development"):

@@ -64,8 +64,7 @@ def reproduce(
         protocol: "fast" for the linear end model, or "paper" for the paper's fine-tuning and,
             where they are at hand, its votes.
         dry_run: Run nothing, and return a row for each study, with its cost.
-        tasks: Run only the studies of these tasks. A ranking also takes any other catalog task,
-            project or WRENCH folder.
+        tasks: Run only the studies of these tasks. A ranking also takes any other catalog task.
         label_model: Your own, as "module:Class", to enter in a ranking such as "leaderboard". Join
             several with commas.
         recipe: A recipe to enter in the same way.

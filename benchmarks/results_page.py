@@ -34,7 +34,7 @@ Think*. **This is not a replication**, for two reasons:
 - The paper fine-tunes RoBERTa-base. We fit a linear model on a frozen MiniLM and n-grams. From a
   few labels it learns more on Banking77, and less on TREC; from many, it learns less on ChemProt.
 - Our rules for Banking77, MASSIVE and `chemprot-improved` are model-written, and
-  [much stronger than the paper's](writing-rules.md#the-bundled-rules). Each set was written
+  [much stronger than the paper's](rules.md#development-rows). Each set was written
   on labelled training rows, which the paper's three curves do not count. On MASSIVE60, the paper
   had only coarse rules. Claude9, `chemprot` and the other tasks have the published votes.
 
@@ -49,7 +49,8 @@ ChemProt.
 
 ## What rules add
 
-Points gained by [`auto`](recipe.md) over the same recipe without rules, with a 95% interval, at the
+Points gained by [`auto`](training.md#the-recipes) over the same recipe without rules,
+with a 95% interval, at the
 smallest budget and the largest. Both also train on the labels that were read to write the rules.
 "Saved" is how many more labels it takes, at the smallest budget, to do as well without rules.
 
@@ -95,8 +96,8 @@ interval includes zero, or that there is none, as where all seeds share their ro
 
 Figures 12 to 14 and the chat model's rules in Table 6 need [what was not at hand](#not-run).
 Smaller measurements of those parts are in the next two sections and
-[Suggested rules](suggest.md#measured). For the crossovers of Figures 6 and 10, see
-[Languages](languages.md) and [Tagging](tagging.md#measured).
+[Suggested rules](rules.md#suggested-rules). For the crossovers of Figures 6 and 10, see
+[Languages](languages.md) and [Tagging](tagging.md).
 
 ## COSINE and ARS2
 

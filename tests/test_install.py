@@ -9,7 +9,9 @@ import subprocess
 import sys
 import tomllib
 import venv
+from contextlib import contextmanager
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import polars as pl
 import pytest
@@ -17,19 +19,35 @@ from huggingface_hub.constants import HF_HUB_CACHE
 from shop import messages
 
 from boxwrench.end_models.encoders import load_encoder
+from boxwrench.io.tables import read_table, write_table
 
 ROOT = Path(__file__).resolve().parents[1]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 DEMO = ["crossover", "example", "--seeds", "1", "--budgets", "30", "--out", "demo"]
+DIRECT = build_opener(ProxyHandler({}))
+
+
+def users_variables():
+    unset = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "PIP_CONSTRAINT")
+    return {name: value for name, value in os.environ.items() if name not in unset}
 
 
 def run(*command, cwd=None, status=0):
-    unset = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "PIP_CONSTRAINT")
-    variables = {name: value for name, value in os.environ.items() if name not in unset}
-    done = subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=cwd, env=users_variables(), capture_output=True, text=True)
     assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
     return done.stdout + done.stderr
+
+
+@contextmanager
+def serving(*command, cwd):
+    """Yields the address that the command prints."""
+    settings = {"cwd": cwd, "env": users_variables(), "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, "--port", "0"], **settings) as server:
+        try:
+            yield next(line for line in server.stdout if "http://" in line).split()[-1]
+        finally:
+            server.terminate()
 
 
 def install(folder, *requirements):
@@ -72,20 +90,31 @@ def oldest(wheel):
 @pytest.mark.parametrize("versions", ["newest", "oldest"])
 def test_the_readme_runs(versions, request, tmp_path):
     programs = request.getfixturevalue(versions) / "bin"
-    for name, content in re.findall(r"^# file: (\S+)\n(.*?)^```$", README, re.M | re.S):
-        (tmp_path / name).write_text(content, encoding="utf-8")
-    label = pl.col("label").replace("billing", "refund")
-    tickets = messages(400, labelled=150).with_columns(label)
-    tickets.filter(pl.int_range(pl.len()) % 3 < 2).write_csv(tmp_path / "tickets.csv")
+    tickets = messages(200).with_columns(pl.col("label").replace("billing", "refund"))
+    tickets.drop("label").write_csv(tmp_path / "tickets.csv")
     (tmp_path / "new.csv").write_text("text\nMy package is lost\nPay me back that fee\n")
 
     lines = [shlex.split(line, comments=True) for line in "".join(blocks("console")).splitlines()]
-    commands = [line[1:] for line in lines if line[:1] == ["boxwrench"]]
-    assert {"analyze", "label", "train", "predict", "crossover"} <= {line[0] for line in commands}
-    for arguments in commands:
-        run(programs / "boxwrench", *arguments, cwd=tmp_path)
+    commands = {line[1]: [programs / line[0], *line[1:]] for line in lines if line[0] != "make"}
+    assert {"init", "open", "next", "add", "status", "train", "serve"} <= commands.keys()
+    for name, command in commands.items():
+        if name == "add":
+            sheet = read_table(tmp_path / command[-1]).frame.drop("label")
+            write_table(sheet.join(tickets.unique("text"), on="text"), tmp_path / command[-1])
+        if name == "open":
+            with serving(*command, "--no-browser", cwd=tmp_path) as address:
+                assert b"<title>" in DIRECT.open(address).read()
+        elif name == "serve":
+            with serving(*command, cwd=tmp_path) as address:
+                answer = json.load(DIRECT.open(f"{address}/predict", b'{"texts": ["A refund"]}'))
+            assert answer["predictions"][0]["prediction"] == "refund"
+        else:
+            run(*command, *(["--list"] if name == "reproduce" else []), cwd=tmp_path)
     assert pl.read_csv(tmp_path / "predicted.csv")["prediction"].to_list() == ["delivery", "refund"]
-    (results,) = tmp_path.rglob("results.json")
+
+    for arguments in (["analyze", "inbox"], ["label", "inbox", "--out", "weak.csv"], DEMO):
+        run(programs / "boxwrench", *arguments, cwd=tmp_path)
+    results = tmp_path / "demo" / "results.json"
     assert json.loads(results.read_text())["features"]["encoder"] == "Xenova/all-MiniLM-L6-v2"
     assert results.with_name("report.html").stat().st_size > 10_000
 

@@ -1,4 +1,9 @@
-"""What a word is in any script, and the one form in which keywords and texts are compared."""
+"""What a word is in any script, and the one form in which keywords and texts are compared.
+
+In that form, Turkish İ, I, ı and i are one letter, as are ș and ş, and the Persian and Arabic yeh
+and kaf. Arabic's tatweel and vowel marks and Hebrew's points are ignored, and so are Greek accents,
+which capitals drop. A regex's own characters are normalised to suit, but for those given by number.
+"""
 
 import unicodedata
 from functools import cache

@@ -60,6 +60,13 @@ def test_a_tables_labels_score_only_if_they_were_drawn_at_random(cli, drawn):
     assert set(boxwrench.Project("p").next(45)["text"]) == set(table["text"][45:])
 
 
+def test_status_says_which_class_is_predicted_for_which(cli, project, fill):
+    sheet = fill(project.next(60, random_share=0))
+    slips = (pl.col("label") == "billing") & ((pl.col("label") == "billing").cum_sum() <= 3)
+    project.add(sheet.with_columns(label=pl.when(slips).then(pl.lit("login")).otherwise("label")))
+    assert "3 rows labelled 'login' are predicted as 'billing'." in cli("status", "inbox").out
+
+
 def test_every_command_takes_the_folder(cli, project, fill):
     project.add(fill(project.next(60, random_share=0.5)))
     project.rules_path.write_text('[[rule]]\nlabel = "billing"\nwords = ["invoice", "order"]\n')

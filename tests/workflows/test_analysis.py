@@ -92,6 +92,13 @@ def test_the_terminal_shows_texts_safely_and_only_what_was_asked(cli, files):
         assert "precision" in overall and "rain" not in overall
 
 
+def test_a_rule_on_unlabelled_rows_is_not_said_to_make_no_mistake(cli, tmp_path):
+    (tmp_path / "rows.csv").write_text("text,label\nrain,wet\nsun,dry\nsome fog,\n")
+    (tmp_path / "fog.csv").write_text("label,keyword\nwet,fog\n")
+    shown = cli("analyze", tmp_path / "rows.csv", "--rules", tmp_path / "fog.csv", "--rule", 1).out
+    assert "some fog" in shown and "accuracy is unknown" in shown and "wrong on" not in shown
+
+
 def test_the_page_escapes_texts(cli, files, tmp_path):
     cli("analyze", *files, "--html", tmp_path / "a.html", "--rule", "1")
     page = (tmp_path / "a.html").read_text(encoding="utf-8")

@@ -52,7 +52,8 @@ def _print_classes(found: "Status") -> None:
         say(f"These are the weakest of {len(weakest):,} classes. --json has them all.")
     for pair in found.confused[:_PAIRS_SHOWN]:
         if len(pair.ids) > 1:
-            say(f"Taken for {pair.prediction!r}: {len(pair.ids):,} rows labelled {pair.label!r}.")
+            rows = f"{len(pair.ids):,} rows labelled {pair.label!r}"
+            say(f"{rows} are predicted as {pair.prediction!r}.")
     say()
 
 

@@ -1,8 +1,25 @@
 """The `auto` recipe: learning from rules, clean labels and unlabelled text together.
 
-Five base models predict each pool row. Stacking on the clean labels weighs them, and the linear
-model learns from the pseudo-labels that result. docs/recipe.md explains it, and the constants were
-chosen on rows set aside from training data.
+1. The labels weigh the embedding against the n-grams (`end_models.emphasis`).
+2. A first classifier is fitted as in the paper: the weak model, then CFT. Without rules, the name
+   of a class with few labels is one more example of it.
+3. Five base models give log-odds for each pool row: that classifier; label propagation from votes,
+   labels and names over the neighbour graph; the row's own votes; its likeness to each class's
+   name and description; and how common each class is.
+4. They also predict each random label with its fold hidden. A logistic regression on those
+   predictions gives the five weights, pulled towards the usual ones.
+5. The classifier trains further on the pool, with the sharpened stacked predictions as
+   pseudo-labels.
+6. The held-out rows set a temperature, and the share of labels that the text does not explain.
+   Confidence stays below 1 by that share.
+
+Development rows train, but set no weight and no temperature, as the rules flatter them. Of a large
+pool, step 2 reads 5,000 to 40,000 rows, and the later steps a random 3,000 to 15,000. Without an
+encoder, neighbours come from the n-grams' leading components.
+
+The constants were chosen on rows set aside from the training splits of Banking77, MASSIVE,
+ChemProt, TREC, YouTube and two sets of long texts, and on the validation split of Claude9. They
+were fixed before any test split was scored.
 """
 
 from dataclasses import dataclass, replace

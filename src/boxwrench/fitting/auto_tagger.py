@@ -1,7 +1,13 @@
 """The `auto` recipe for tagging: a CRF that reads the rules' votes beside the text.
 
-Its weights for the text start from the pool, and those for the votes from the majority. The clean
-labels then correct both. docs/tagging.md explains it.
+1. Its weights for the text start from the pool, as the label model tags it. Without rules, a
+   tagger that was trained on the clean labels tags the pool instead.
+2. Its weights for the votes start by following the majority, and less if the labels show that to
+   be poor.
+3. The clean labels then correct both.
+
+Where a task has votes but no rules, as the catalog's do, it reads the test rows' votes as if it
+held the rules that cast them.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,6 +1,12 @@
 """The `tuned` recipe: `auto` teaches the encoder, and then runs again on its vectors.
 
-docs/recipe.md explains it. The constants were tried on rows set aside from training data.
+1. A fifth of the random labels are held out, and `auto` learns from the rest.
+2. The encoder learns from those labels, and from each class's surest pool rows. Each text is drawn
+   towards its class's prototype. The encoder pools by the mean, with no prompt.
+3. `auto` runs again, on the new vectors and all labels. Only the held-out ones calibrate it.
+4. If it is worse than the first `auto` on the held-out labels, that one is kept instead.
+
+The constants were tried on rows set aside from training data.
 """
 
 from collections.abc import Callable

@@ -80,7 +80,18 @@ class Comparison(msgspec.Struct):
 
 
 class Evaluation(msgspec.Struct, kw_only=True):
-    """What `boxwrench.evaluate` found. docs/production.md describes the fields."""
+    """What `boxwrench.evaluate` found, and what `--json` prints.
+
+    Attributes:
+        rows: How many were scored. `trained_on` and `unlabelled` count those left out.
+        unknown_classes: Labels that the model lacks. Their rows count as errors.
+        confused: The commonest pairs of a label and a wrong prediction.
+        reliability: In bins of confidence, the share that is right.
+        calibration_error: The mean gap between confidence and that share.
+        acceptance: The precision of the rows from each confidence up.
+        errors: The most confident mistakes.
+        against: The paired difference from another model, on rows that neither trained on.
+    """
 
     model: str
     table: str

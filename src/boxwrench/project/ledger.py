@@ -14,7 +14,20 @@ Names = tuple[str, ...]
 
 
 class Entry(NamedTuple):
-    """One line of the log. docs/projects.md says what `value` holds for each `action`."""
+    """One line of the log: a row of the table `entries`. `PRAGMA user_version` is the format.
+
+    Entries with the same `change` were written together, at a `time` and by a `who`. A row's have
+    its `id`, its whole `text`, a relation's `fields`, how it was `drawn` ("random" or "chosen";
+    its first entry decides), and a hash of the `sheet`. `value` is a JSON list, by `action`:
+
+    - `start`: ["open"] if `init` was given no list of classes, or else empty.
+    - `draw`, `skip`: empty.
+    - `label`: the row's classes.
+    - `spans`: the row's spans, as one text.
+    - `class`: the name and its description.
+    - `rename`: the old name and the new.
+    - `undo`: the `change` that no longer counts.
+    """
 
     action: str
     value: Any = ()

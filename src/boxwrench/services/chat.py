@@ -1,4 +1,9 @@
-"""A chat model that is asked many things at once, within a cap. Each answer is asked for once."""
+"""A chat model that is asked many things at once, within a cap. Each answer is asked for once.
+
+Answers are cached by server, model, options and prompt. A failure never is: a text that is refused
+or too long, or whose reply is empty, malformed or cut off, is counted and asked for again on the
+next run. Ten bad replies before any answer stop the run. Retries do not count towards the cap.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence

@@ -1,4 +1,9 @@
-"""One exchange with an OpenAI-compatible server, whichever dialect it speaks."""
+"""One exchange with an OpenAI-compatible server, whichever dialect it speaks.
+
+A request has temperature 0 and a small `max_tokens`, until a reply shows that the model needs room
+to think, `max_completion_tokens`, no temperature or no limit. It is then sent again. What the user
+sets in BOXWRENCH_LLM_OPTIONS is never changed, and `null` there removes a field.
+"""
 
 import os
 import re

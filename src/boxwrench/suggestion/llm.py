@@ -1,4 +1,10 @@
-"""Rules that a chat model proposes, as data, over rounds that each answer the last one's faults."""
+"""Rules that a chat model proposes, as data, over rounds that each answer the last one's faults.
+
+A round makes one request a class, which shows the classes, and that one's description and some of
+its labelled rows. The reply is JSON, which is validated and never run. A rule is dropped if it
+matches no row that the given rules miss, or is imprecise on the labelled rows. The next round shows
+the dropped rules, the mistakes and the uncovered labelled rows.
+"""
 
 import json
 from collections import Counter

@@ -1,4 +1,9 @@
-"""Choosing the keywords and conjunctions that best repeat the rows' pseudo-labels."""
+"""Choosing the keywords and conjunctions that best repeat the rows' pseudo-labels.
+
+The candidates are frequent words and phrases, and conjunctions of two. One stays if it is precise,
+and fits its class better than chance would. Rules are then taken one at a time, by the right votes
+that they add on rows not yet covered. Rare classes and plain rules are favoured.
+"""
 
 import heapq
 from collections import defaultdict

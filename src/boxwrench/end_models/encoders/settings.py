@@ -1,4 +1,10 @@
-"""How an encoder is to be run, as its own files say. A trained model keeps these settings."""
+"""How an encoder is to be run, as its own files say. A trained model keeps these settings.
+
+ONNX Runtime runs a model that has `tokenizer.json`, mean or first-token pooling, and one of
+`ONNX_FILES`. Each text is prefixed with the model's default or `classification` prompt; or else its
+`query` prompt, if documents have one too; or else what its family's card asks for. For another
+prompt, put a copy of the model in a folder and give it a default prompt.
+"""
 
 import re
 from pathlib import Path

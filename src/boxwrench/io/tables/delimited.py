@@ -2,6 +2,11 @@
 
 The standard library parses them. Polars is faster, but refuses a stray quote, and cannot say
 which row has too many cells.
+
+The separator is a comma, semicolon, tab or bar, or that of a `sep=` line. Repeats of the header
+are left out, short rows are filled and counted, and a stray quote inside a cell stays. What has two
+readings is an error: a row with more cells than the header, a quote that is never closed, or two
+stray quotes that enclose whole rows.
 """
 
 import csv

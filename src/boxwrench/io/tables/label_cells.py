@@ -1,6 +1,14 @@
 """What a label cell means, in a table, a frame, a sheet or the `y` of `fit`.
 
 A cell is a class, a mark for no label, or an error that names its row.
+
+- Empty, `[]`, and the `MISSING_MARKS` in any case: no label. A warning counts the marks.
+- `None`, `no` and `007` are classes, as typed. `["pos"]`, as a list or as text, is `pos`.
+- `3.0` is `3`, unless it stands beside such names as `3.1` and no class is `3`.
+- `-1` is no label among names, and a class beside another negative number. Among other numbers it
+  needs a class list, except as a number in `fit`, where it is no label as in scikit-learn.
+- A longer list, or classes joined by `|`, `,`, `;` or `#`, is an error with one class a row. So is
+  an object, or a spreadsheet's error such as `#REF!`.
 """
 
 import re

@@ -1,4 +1,15 @@
-"""What to do next about a set of rules."""
+"""What to do next about a set of rules.
+
+An `Advice` has one of these kinds:
+
+- `harmful`: majority vote gets at least one more row right without the rule.
+- `inaccurate`: the rule's whole accuracy interval is below 50%.
+- `duplicate`: two rules share at least 95% of their votes.
+- `slip`: a rule fires on no row or on all, and the likely cause shows, as in `words = "a, b"`.
+- `silent`: a rule never fires.
+- `no_rule`: no rule votes for a class.
+- `no_labels`: no row is labelled.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 

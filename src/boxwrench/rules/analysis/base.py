@@ -124,6 +124,9 @@ class BaseAnalysis(msgspec.Struct, Generic[RuleT, ClassT], kw_only=True):
             )
         wrong = examples(f"It is wrong on {rule.incorrect:,} of its {judged}", detail.wrong)
         matches = examples(f"Some {self.unit} that {rule.name!r} covers", detail.matches)
+        if not rule.correct + rule.incorrect:
+            note = f"Its accuracy is unknown, as it covers no labelled {self.split} {self.unit}."
+            return [matches._replace(note=note)]
         return [matches, wrong._replace(note=note)]
 
     def _brief_advice(self) -> Section:

@@ -69,6 +69,12 @@ def test_a_few_texts_get_the_features_that_they_have_among_many(texts):
     assert np.array_equal(np.hstack(few), np.hstack(many)[:-1])
 
 
+@given(st.text(st.characters(max_codepoint=127)))
+def test_ascii_is_split_as_any_text_is(text):
+    texts = pl.Series([text, text + "Ab_1" * 20])
+    assert ngrams._split_few(texts) == ngrams._split(texts).to_list()
+
+
 def test_the_last_words_of_a_long_text_count(tmp_path):
     filler, endings = "so on " * 4_000, {"refund": "money", "parcel": "post"}
     texts = [f"{filler}{word} {number}" for word in endings for number in range(6)]

@@ -217,9 +217,11 @@ class TextFeaturizer:
                 texts.str.slice(0, self.characters_read) if self.characters_read else texts
             )
             word_scale, character_scale = ((part / whole) ** 0.5 for part in parts[name])
-            words.append(by_word * word_scale)
+            by_word.data *= word_scale
+            by_character.right.data *= character_scale
+            words.append(by_word)
             lefts.append(by_character.left)
-            rights.append(by_character.right * character_scale)
+            rights.append(by_character.right)
         vectors, cut = self._embed(rows)
         dense = vectors * (embedding_part / whole) ** 0.5
         if len(parts) == 1:  # stacking takes as long as encoding a text

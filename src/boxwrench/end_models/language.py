@@ -18,8 +18,8 @@ _SHORTEST_WORD = 4
 
 
 def in_another_script(texts: Sequence[str]) -> bool:
-    letters = [character for character in _sample(texts) if character.isalpha()]
-    return sum(not letter.isascii() for letter in letters) > len(letters) / 3
+    letters = "".join(filter(str.isalpha, _sample(texts)))
+    return len(letters) - len(letters.encode("ascii", "ignore")) > len(letters) / 3
 
 
 def looks_english(texts: Sequence[str], tokenize: Callable[[str], Sized]) -> bool:

@@ -1,5 +1,6 @@
 """TF-IDF over words, word pairs and the character n-grams inside words."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ _NGRAM_LENGTHS = (2, 3, 4, 5)
 # In scripts written without spaces, each character is a token, so word pairs are character pairs.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _TOKEN = rf"[\w--[{_UNSPACED}]]{{1,30}}|[^\s\p{{Cf}}]"
+_ASCII_TOKEN = re.compile(r"\w{1,30}|\S", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Vocabulary:
     def transform(self, texts: pl.Series) -> tuple[sparse.csr_array, FactoredMatrix]:
         """The word and the character features. A row of either has length 1, or is empty."""
         if 0 < len(texts) < _FEW_BYTES and texts.estimated_size() < _FEW_BYTES:
-            return self._transform_few(_split(texts).to_list())
+            return self._transform_few(_split_few(texts))
         by_term, by_word = [], []
         for start, batch in _batches(texts):
             tokens = _tokens(batch)
@@ -92,23 +94,26 @@ class Vocabulary:
 
     def _transform_few(self, tokens: list[list[str]]) -> tuple[sparse.csr_array, FactoredMatrix]:
         """The same by dictionaries: setting up Polars' joins takes longer than a few texts do."""
-        of_terms, of_ngrams = self._columns
+        of_terms, of_ngrams = self._lookups
         words = sorted({word for own in tokens for word in own})
         pairs = ([*own, *map(" ".join, pairwise(own))] for own in tokens)
-        terms = _looked_up(pairs, of_terms, self.words["idf"].to_numpy())
+        terms = _looked_up(pairs, *of_terms)
         left = _looked_up(tokens, {word: i for i, word in enumerate(words)}, np.ones(len(words)))
         ngrams = (
-            [f" {word} "[at : at + n] for n in _NGRAM_LENGTHS for at in range(len(word) + 3 - n)]
-            for word in words
+            [padded[at : at + n] for n in _NGRAM_LENGTHS for at in range(len(padded) + 1 - n)]
+            for padded in (f" {word} " for word in words)
         )
-        right = _looked_up(ngrams, of_ngrams, self.ngrams["idf"].to_numpy())
+        right = _looked_up(ngrams, *of_ngrams)
         left = _scaled(left, _lengths(left @ right))
         return _scaled(terms, _lengths(terms)), FactoredMatrix(left, right)
 
     @cached_property
-    def _columns(self) -> list[dict[str, int]]:
-        lists = (frame["term"].to_list() for frame in (self.words, self.ngrams))
-        return [{term: column for column, term in enumerate(terms)} for terms in lists]
+    def _lookups(self) -> list[tuple[dict[str, int], Floats]]:
+        """For words and for n-grams: each term's column, and the columns' idf."""
+        return [
+            ({term: i for i, term in enumerate(frame["term"].to_list())}, frame["idf"].to_numpy())
+            for frame in (self.words, self.ngrams)
+        ]
 
 
 def _batches(texts: pl.Series) -> list[tuple[int, pl.Series]]:
@@ -122,6 +127,14 @@ def _batches(texts: pl.Series) -> list[tuple[int, pl.Series]]:
 def _split(texts: pl.Series) -> pl.Series:
     folded = pl.first().str.normalize("NFKC").str.to_lowercase()
     return texts.to_frame().select(folded.str.extract_all(_TOKEN)).to_series()
+
+
+def _split_few(texts: pl.Series) -> list[list[str]]:
+    """Starting a Polars query takes longer than a few texts do, and ASCII needs none."""
+    plain = texts.to_list()
+    if all(text is not None and text.isascii() for text in plain):
+        return [_ASCII_TOKEN.findall(text.lower()) for text in plain]
+    return _split(texts).to_list()
 
 
 def _tokens(texts: pl.Series) -> pl.DataFrame:
@@ -169,7 +182,7 @@ def _looked_up(
 ) -> sparse.csr_array:
     found, starts = [], [0]
     for terms in rows:
-        found += sorted(Counter(columns[term] for term in terms if term in columns).items())
+        found += sorted(Counter([columns[term] for term in terms if term in columns]).items())
         starts.append(len(found))
     places, counts = np.array(found, dtype=np.int32).reshape(-1, 2).T
     parts = counts.astype(np.float64), places.copy(), np.array(starts, dtype=np.int32)
@@ -183,8 +196,8 @@ def _weighted(counts: sparse.csr_array, idf: Floats) -> sparse.csr_array:
 
 def _lengths(matrix: sparse.csr_array) -> Floats:
     # Not `power`, which would first sort each row.
-    squares = (np.square(matrix.data, dtype=np.float64), matrix.indices, matrix.indptr)
-    return np.sqrt(sparse.csr_array(squares, matrix.shape) @ np.ones(matrix.shape[1]))
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    return np.sqrt(np.bincount(rows, np.square(matrix.data, dtype=np.float64), matrix.shape[0]))
 
 
 def _scaled(matrix: sparse.csr_array, lengths: Floats) -> sparse.csr_array:

@@ -31,6 +31,10 @@ def storing_nothing() -> Iterator[None]:
         _only_reading.reset(token)
 
 
+def is_storing() -> bool:
+    return not _only_reading.get()
+
+
 def _cache_root() -> Path:
     root = os.environ.get("BOXWRENCH_CACHE") or platformdirs.user_cache_dir("boxwrench")
     return Path(root).expanduser()

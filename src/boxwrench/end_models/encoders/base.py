@@ -13,7 +13,7 @@ from boxwrench import progress
 from boxwrench.end_models.encoders.settings import EncoderSettings
 from boxwrench.end_models.language import looks_english
 from boxwrench.errors import warn
-from boxwrench.io.cache import Store, digest
+from boxwrench.io.cache import Store, digest, is_storing
 from boxwrench.votes import Floats, Mask
 
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -99,6 +99,10 @@ class SentenceEncoder(ABC):
         )
 
     def _through_cache(self, texts: Sequence[str]) -> Encoded:
+        # A single text to predict is seldom in the cache, which is slow to open.
+        if len(texts) == 1 and not is_storing():
+            vectors, cut = self.compute(texts)
+            return Encoded(vectors.astype(np.float32), cut)
         store = Store("embeddings", self._cache_key())
         keys = [hashlib.sha256(text.encode()).hexdigest()[:32] for text in texts]
         stored = store.get(keys)

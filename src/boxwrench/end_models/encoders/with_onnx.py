@@ -15,6 +15,7 @@ from boxwrench.end_models.encoders.settings import USUAL_TOKEN_LIMIT, EncoderSet
 from boxwrench.errors import BoxwrenchError, listed
 from boxwrench.io.cache import digest
 from boxwrench.io.hub import ModelFiles
+from boxwrench.io.threads import usable_cores
 from boxwrench.votes import Floats, Ints
 
 _INPUTS = {"input_ids", "attention_mask", "token_type_ids", "position_ids"}
@@ -78,9 +79,12 @@ class OnnxEncoder(SentenceEncoder):
 
     def compute(self, texts: Sequence[str]) -> Encoded:
         # One text a call: a quantized model scales its activations by the whole batch.
-        with ThreadPoolExecutor(_usable_cores()) as threads:
-            each = threads.map if len(texts) > 1 else map
-            vectors, cut = zip(*each(self._compute_one, texts), strict=True)
+        if len(texts) == 1:
+            results = [self._compute_one(texts[0])]
+        else:
+            with ThreadPoolExecutor(usable_cores()) as threads:
+                results = list(threads.map(self._compute_one, texts))
+        vectors, cut = zip(*results, strict=True)
         return Encoded(np.array(vectors), np.array(cut))
 
     def token_starts(self, text: str) -> list[int]:
@@ -122,7 +126,3 @@ def weight_files(files: ModelFiles, file: str) -> list[Path]:
 def _hash(path: Path) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

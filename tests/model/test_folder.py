@@ -34,6 +34,8 @@ def test_a_moved_folder_predicts_with_no_network_and_writes_nothing(
     model.save(tmp_path / "first")
     boxwrench.load_model(tmp_path / "first").save(tmp_path / "second")
     (tmp_path / "second").rename(tmp_path / "moved")
+    files = (content for content in contents(tmp_path / "moved").values() if content)
+    assert not any(tmp_path.name.encode() in content for content in files)
     for gone in ("source", "first"):
         shutil.rmtree(tmp_path / gone, ignore_errors=True)
     monkeypatch.setenv("BOXWRENCH_CACHE", str(tmp_path / "cache"))

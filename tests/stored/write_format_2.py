@@ -27,8 +27,6 @@ if __name__ == "__main__":
     boxwrench.train(table, rules=rules, encoder=encoder, keep_texts=True, out="one-class")
     boxwrench.train(table, rules=rules, encoder="none", multi_label=True, out="several-classes")
     shutil.rmtree(encoder)
-    features = Path("one-class/features.json")  # it records where the encoder came from
-    features.write_text(features.read_text().replace(f"{Path.cwd()}/", ""))
     answers = {
         name: boxwrench.predict(name, NEW, **OPTIONS).to_dicts()
         for name in ("one-class", "several-classes")

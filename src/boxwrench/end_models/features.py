@@ -21,6 +21,7 @@ from boxwrench.end_models.encoders import (
     open_copy,
     restore_encoder,
     save_encoder,
+    without_path,
 )
 from boxwrench.end_models.ngrams import FactoredMatrix, Vocabulary
 from boxwrench.end_models.views import FIRST_LAYOUTS, LAYOUTS, Layout, view
@@ -259,7 +260,12 @@ class TextFeaturizer:
         if embedding and self.encoder:
             identity = save_encoder(self.encoder, folder / _ENCODER_FOLDER)
             settings = embedding.settings or self.encoder.settings
-            embedding = msgspec.structs.replace(embedding, identity=identity, settings=settings)
+            embedding = msgspec.structs.replace(
+                embedding,
+                encoder=without_path(embedding.encoder),
+                identity=identity,
+                settings=msgspec.structs.replace(settings, source=without_path(settings.source)),
+            )
         saved = _Saved(embedding, views, self.characters_read, self.layout)
         (folder / "features.json").write_bytes(msgspec.json.encode(saved))
 

@@ -2,7 +2,7 @@
 
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ import polars as pl
 
 from boxwrench import __version__, progress
 from boxwrench.end_models.base import Classifier, EndModelSettings, Featurizer
+from boxwrench.end_models.encoders import without_path
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.cache import storing_nothing
 from boxwrench.io.files import PathLike, as_input, atomic_folder, check_own_folder
@@ -110,6 +111,7 @@ class SavedModel:
 
     def save(self, folder: PathLike) -> None:
         check_model_folder(folder)
+        card = _without_paths(self.card)
         with atomic_folder(folder) as new:
             self.featurizer.save(new)
             self.classifier.save(new)
@@ -117,9 +119,9 @@ class SavedModel:
                 self.evidence.save(new, self.card.data_hash)
             if self.rules is not None:
                 self.rules.kept.save(new)
-            (new / DESCRIPTION).write_text(describe(self), encoding="utf-8")
+            (new / DESCRIPTION).write_text(describe(replace(self, card=card)), encoding="utf-8")
             files = sorted(file.name for file in new.iterdir())
-            card = msgspec.structs.replace(self.card, format=FORMAT, files=files)
+            card = msgspec.structs.replace(card, format=FORMAT, files=files)
             (new / CARD).write_bytes(msgspec.json.format(msgspec.json.encode(card)) + b"\n")
 
     @classmethod
@@ -150,6 +152,13 @@ class SavedModel:
             width = self.unruled(self.rows_of(probe, Columns())).shape[1]
         if width != len(classes) or (self.rules and self.rules.kept.classes != classes):
             raise ValueError("its files do not belong together.")
+
+
+def _without_paths(card: ModelCard) -> ModelCard:
+    given = card.end_model.encoder
+    settings = msgspec.structs.replace(card.end_model, encoder=given and without_path(given))
+    facts = card.facts | {"encoder": without_path(card.facts.get("encoder", "none"))}
+    return msgspec.structs.replace(card, end_model=settings, facts=facts)
 
 
 def off_topic(classes: Sequence[str]) -> int | None:

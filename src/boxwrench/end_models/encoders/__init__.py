@@ -6,7 +6,7 @@ from boxwrench.end_models.encoders.base import (
     SentenceEncoder,
     warn_if_foreign,
 )
-from boxwrench.end_models.encoders.copies import open_copy, save_encoder
+from boxwrench.end_models.encoders.copies import open_copy, save_encoder, without_path
 from boxwrench.end_models.encoders.loading import choose_encoder, load_encoder, restore_encoder
 from boxwrench.end_models.encoders.settings import EncoderSettings
 
@@ -21,4 +21,5 @@ __all__ = [
     "restore_encoder",
     "save_encoder",
     "warn_if_foreign",
+    "without_path",
 ]

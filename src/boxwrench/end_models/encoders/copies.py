@@ -43,3 +43,8 @@ def open_copy(name: str, settings: EncoderSettings, folder: Path) -> SentenceEnc
     here = replace(settings, source=str(folder.resolve()), revision=None)
     with storing_nothing():
         return open_encoder(name, here)
+
+
+def without_path(name: str) -> str:
+    """An encoder's name for a saved model, which must not tell where its author keeps files."""
+    return f"./{Path(name).name}" if Path(name).is_absolute() else name

@@ -17,17 +17,17 @@ from typing import Any, cast
 import numpy as np
 
 from boxwrench.end_models.base import Featurizer
-from boxwrench.fitting.base import Fitted, OutOfFold, Recipe
+from boxwrench.fitting.base import Fitted, OutOfFold, PathRecipe
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.workspace import Workspace
-from boxwrench.kinds.tagging import trust
 from boxwrench.kinds.tagging.chain import valid_tags
 from boxwrench.kinds.tagging.crf import Crf, fit_crf
 from boxwrench.kinds.tagging.features import word_hashes
 from boxwrench.kinds.tagging.kept_rules import RuleFeaturizer
+from boxwrench.kinds.tagging.leakage import Marked, without_leaks
 from boxwrench.kinds.tagging.linear import LinearTagger
 from boxwrench.kinds.tagging.tags import entities_by_rule, type_names, votes_of_entities
-from boxwrench.kinds.tagging.vote_features import with_votes
+from boxwrench.kinds.tagging.vote_features import reliability, with_vote_weights, with_votes
 from boxwrench.kinds.tagging.winning_spans import majority_tags
 from boxwrench.rules.kept import KeptRules
 from boxwrench.votes import Floats, Ints, Votes, ranges
@@ -35,7 +35,7 @@ from boxwrench.votes import Floats, Ints, Votes, ranges
 # An entity that pseudo-labels miss is taught as O, so they had better mark too many.
 _EAGERNESS_TO_TEACH = 1.0
 _SUSPECT_SHARE = 0.4
-_FLATTERED = (
+_LEAKS = (
     "The rules mark far more rare phrases in the labelled documents than in the others. If they "
     "were written from those documents, any score on them is rough, and may be too high: label "
     "new ones to score on."
@@ -58,7 +58,7 @@ class FittedTagger(Fitted):
     def out_of_fold(self, *options: Any, **named: Any) -> OutOfFold | None:
         """A dictionary that was copied from the labels would hand each fold its own answers."""
         workspace, rows = self.workspace, self.workspace.arranged(self.labels).rows
-        left, share = _unflattered(workspace, self.labels, _marked(workspace, rows))
+        left, share = _without_leaks(workspace, self.labels, _marked(workspace, rows))
         if share < _SUSPECT_SHARE:
             workspace = _with_votes_on(workspace, rows, left)
         return Fitted.out_of_fold(replace(self, workspace=workspace), *options, **named)
@@ -80,12 +80,8 @@ class FittedTagger(Fitted):
         return [name for name in self.workspace.votes.rule_names if name not in read]
 
 
-class AutoTagger(Recipe):
+class AutoTagger(PathRecipe):
     """Without rules it is `semi_supervised`: its own tags on the pool stand in for theirs."""
-
-    def fit(self, workspace: Workspace, labels: Labels, seed: int) -> Fitted:
-        [fitted] = self.fit_path(workspace, [labels], seed)
-        return fitted
 
     def fit_path(
         self, workspace: Workspace, budgets: Sequence[Labels], seed: int
@@ -98,10 +94,10 @@ class AutoTagger(Recipe):
                 weak = workspace.weakly_label(labels, seed)
                 text = cast(LinearTagger, workspace.learner).fit_pool(weak.pool, seed)
                 pool_tags = valid_tags(weak.pool.targets, weak.pool.inputs.offsets)
-            tagger, is_flattered = _corrected(workspace, labels, seed, text, pool_tags)
+            tagger, has_leaks = _corrected(workspace, labels, seed, text, pool_tags)
             model, warnings = (weak.model, weak.warnings) if weak else (None, ())
-            if is_flattered:
-                warnings += (_FLATTERED,)
+            if has_leaks:
+                warnings += (_LEAKS,)
             if workspace.kept_rules is None and workspace.votes.n_rules:
                 warnings += (_ONLY_VOTES,)
             yield FittedTagger(
@@ -115,17 +111,17 @@ def _corrected(
     """`text` with the votes, after the labels. `pool_tags` are what the rules taught it."""
     clean = workspace.examples(labels)
     labelled = _marked(workspace, workspace.arranged(labels).rows)
-    votes, share = _unflattered(workspace, labels, labelled)
+    votes, share = _without_leaks(workspace, labels, labelled)
     read, gold = _read(workspace, votes), clean.targets.argmax(axis=1)
-    in_vote = trust.earned(majority_tags(read), gold, labelled.offsets)
+    in_vote = reliability(majority_tags(read), gold, labelled.offsets)
     if pool_tags is not None:
-        text = text.scaled(trust.earned(majority_tags(votes), gold, labelled.offsets).mean())
+        text = text.scaled(reliability(majority_tags(votes), gold, labelled.offsets).mean())
         # The rules that it reads may be only some of those that taught it.
         on_pool = majority_tags(_read(workspace, workspace.pool_votes))
         in_vote = np.minimum(
-            in_vote, trust.earned(on_pool, pool_tags, workspace.offsets_of(workspace.pool))
+            in_vote, reliability(on_pool, pool_tags, workspace.offsets_of(workspace.pool))
         )
-    start = trust.following_the_vote(text, in_vote) if read.n_rules else text
+    start = with_vote_weights(text, in_vote) if read.n_rules else text
     if not len(labels):
         return start, False
     clean = replace(clean, inputs=with_votes(clean.inputs, labelled.words, read))
@@ -145,10 +141,8 @@ def _self_trained(workspace: Workspace, labels: Labels, seed: int) -> Crf:
     return fit_crf(pool, np.eye(workspace.n_classes, dtype=np.float32)[tags], seed, blank)
 
 
-def _unflattered(
-    workspace: Workspace, labels: Labels, labelled: trust.Marked
-) -> tuple[Votes, float]:
-    return trust.unflattered(labelled, _marked(workspace, _unlabelled(workspace, labels)))
+def _without_leaks(workspace: Workspace, labels: Labels, labelled: Marked) -> tuple[Votes, float]:
+    return without_leaks(labelled, _marked(workspace, _unlabelled(workspace, labels)))
 
 
 def _with_votes_on(workspace: Workspace, rows: Ints, votes: Votes) -> Workspace:
@@ -171,9 +165,9 @@ def _unlabelled(workspace: Workspace, labels: Labels) -> Ints:
     return pool[~np.isin(groups[pool], groups[labels.rows])]
 
 
-def _marked(workspace: Workspace, rows: Ints) -> trust.Marked:
+def _marked(workspace: Workspace, rows: Ints) -> Marked:
     documents = workspace.rows.take(rows)
-    return trust.Marked(word_hashes(documents), documents.offsets, workspace.votes_on(rows))
+    return Marked(word_hashes(documents), documents.offsets, workspace.votes_on(rows))
 
 
 def _rules_read(workspace: Workspace) -> set[str]:

@@ -36,6 +36,19 @@ class Recipe(ABC):
             yield self.fit(workspace, labels, seed)
 
 
+class PathRecipe(Recipe):
+    """A recipe that shares work between budgets. One fit is a path of one budget."""
+
+    def fit(self, workspace: Workspace, labels: Labels, seed: int) -> "Fitted":
+        [fitted] = self.fit_path(workspace, [labels], seed)
+        return fitted
+
+    @abstractmethod
+    def fit_path(
+        self, workspace: Workspace, budgets: Sequence[Labels], seed: int
+    ) -> Iterator["Fitted"]: ...
+
+
 def is_thread_safe(recipe: str, workspace: Workspace, *label_models: Any) -> bool:
     """Whether fits may run side by side. PyTorch and plug-ins may keep state in the process."""
     is_ours = recipe in ("auto", "paper") and workspace.settings.name == "linear"
@@ -108,18 +121,22 @@ class Fitted:
         self, advance: Callable[[int], object] = int, threads: bool = False
     ) -> OutOfFold | None:
         """Each fold runs the whole recipe again, label model included, and calls `advance(1)`."""
-        if not (folds := self.folds()):
-            return None
+        return self.hold_out(folds, advance, threads) if (folds := self.folds()) else None
+
+    def hold_out(
+        self, folds: list[Ints], advance: Callable[[int], object] = int, threads: bool = False
+    ) -> OutOfFold:
+        """Predict the labels at each of these sets of places from all of the others."""
         groups = self.workspace.encoded.groups[self.labels.rows]
 
-        def hold_out(held: Ints) -> Floats:
+        def refit(held: Ints) -> Floats:
             # A copy of a held-out text would give its label away, however it was labelled.
             others = self.labels.take(np.flatnonzero(~np.isin(groups, groups[held])))
             refitted = self.recipe.fit(self.workspace, others, self.seed)
             advance(1)
             return refitted.predict_proba(self.labels.rows[held])
 
-        parts = list(thread_map(hold_out, folds) if threads else map(hold_out, folds))
+        parts = list(thread_map(refit, folds) if threads else map(refit, folds))
         return OutOfFold(self.labels.take(np.concatenate(folds)), np.concatenate(parts))
 
     def outcomes(self, labels: Labels, probabilities: Floats) -> Outcomes:

@@ -84,11 +84,8 @@ def label_counts(workspace: Workspace, labels: Labels) -> dict[str, int]:
 
 def data_hash(workspace: Workspace, labels: Labels) -> str:
     """Of the pool's texts, the votes on them and the labels, in whatever order they came."""
-    labels, texts, votes = (
-        workspace.arranged(labels),
-        workspace.encoded.groups,
-        workspace.pool_votes,
-    )
+    labels = workspace.arranged(labels)
+    texts, votes = workspace.encoded.groups, workspace.pool_votes
     cast = np.sort(votes.rows.astype(np.int64) * workspace.n_classes + votes.labels)
     return digest(workspace.classes, texts[workspace.pool], cast, texts[labels.rows], labels.values)
 

@@ -77,7 +77,7 @@ class Labels:
         """Those that may judge a model."""
         return self.take(np.flatnonzero(self.origins == Origin.RANDOM))
 
-    def unflattered(self) -> "Labels":
+    def seen_as_random(self) -> "Labels":
         """For a fit without rules, where nothing flatters the rows that were read to write them."""
         seen = self.origins == Origin.SEEN
         return replace(self, origins=np.where(seen, Origin.RANDOM, self.origins))

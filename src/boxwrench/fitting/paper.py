@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from boxwrench.end_models.base import StopsEarly
-from boxwrench.fitting.base import Fitted, Recipe
+from boxwrench.fitting.base import Fitted, PathRecipe, Recipe
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.workspace import Workspace
 
@@ -17,38 +17,30 @@ class Supervised(Recipe):
         return Fitted(self, workspace, labels, seed, workspace.learner.fit_clean(clean, seed))
 
 
-class Weak(Recipe):
+class Weak(PathRecipe):
     """Learns from the rules' labels. The clean ones only stop or select."""
-
-    def fit(self, workspace: Workspace, labels: Labels, seed: int) -> Fitted:
-        [fitted] = self._fit_once(workspace, [labels], seed)
-        return fitted
 
     def fit_path(
         self, workspace: Workspace, budgets: Sequence[Labels], seed: int
     ) -> Iterator[Fitted]:
-        if workspace.uses_labels:  # soft labels that depend on one budget cannot serve another
-            return super().fit_path(workspace, budgets, seed)
-        return self._fit_once(workspace, budgets, seed)
+        # Soft labels that depend on one budget cannot serve another.
+        for sharing in [[each] for each in budgets] if workspace.uses_labels else [budgets]:
+            yield from self._fit_once(workspace, sharing, seed)
 
     def _fit_once(
         self, workspace: Workspace, budgets: Sequence[Labels], seed: int
     ) -> Iterator[Fitted]:
         model, pool, warnings = workspace.weakly_label(budgets[0], seed)
-        judges = [workspace.examples(labels.random) for labels in budgets]
-        classifiers = workspace.learner.fit_weak(pool, judges, seed)
+        validation = [workspace.examples(labels.random) for labels in budgets]
+        classifiers = workspace.learner.fit_weak(pool, validation, seed)
         for classifier, labels in zip(classifiers, budgets, strict=True):
             yield Fitted(
                 self, workspace, labels, seed, classifier, label_model=model, warnings=warnings
             )
 
 
-class Cft(Recipe):
+class Cft(PathRecipe):
     """Trains the weak model further on the clean labels. Without rules, it is `Supervised`."""
-
-    def fit(self, workspace: Workspace, labels: Labels, seed: int) -> Fitted:
-        [fitted] = self.fit_path(workspace, [labels], seed)
-        return fitted
 
     def fit_path(
         self, workspace: Workspace, budgets: Sequence[Labels], seed: int

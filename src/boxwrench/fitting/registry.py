@@ -10,7 +10,7 @@ from boxwrench.end_models.base import EndModelSettings
 from boxwrench.errors import BoxwrenchError, did_you_mean, listed
 from boxwrench.fitting.auto import Auto
 from boxwrench.fitting.auto_tagger import AutoTagger
-from boxwrench.fitting.base import Fitted, Recipe
+from boxwrench.fitting.base import Fitted, PathRecipe, Recipe
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.one_vs_rest import OneVsRest
 from boxwrench.fitting.paper import Cft
@@ -59,11 +59,8 @@ def make_recipe(name: str) -> Recipe:
     return Tuned(recipe) if name == "tuned" else recipe
 
 
-class AutoOfKind(Recipe):
+class AutoOfKind(PathRecipe):
     """The `auto` recipe of whichever kind the workspace has."""
-
-    def fit(self, workspace: Workspace, labels: Labels, seed: int) -> Fitted:
-        return _AUTO[workspace.kind.name].fit(workspace, labels, seed)
 
     def fit_path(
         self, workspace: Workspace, budgets: Sequence[Labels], seed: int
@@ -72,17 +69,13 @@ class AutoOfKind(Recipe):
 
 
 @dataclass(frozen=True)
-class WithPseudoLabels(Recipe):
+class WithPseudoLabels(PathRecipe):
     """For a class that the labelling passed over, pool rows with the rules' label count as clean.
 
     Without them, the clean labels would teach that the class hardly occurs.
     """
 
     recipe: Recipe
-
-    def fit(self, workspace: Workspace, labels: Labels, seed: int) -> Fitted:
-        [fitted] = self.fit_path(workspace, [labels], seed)
-        return fitted
 
     def fit_path(
         self, workspace: Workspace, budgets: Sequence[Labels], seed: int

@@ -29,7 +29,7 @@ from boxwrench.io.gpu import require_torch
 from boxwrench.kinds import supports
 from boxwrench.metrics import METRICS
 from boxwrench.task import Origin, indicator
-from boxwrench.votes import Floats, Ints
+from boxwrench.votes import Floats, Ints, Mask
 
 ENGLISH_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 _DEFAULT_FOR_TORCH = "sentence-transformers/all-MiniLM-L6-v2"
@@ -81,10 +81,10 @@ class Tuned(Recipe):
 
     def fit(self, workspace: Workspace, labels: Labels, seed: int) -> Fitted:
         plain = self.auto.fit(workspace, labels, seed)
-        marked = _marked(plain)
+        is_held = _held_out(plain)
+        keeps_origin = is_held | (labels.origins == Origin.CHOSEN)
+        marked = replace(labels, origins=np.where(keeps_origin, labels.origins, Origin.LEARNED))
         # The teacher must not pass the held-out labels on.
-        groups = workspace.encoded.groups
-        is_held = np.isin(groups[labels.rows], groups[marked.random.rows])
         teacher = self.auto.fit(workspace, labels.take(np.flatnonzero(~is_held)), seed)
         tuned = _tuned(teacher, labels.rows)
         fitted = self.auto.fit(tuned, marked, seed)
@@ -120,12 +120,10 @@ def _to_tune(workspace: Workspace) -> str:
     return _DEFAULT_FOR_TORCH if workspace.settings.encoder else ENGLISH_ENCODER
 
 
-def _marked(fitted: Fitted) -> Labels:
-    """The labels, of which only one fold still counts as random."""
-    labels, groups = fitted.labels, fitted.workspace.encoded.groups[fitted.labels.rows]
-    held = np.isin(groups, groups[fitted.folds()[0]] if fitted.folds() else [])
-    origins = np.where(held | (labels.origins == Origin.CHOSEN), labels.origins, Origin.LEARNED)
-    return replace(labels, origins=origins)
+def _held_out(fitted: Fitted) -> Mask:
+    """The labels of the first fold, and of any copies of their texts."""
+    groups, folds = fitted.workspace.encoded.groups[fitted.labels.rows], fitted.folds()
+    return np.isin(groups, groups[folds[0]] if folds else [])
 
 
 def _tuned(teacher: Fitted, labelled: Ints) -> Workspace:
@@ -137,7 +135,7 @@ def _tuned(teacher: Fitted, labelled: Ints) -> Workspace:
     ngrams = sum(map(sum, featurizer.layout.ngrams.values()))
     part = ngrams * _EMBEDDING_SHARE / (1 - _EMBEDDING_SHARE)
     layout = structs.replace(featurizer.layout, embedding=part)
-    rows, targets = _lesson(teacher, labelled)
+    rows, targets = _training_set(teacher, labelled)
     texts = view(workspace.rows.take(rows), layout.embedded_view).to_list()
     steps = int(np.clip(_STEPS_A_LABEL * len(teacher.labels), _FEWEST_STEPS, _MOST_STEPS))
     steps = min(steps, workspace.settings.max_steps or steps)
@@ -151,7 +149,7 @@ def _tuned(teacher: Fitted, labelled: Ints) -> Workspace:
     return replace(workspace, featurizer=featurizer, encoded=encoded)
 
 
-def _lesson(teacher: Fitted, labelled: Ints) -> tuple[Ints, Floats]:
+def _training_set(teacher: Fitted, labelled: Ints) -> tuple[Ints, Floats]:
     """Rows and their soft labels: confident pseudo-labels, and the clean ones, repeated."""
     workspace, groups = teacher.workspace, teacher.workspace.encoded.groups
     clean, pool = workspace.arranged(teacher.labels), workspace.reading.rows

@@ -118,7 +118,7 @@ class Workspace:
 
     def without_rules(self) -> "Workspace":
         """A copy with no votes."""
-        return self.with_votes(Votes.from_entries([], [], [], len(self.votes), []))
+        return self.with_votes(Votes.empty(len(self.votes)))
 
     @property
     def n_classes(self) -> int:
@@ -236,7 +236,7 @@ class Workspace:
     def arranged(self, labels: Labels) -> Labels:
         """The `labels` as a fit takes them: in an order that only their content decides."""
         if not self.has_rules:
-            labels = labels.unflattered()
+            labels = labels.seen_as_random()
         owners = np.repeat(np.arange(len(labels)), np.diff(labels.offsets))
         hashes = np.atleast_2d((scramble(labels.values) * (labels.values >= 0)).T).sum(axis=0)
         values = sum_hashes(owners, hashes, len(labels))

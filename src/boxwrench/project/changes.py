@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from types import EllipsisType
 
-from boxwrench.errors import BoxwrenchError, did_you_mean, listed
+from boxwrench.errors import BoxwrenchError, counted, did_you_mean, listed
 from boxwrench.io.tables.label_lists import check_joinable
 from boxwrench.kinds import supports
 from boxwrench.project.adding import checked_names
@@ -131,7 +131,7 @@ def undo(store: Store, number: int | None, by: str | None) -> str:
 
 
 def _described(entries: list[Entry]) -> str:
-    first, rows = entries[0], f"{len(entries):,} row{'s' if len(entries) > 1 else ''}"
+    first, rows = entries[0], counted(len(entries), "row")
     if first.action == "rename":
         what = f"the renaming of {first.value[0]!r} to {first.value[1]!r}"
     elif first.action == "class":

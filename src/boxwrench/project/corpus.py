@@ -4,7 +4,7 @@ Random rows that have been drawn are hidden. A rule that was fitted to them woul
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -115,11 +115,11 @@ def only_patterns(rules: RuleSet) -> bool:
 
 def cast(now: Snapshot) -> Cast:
     """The votes of the project's rules. A new label does not run them again."""
-    make = (
-        partial(Cast.of, now, now.rules) if only_patterns(now.rules) else partial(Cast.of_task, now)
-    )
-    key = now.texts, now.rules, now.ledger.renamed
-    return now.live.keep("cast", key, make)
+
+    def make() -> Cast:
+        return Cast.of(now, now.rules) if only_patterns(now.rules) else Cast.of_task(now)
+
+    return now.live.keep("cast", (now.texts, now.rules, now.ledger.renamed), make)
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,8 +30,8 @@ _HALVINGS = 3
 _FEWEST_TO_FIT = 10
 _EXPONENT = 0.5
 _GAIN_PER_CHANGE = 0.3
-_SPREAD = 0.75  # of the gain, as a share of itself
-_LUCK = 0.03  # of one fit beside the next, times the root of the share that changed
+_GAIN_ERROR = 0.75  # of the gain, as a share of itself
+_FIT_NOISE = 0.03  # of one fit beside the next, times the root of the share that changed
 
 
 class Earlier(NamedTuple):
@@ -48,7 +48,7 @@ class Earlier(NamedTuple):
         return Point(self.size, score.value, score.low, score.high)
 
     def changed(self, fitted: Fitted, rows: Ints) -> float:
-        """One less the score that these models would have, were `fitted` always right."""
+        """One minus the score that these models would have, were `fitted` always right."""
         chosen, metric = fitted.workspace.kind.chosen, fitted.workspace.settings.metric
         now = chosen(fitted.predict_proba(rows))
         outcomes = (Outcomes.of_sets(now, chosen(each.predict_proba(rows))) for each in self.models)
@@ -79,10 +79,10 @@ def forecast(score: Estimate, changed: float, labels: int, left: int) -> list[Fo
             continue
         ahead = (1 - (1 + more / labels) ** -_EXPONENT) / (2**_EXPONENT - 1)
         gain = _GAIN_PER_CHANGE * changed * ahead
-        doubt = float(np.hypot(_SPREAD * gain, _LUCK * changed**0.5))
-        gain, most = min(gain, 1 - score.low), min(gain + doubt, 1 - score.low)
+        error = float(np.hypot(_GAIN_ERROR * gain, _FIT_NOISE * changed**0.5))
+        gain, most = min(gain, 1 - score.low), min(gain + error, 1 - score.low)
         value = min(score.value + gain, 1)
-        low = value - float(np.hypot(score.value - score.low, doubt))
-        high = value + float(np.hypot(score.high - score.value, doubt))
-        found.append(Forecast(more, value, max(low, 0), min(high, 1), gain, gain - doubt, most))
+        low = value - float(np.hypot(score.value - score.low, error))
+        high = value + float(np.hypot(score.high - score.value, error))
+        found.append(Forecast(more, value, max(low, 0), min(high, 1), gain, gain - error, most))
     return found

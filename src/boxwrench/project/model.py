@@ -11,9 +11,7 @@ from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.scoring import lacking
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.folds import assign_folds
-from boxwrench.io.threads import thread_map
 from boxwrench.task import Origin, Role, Task
-from boxwrench.votes import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +55,7 @@ class Model:
         others = np.flatnonzero(labels.origins != Origin.RANDOM)
         if fitted is None or len(others) < FOLDS:
             return None
-        groups = self.workspace.encoded.groups[labels.rows]
-        folds = assign_folds(groups[others], FOLDS, seed=self.seed)
-        held = [others[folds == fold] for fold in np.unique(folds)]
-
-        def hold_out(places: Ints) -> Floats:
-            rest = labels.take(np.flatnonzero(~np.isin(groups, groups[places])))
-            refitted = fitted.recipe.fit(self.workspace, rest, self.seed)
-            return refitted.predict_proba(labels.rows[places])
-
-        parts = list(thread_map(hold_out, held))
-        return OutOfFold(labels.take(np.concatenate(held)), np.concatenate(parts))
+        folds = assign_folds(
+            self.workspace.encoded.groups[labels.rows[others]], FOLDS, seed=self.seed
+        )
+        return fitted.hold_out([others[folds == fold] for fold in np.unique(folds)], threads=True)

@@ -11,7 +11,7 @@ from boxwrench import progress
 from boxwrench.bootstrap import gain_with_interval, score_with_interval
 from boxwrench.fitting.choosing import RANDOM_SHARE
 from boxwrench.kinds import kind_named, supports
-from boxwrench.metrics import Outcomes, Predictions, wilson_interval
+from boxwrench.metrics import Outcomes, Predictions, share_of, wilson_interval
 from boxwrench.project import suspects
 from boxwrench.project.advice import advise
 from boxwrench.project.forecast import Earlier, forecast, look_back
@@ -118,18 +118,14 @@ def _by_class(now: Snapshot, outcomes: Outcomes | None) -> list[ClassStatus]:
             name,
             int(count),
             scored=int(gold),
-            precision=_share(hits, predicted),
-            recall=_share(hits, gold),
-            f1=_share(2 * hits, predicted + gold),
+            precision=share_of(hits, predicted),
+            recall=share_of(hits, gold),
+            f1=share_of(2 * hits, predicted + gold),
         )
         for name, count, hits, predicted, gold in zip(
             names, counts, *outcomes.totals(), strict=True
         )
     ]
-
-
-def _share(part: float, whole: float) -> float | None:
-    return float(part / whole) if whole else None
 
 
 def _without_votes(now: Snapshot) -> set[str]:

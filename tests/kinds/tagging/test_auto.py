@@ -15,7 +15,7 @@ from boxwrench.end_models.base import EndModelSettings
 from boxwrench.errors import BoxwrenchError, collecting_warnings
 from boxwrench.fitting import Labels, Workspace
 from boxwrench.fitting.registry import make_recipe
-from boxwrench.kinds.tagging import trust
+from boxwrench.kinds.tagging import leakage
 from boxwrench.kinds.tagging.label_models import SpanBySpan
 from boxwrench.kinds.tagging.tags import Entities, entities_by_rule, votes_of_entities
 from boxwrench.kinds.tagging.winning_spans import majority_tags
@@ -205,8 +205,8 @@ def test_the_vote_that_it_reads_is_the_default_label_model(votes):
 @given(overlapping_votes())
 def test_hiding_a_phrase_leaves_only_whole_spans(votes):
     words, offsets = np.arange(len(votes), dtype=np.uint64), np.array([0, len(votes)])
-    nothing = trust.Marked(words[:0], offsets[:1], votes.take([]))
-    left, _ = trust.unflattered(trust.Marked(words, offsets, votes), nothing)
+    nothing = leakage.Marked(words[:0], offsets[:1], votes.take([]))
+    left, _ = leakage.without_leaks(leakage.Marked(words, offsets, votes), nothing)
     for before, after in zip(entities_by_rule(votes), entities_by_rule(left), strict=True):
         assert after.found_in(before).all()
     assert len(left.rows) == sum((e.stops - e.starts).sum() for e in entities_by_rule(left))

@@ -6,15 +6,22 @@ import numpy as np
 from scipy import sparse
 
 from boxwrench.hashing import Hashes, scramble, sum_hashes
+from boxwrench.kinds.tagging.crf import Crf
 from boxwrench.kinds.tagging.features import (
+    N_FEATURES,
     N_VOTE_FEATURES,
     TokenFeatures,
     hashed,
     shifted,
 )
-from boxwrench.kinds.tagging.tags import OUTSIDE, is_inside, type_of
+from boxwrench.kinds.tagging.tags import OUTSIDE, Entities, is_inside, type_of
 from boxwrench.kinds.tagging.winning_spans import majority_tags
-from boxwrench.votes import Ints, Mask, Votes
+from boxwrench.votes import Floats, Ints, Mask, Votes
+
+# Log-odds for the majority's tag: its spans stand, and the text must be sure to add another.
+_FOR_A_SPAN, _FOR_OUTSIDE = 10.0, 3.0
+_GOOD_ENOUGH = 0.85
+_PRIOR_ENTITIES = 20  # that count as right before any label
 
 
 def with_votes(text: TokenFeatures, words: Hashes, votes: Votes) -> TokenFeatures:
@@ -65,3 +72,19 @@ def _slots(
     yield where(ends, place, shifted(words, offsets, 1))
     yield where(shifted(begins, offsets, 1), shifted(majority, offsets, 1), words)
     yield where(shifted(ends, offsets, -1), type_of(shifted(majority, offsets, -1)), words)
+
+
+def reliability(guess: Ints, truth: Ints, offsets: Ints) -> Floats:
+    """From 0 to 1: of the guess's spans, by its precision, and of its O, by its recall."""
+    guessed, true = Entities.of_tags(guess, offsets), Entities.of_tags(truth, offsets)
+    counts = np.array([guessed.found_in(true).sum(), len(guessed.starts), len(true.starts)])
+    hits, *totals = counts + _PRIOR_ENTITIES
+    return (hits / np.array(totals) / _GOOD_ENOUGH).clip(max=1) ** 3
+
+
+def with_vote_weights(text: Crf, reliable: Floats) -> Crf:
+    """`text`, which reads no votes, with weights on the majority's tags by their `reliability`."""
+    tags, (in_spans, in_outside) = np.arange(len(text.steps)), reliable
+    own = np.where(tags == OUTSIDE, _FOR_OUTSIDE * in_outside, _FOR_A_SPAN * in_spans)
+    weights = np.vstack([text.weights, np.diag(own)], dtype=np.float32)
+    return Crf(np.append(text.features, N_FEATURES + tags), weights, text.steps)

@@ -111,6 +111,9 @@ def test_the_saved_model_predicts_the_same_without_pytorch(table, encoder, tmp_p
     options = {"recipe": "tuned", "encoder": encoder, "max_steps": 30}
     model = boxwrench.train(table, out=tmp_path / "model", **options)
     assert [score.method for score in model.scores_] == ["held out", "test"]
+    files = [path.read_bytes() for path in (tmp_path / "model").rglob("*") if path.is_file()]
+    for place in (b"site-packages", str(encoder).encode()):
+        assert not any(place in content for content in files)
     texts = [*table["text"][-5:], "", " ".join(WORDS * 5)]
     script = (
         "import sys, boxwrench; "

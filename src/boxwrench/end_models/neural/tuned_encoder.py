@@ -103,16 +103,19 @@ def _export(encoder: Any, path: Path) -> None:
     level = logger.level
     logger.setLevel(logging.ERROR)  # it lists the optional packages that it does not find
     try:
-        with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # PyTorch's own
+            program = torch.onnx.export(
                 _OneText(encoder).eval(),
                 (torch.full((1, 8), 5),),
-                path,
                 input_names=["input_ids"],
                 dynamic_shapes=({1: torch.export.Dim.AUTO},),
                 dynamo=True,
-                external_data=False,
                 verbose=False,
             )
     finally:
         logger.setLevel(level)
+    assert program is not None
+    # Each node records the stack that traced it, with the paths of this machine.
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()
+    program.save(path, external_data=False)

@@ -12,9 +12,9 @@ demo: .venv/.core | runs/inbox
 	$(BIN)/boxwrench crossover example --out runs/example
 	@printf '\nTo label these messages and write rules in your browser, run:\n\n    $(BIN)/boxwrench open runs/inbox\n'
 
-# The example's texts and rules, without its labels. It is made once, as it will hold yours.
+# The example's training texts and rules, without its labels. It is made once, as it will hold yours.
 runs/inbox: | .venv/.core
-	@$(BIN)/python -c 'import boxwrench, polars; boxwrench.init(polars.read_csv("$(EXAMPLE)/messages.csv", columns=["text"]), rules="$(EXAMPLE)/rules.toml", out="$@")'
+	@$(BIN)/boxwrench init example --rules $(EXAMPLE)/rules.toml --out $@ >/dev/null
 
 # One thread a test process: more would only fight over the cores.
 test: lint

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from types import ModuleType
 
+from boxwrench.context import setting
+
 
 class BoxwrenchError(ValueError):
     """A mistake that the user can mend. The message names the file, row or rule."""
@@ -31,11 +33,8 @@ def warn(message: str, category: type[BoxwrenchWarning] = BoxwrenchWarning) -> N
 def collecting_warnings() -> Iterator[list[BoxwrenchWarning]]:
     """Keep this thread's warnings as values. A warning filter would act on the whole process."""
     collected: list[BoxwrenchWarning] = []
-    token = _collected.set(collected)
-    try:
+    with setting(_collected, collected):
         yield collected
-    finally:
-        _collected.reset(token)
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 """Progress of long steps. The library is silent until a listener, such as the CLI, is set."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from typing import Protocol
+
+from boxwrench.context import setting
 
 Advance = Callable[[int], None]
 
@@ -17,13 +19,8 @@ class Listener(Protocol):
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
-@contextmanager
-def listening(listener: Listener | None) -> Iterator[None]:
-    token = _listener.set(listener)
-    try:
-        yield
-    finally:
-        _listener.reset(token)
+def listening(listener: Listener | None) -> AbstractContextManager[None]:
+    return setting(_listener, listener)
 
 
 def step(description: str, total: int | None = None) -> AbstractContextManager[Advance]:

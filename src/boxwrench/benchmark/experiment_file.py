@@ -33,6 +33,7 @@ from boxwrench.benchmark.catalog import is_catalog_name
 from boxwrench.benchmark.entries import FOLDER
 from boxwrench.errors import BoxwrenchError, blaming, did_you_mean
 from boxwrench.io.files import PathLike
+from boxwrench.io.stored import check_format
 from boxwrench.rules.sources import read_text
 from boxwrench.rules.toml_file import check_keys, convert, parse_toml
 from boxwrench.study.settings import DEFAULT_MARGIN
@@ -196,8 +197,7 @@ def with_entrants(experiment: Experiment, entrants: Mapping[str, Sequence[str]])
 
 
 def _parse(content: dict[str, Any], name: str, source: str, folder: Path) -> Experiment:
-    if isinstance(version := content.get("format"), int) and version > FORMAT:
-        raise BoxwrenchError(f"it has format {version}. Upgrade boxwrench to read it.")
+    check_format(content.get("format"), FORMAT)
     keys = [*_Header.__struct_fields__, "study", "published"]
     check_keys(content, keys, StudySpec.__struct_fields__, "belongs under a [[study]] line")
     studies: list[StudySpec] = []

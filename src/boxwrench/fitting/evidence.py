@@ -13,7 +13,6 @@ from boxwrench.fitting.base import Fitted, OutOfFold
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.io.cache import digest
-from boxwrench.kinds import answers_named
 from boxwrench.metrics import Outcomes
 from boxwrench.model.evidence import Evidence, Example, directions
 from boxwrench.model.precision import Judged
@@ -48,8 +47,7 @@ def gather_evidence(fitted: Fitted, held: OutOfFold | None, keep_texts: bool) ->
 
 def _judged(fitted: Fitted, held: OutOfFold) -> Judged:
     """Sorted, so that nothing tells which row is which."""
-    answers = answers_named(fitted.workspace.kind.name)
-    confidence = answers.confidence(held.probabilities, held.labels.offsets)
+    confidence = fitted.workspace.kind.row_confidence(held.probabilities, held.labels.offsets)
     judged = judged_by(fitted.outcomes(*held), confidence, off_topic(fitted.workspace.classes))
     order = np.lexsort((judged.right, judged.confidence))
     return Judged(judged.confidence[order], judged.right[order])

@@ -16,7 +16,6 @@ from boxwrench.fitting.one_vs_rest import OneVsRest
 from boxwrench.fitting.paper import Cft
 from boxwrench.fitting.tuned import Tuned, check_tunable
 from boxwrench.fitting.workspace import Workspace
-from boxwrench.kinds import supports
 from boxwrench.own_code import by_name, is_plug_in
 from boxwrench.task import Origin
 from boxwrench.votes import Ints
@@ -49,8 +48,7 @@ def resolve_recipe(name: str, kind: str, settings: EndModelSettings) -> str:
     check_recipe(name)
     if name == "tuned":
         check_tunable(kind, settings)
-    has_auto = supports(kind, "auto recipe") and settings.name == "linear"
-    return "paper" if name == "auto" and not has_auto else name
+    return "paper" if name == "auto" and settings.name != "linear" else name
 
 
 def make_recipe(name: str) -> Recipe:

@@ -20,7 +20,7 @@ from boxwrench.fitting.unread_rules import cost_of_unread_rules
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.io.tables import Columns
 from boxwrench.io.tables.label_cells import class_values
-from boxwrench.kinds import answers_named, kind_named, supports
+from boxwrench.kinds import kind_named, supports
 from boxwrench.metrics import check_metric
 from boxwrench.model.rules import ModelRules
 from boxwrench.model.saved import ModelCard, SavedModel
@@ -127,7 +127,7 @@ def _model_rules(task: Task) -> ModelRules | None:
 def _overrule(task: Task, rules: ModelRules | None, rows: Ints, probabilities: Floats) -> Floats:
     if rules is None:
         return probabilities
-    return rules.overrule(task.whole.rows.take(rows), probabilities, answers_named(task.kind))
+    return rules.overrule(task.whole.rows.take(rows), probabilities, kind_named(task.kind))
 
 
 def _check_teachable(task: Task, labels: Labels, recipe: str) -> None:

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 import platformdirs
 
+from boxwrench.context import setting
 from boxwrench.errors import BoxwrenchError, warn
 
 _KEYS_A_QUERY = 500  # under the oldest SQLite's limit on parameters
@@ -21,14 +22,9 @@ _SELECT = "SELECT key, CAST(value AS BLOB), crc FROM t LEFT JOIN sums USING (key
 _only_reading: ContextVar[bool] = ContextVar("only_reading", default=False)
 
 
-@contextmanager
-def storing_nothing() -> Iterator[None]:
+def storing_nothing() -> AbstractContextManager[None]:
     """Within the block, a `Store` gives what it holds, if it can be read, and writes nothing."""
-    token = _only_reading.set(True)
-    try:
-        yield
-    finally:
-        _only_reading.reset(token)
+    return setting(_only_reading, True)
 
 
 def is_storing() -> bool:

@@ -4,10 +4,11 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
+from boxwrench.context import setting
 from boxwrench.errors import BoxwrenchError, listed
 
 PathLike = str | os.PathLike[str]
@@ -15,18 +16,13 @@ PathLike = str | os.PathLike[str]
 _outputs: ContextVar[tuple[Path, ...]] = ContextVar("outputs", default=())
 
 
-@contextmanager
-def guarding(*outputs: PathLike | None) -> Iterator[None]:
+def guarding(*outputs: PathLike | None) -> AbstractContextManager[None]:
     """Within the block, reading a file that one of the outputs would replace is an error.
 
     Every reader calls `as_input`, so a command need not know what its rules or its task will read.
     """
     existing = [Path(out) for out in outputs if out is not None and Path(out).exists()]
-    token = _outputs.set((*_outputs.get(), *existing))
-    try:
-        yield
-    finally:
-        _outputs.reset(token)
+    return setting(_outputs, (*_outputs.get(), *existing))
 
 
 def as_input(source: PathLike) -> Path:

@@ -3,13 +3,15 @@
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
+
+from boxwrench.context import setting
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -48,14 +50,9 @@ class _OneBlasThread:
 one_blas_thread = _OneBlasThread()
 
 
-@contextmanager
-def one_core() -> Iterator[None]:
+def one_core() -> AbstractContextManager[None]:
     """A context in which `thread_map` starts no thread, because others have the other cores."""
-    token = _cores_are_taken.set(True)
-    try:
-        yield
-    finally:
-        _cores_are_taken.reset(token)
+    return setting(_cores_are_taken, True)
 
 
 def thread_map(

@@ -1,7 +1,8 @@
 """The kinds of task, and the one table of what each supports.
 
-Each is a package with `predictor.py` and `answers.py`, which a saved model needs, and `kind.py`,
-which adds what training needs. They are imported on first use, so predicting loads no label model.
+Each is a package with `predictor.py`, which a saved model needs, `kind.py`, which adds what
+training needs, and `targets.py` for the estimator. They are imported on first use, so predicting
+loads no label model.
 
 To add a kind, write such a package, give it a row in `_FEATURES`, and have `detection.py` tell it
 from a table. A row may own several targets, as a document owns tokens, so labels and votes are
@@ -9,18 +10,14 @@ indexed by target.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.kinds.base import Kind, Predictor
 
-if TYPE_CHECKING:
-    from boxwrench.kinds.answers import Answers
-
-__all__ = ["Kind", "Predictor", "answers_named", "kind_named", "predictor_named", "supports"]
+__all__ = ["Kind", "Predictor", "kind_named", "predictor_named", "supports"]
 
 Feature = Literal[
-    "auto recipe",
     "class probabilities",
     "exclusive classes",
     "export",
@@ -35,8 +32,8 @@ Feature = Literal[
 
 _FEATURES: dict[str, tuple[Feature, ...]] = {
     "classification": get_args(Feature),
-    "multi_label": ("auto recipe", "class probabilities", "sheets", "suggest", "tuned recipe"),
-    "tagging": ("auto recipe", "export"),
+    "multi_label": ("class probabilities", "sheets", "suggest", "tuned recipe"),
+    "tagging": ("export",),
 }
 
 
@@ -46,10 +43,6 @@ def supports(kind: str, feature: Feature) -> bool:
 
 def predictor_named(name: str) -> Predictor:
     return import_module(f"boxwrench.kinds.{_known(name)}.predictor").PREDICTOR
-
-
-def answers_named(name: str) -> "Answers":
-    return import_module(f"boxwrench.kinds.{_known(name)}.answers").ANSWERS
 
 
 def kind_named(name: str) -> Kind:

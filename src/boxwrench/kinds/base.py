@@ -60,6 +60,27 @@ class Predictor(ABC):
     @abstractmethod
     def metrics(self, classes: Sequence[str]) -> tuple[str, ...]: ...
 
+    @abstractmethod
+    def gold_answers(
+        self, table: Table, columns: Columns, rows: Rows, classes: Sequence[str]
+    ) -> pl.Series:
+        """Each row's label in the form of `prediction`, or null. It may name other classes."""
+
+    @abstractmethod
+    def answer_items(self, answers: pl.Series) -> pl.DataFrame:
+        """What is right or wrong by itself, as `row`, `place` in that row, and a class's `name`."""
+
+    def row_confidence(self, probabilities: Floats, offsets: Ints) -> Floats:
+        """Each row's, as the column `confidence` has it."""
+        return self.confidence(probabilities).round(6)
+
+    def overruled(self, probabilities: Floats, ruled_in: Mask, ruled_out: Mask) -> Floats:
+        """Rows × classes, after rules have decided for some classes and against others."""
+        raise NotImplementedError
+
+    def shown(self, answers: pl.Series) -> list[str]:
+        return answers.to_list()
+
     def label_indices(self, names: pl.Series, classes: Sequence[str]) -> Ints:
         """Labels as a `Split` has them, from the names that `read_labels` gives."""
         return label_indices(names, classes)

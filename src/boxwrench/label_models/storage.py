@@ -10,6 +10,7 @@ import numpy as np
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import PathLike, atomic_file
+from boxwrench.io.stored import check_format
 
 FORMAT = 1
 
@@ -44,11 +45,7 @@ def read_model(path: PathLike) -> tuple[Header, dict[str, Any]]:
             np.lib.npyio.NpzFile(file, allow_pickle=False) as archive,
         ):
             text = str(archive["header"])
-            if (version := msgspec.json.decode(text, type=_Version).format) > FORMAT:
-                raise BoxwrenchError(
-                    f"{path} has format {version}, and this boxwrench reads up to {FORMAT}. "
-                    "Upgrade boxwrench."
-                )
+            check_format(msgspec.json.decode(text, type=_Version).format, FORMAT, path)
             arrays = {name: np.asarray(archive[name]) for name in archive if name.endswith("_")}
             header = msgspec.json.decode(text, type=Header)
     except BoxwrenchError:

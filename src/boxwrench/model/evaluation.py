@@ -180,7 +180,7 @@ def _acceptance(trial: Trial) -> list[Level]:
 def _worst_errors(trial: Trial, most: int) -> list[Mistake]:
     wrong = np.flatnonzero(~trial.right)
     worst = wrong[np.argsort(-trial.confidence[wrong], kind="stable")[:most]]
-    table, shown = trial.sample.table, trial.model.answers.shown
+    table, shown = trial.sample.table, trial.model.predictor.shown
     columns = (
         table.row_numbers[worst].tolist(),
         trial.rows.take(worst).texts,

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from boxwrench.kinds.answers import Answers
+from boxwrench.kinds import Predictor
 from boxwrench.rules.kept import KeptRules
 from boxwrench.rules.matching import Matcher
 from boxwrench.rules.patterns import Label, Pattern, as_tuple
@@ -45,11 +45,11 @@ class ModelRules:
             names[row].append(self.kept.rules[rule].name)
         return [sorted(own) for own in names]
 
-    def overrule(self, rows: Rows, probabilities: Floats, answers: Answers) -> Floats:
+    def overrule(self, rows: Rows, probabilities: Floats, predictor: Predictor) -> Floats:
         if not self.deciding:
             return probabilities
         matcher, in_favour, opposed = self._of_deciding
         places = matcher.fire(rows)
         fired = sparse.csr_array((np.ones(len(places[0])), places), (len(rows), len(self.deciding)))
         ruled_in, ruled_out = ((fired @ classes).toarray() > 0 for classes in (in_favour, opposed))
-        return answers.overruled(probabilities, ruled_in, ruled_out)
+        return predictor.overruled(probabilities, ruled_in, ruled_out)

@@ -19,8 +19,7 @@ from boxwrench.io.files import PathLike, as_input, atomic_folder, check_own_fold
 from boxwrench.io.stored import read_stored
 from boxwrench.io.tables import Columns, Table, read_table
 from boxwrench.io.tables.label_cells import in_type
-from boxwrench.kinds import Predictor, answers_named, predictor_named, supports
-from boxwrench.kinds.answers import Answers
+from boxwrench.kinds import Predictor, predictor_named, supports
 from boxwrench.metrics import Score
 from boxwrench.model.description import describe
 from boxwrench.model.evidence import Evidence
@@ -70,10 +69,6 @@ class SavedModel:
         return predictor_named(self.card.kind)
 
     @property
-    def answers(self) -> Answers:
-        return answers_named(self.card.kind)
-
-    @property
     def named_classes(self) -> list[str]:
         return list(self.predictor.scored_classes(self.card.classes))
 
@@ -95,7 +90,7 @@ class SavedModel:
     def overruled(self, rows: Rows, probabilities: Floats) -> Floats:
         if self.rules is None:
             return probabilities
-        return self.rules.overrule(rows, probabilities, self.answers)
+        return self.rules.overrule(rows, probabilities, self.predictor)
 
     def probabilities(self, rows: Rows) -> Floats:
         return self.overruled(rows, self.unruled(rows))

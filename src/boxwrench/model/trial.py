@@ -39,7 +39,7 @@ class Trial:
     classes: list[str]
 
     def _items(self, answers: pl.Series) -> pl.DataFrame:
-        items = self.model.answers.items(answers)
+        items = self.model.predictor.answer_items(answers)
         index = {class_key(name): number for number, name in enumerate(self.classes)}
         numbers = [index[class_key(name)] for name in items["name"]]
         return items.select("row", "place", pl.Series("class", numbers, pl.Int64))
@@ -110,7 +110,7 @@ def try_on(table: Table, models: Sequence[tuple[SavedModel, Columns]]) -> list[T
     if columns.label is None and (trained := first.card.columns.label) and table.find(trained):
         columns = msgspec.structs.replace(columns, label=trained)
     rows = [model.rows_of(table, Columns(own.text, columns.label)) for model, own in models]
-    labels = first.answers.labels(table, columns, rows[0], first.card.classes)
+    labels = first.predictor.gold_answers(table, columns, rows[0], first.card.classes)
     if not (labelled := labels.is_not_null().to_numpy()).any():
         raise BoxwrenchError(
             f"{table.name} has no labelled row. Its columns are {listed(table.frame.columns, 30)}; "
@@ -140,7 +140,7 @@ def try_on(table: Table, models: Sequence[tuple[SavedModel, Columns]]) -> list[T
 
 def _classes(models: list[SavedModel], labels: pl.Series, source: str) -> list[str]:
     known = {class_key(name): name for name in models[0].named_classes}
-    labelled = models[0].answers.items(labels)["name"].unique().sort()
+    labelled = models[0].predictor.answer_items(labels)["name"].unique().sort()
     unknown = {class_key(name): name for name in labelled if class_key(name) not in known}
     if strange := [name for key, name in unknown.items() if key != NONE]:
         warn(f"{source} has labels that the model never gives: {listed(strange)}.")

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from boxwrench.errors import BoxwrenchError
+from boxwrench.io.stored import check_format
 from boxwrench.io.tables import Columns
 from boxwrench.rules.sources import read_text
 from boxwrench.rules.writing import comment, entry
@@ -60,17 +61,9 @@ def read_settings(folder: Path) -> Settings:
     path = folder / SETTINGS_FILE
     try:
         fields = tomllib.loads(read_text(path))
-        if isinstance(number := fields.get("format"), int) and number > FORMAT:
-            raise BoxwrenchError(later_format(path, number))
+        check_format(fields.get("format"), FORMAT, path)
         if isinstance(fields.get("text_column"), str):
             fields["text_column"] = [fields["text_column"]]
         return msgspec.convert(fields, Settings)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
         raise BoxwrenchError(f"{path}: {error}.") from error
-
-
-def later_format(path: Path, number: int) -> str:
-    return (
-        f"{path} has format {number}, from a later boxwrench. This one reads up to format "
-        f"{FORMAT}: upgrade it."
-    )

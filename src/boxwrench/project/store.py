@@ -11,8 +11,9 @@ from pathlib import Path
 
 from boxwrench.errors import BoxwrenchError
 from boxwrench.io.files import as_input
+from boxwrench.io.stored import check_format
 from boxwrench.project.ledger import Entry, Ledger
-from boxwrench.project.settings import FORMAT, later_format
+from boxwrench.project.settings import FORMAT
 
 _APPLICATION = int.from_bytes(b"boxw")
 _SECONDS_TO_WAIT = 60
@@ -83,8 +84,7 @@ class Store:
             )
             if application != _APPLICATION:
                 raise BoxwrenchError(f"{self.path} is damaged, or not from boxwrench.")
-            if number > FORMAT:
-                raise BoxwrenchError(later_format(self.path, number))
+            check_format(number, FORMAT, self.path)
             opened.execute("PRAGMA synchronous = EXTRA")  # so a commit outlives a power cut
             yield opened
 

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from boxwrench.errors import BoxwrenchError, blaming, did_you_mean, listed
+from boxwrench.io.stored import check_format
 from boxwrench.rules.patterns import Conditions, Pattern, Vote, as_tuple
 from boxwrench.rules.prompted import PromptRule
 from boxwrench.rules.ruleset import GroupVote, Rule, RuleSet
@@ -69,8 +70,7 @@ def read_toml_rules(path: Path) -> RuleSet:
 def parse_rules(text: str, folder: Path | None = None) -> RuleSet:
     """The rules in this TOML. Word lists are read from `folder`, and refused without one."""
     content = parse_toml(text)
-    if isinstance(version := content.get("format"), int) and version > FORMAT:
-        raise BoxwrenchError(f"it has format {version}. Upgrade boxwrench to read it.")
+    check_format(content.get("format"), FORMAT)
     check_keys(content, [*_keys(Header), "rule"], _keys(Pattern), "belongs under a [[rule]] line")
     tables = content.pop("rule", [])
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):

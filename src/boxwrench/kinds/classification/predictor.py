@@ -9,10 +9,11 @@ from boxwrench.end_models.base import EndModelSettings, Learner
 from boxwrench.end_models.registry import make_learner
 from boxwrench.errors import BoxwrenchError, listed
 from boxwrench.io.tables import Columns, Table
+from boxwrench.io.tables.label_cells import Known, read_labels, warn_of_marks
 from boxwrench.kinds.base import Predictor
 from boxwrench.metrics import Outcomes, Predictions
 from boxwrench.task import Form, KindName, Rows
-from boxwrench.votes import Floats, Ints
+from boxwrench.votes import Floats, Ints, Mask
 
 _ROWS_AT_ONCE = 20_000
 
@@ -64,6 +65,25 @@ class ClassPredictor(Predictor):
 
     def trivial_answers(self, gold: Ints) -> dict[str, Predictions]:
         return {"largest_class": Predictions([int(np.bincount(gold).argmax())] * len(gold))}
+
+    def gold_answers(
+        self, table: Table, columns: Columns, rows: Rows, classes: Sequence[str]
+    ) -> pl.Series:
+        cells = read_labels(table, columns, Known(classes))
+        warn_of_marks(table.name, cells.marks)
+        return cells.names
+
+    def answer_items(self, answers: pl.Series) -> pl.DataFrame:
+        return pl.DataFrame({"name": answers}).with_row_index("row").with_columns(place=0)
+
+    def overruled(self, probabilities: Floats, ruled_in: Mask, ruled_out: Mask) -> Floats:
+        """The model chooses among the classes left. Rules that leave none decide nothing."""
+        left = (ruled_in | ~ruled_in.any(axis=1, keepdims=True)) & ~ruled_out
+        decided = left.any(axis=1) & ~left.all(axis=1)
+        kept = (probabilities[decided].astype(np.float64) + 1e-300) * left[decided]
+        result = probabilities.copy()
+        result[decided] = kept / kept.sum(axis=1, keepdims=True)
+        return result
 
 
 PREDICTOR = ClassPredictor()

@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from itertools import chain
 
+import msgspec
 import numpy as np
 import polars as pl
 
 from boxwrench.end_models.base import EndModelSettings, Learner
 from boxwrench.end_models.registry import check_settings
 from boxwrench.errors import BoxwrenchError
+from boxwrench.io.tables import Columns, Table
 from boxwrench.kinds.classification.predictor import ClassPredictor
 from boxwrench.kinds.multi_label.learner import SigmoidLearner
 from boxwrench.kinds.multi_label.reading import set_indices
 from boxwrench.metrics import Outcomes, Predictions
-from boxwrench.task import Form, indicator, label_sets, label_texts
+from boxwrench.task import JOINER, NONE, Form, Rows, indicator, label_sets, label_texts
 from boxwrench.votes import Floats, Ints, Mask
 
 
@@ -69,6 +71,20 @@ class SetPredictor(ClassPredictor):
     def trivial_answers(self, gold: Ints) -> dict[str, Predictions]:
         largest = int(np.bincount(gold[gold >= 0], minlength=1).argmax())
         return {"largest_class": Predictions([[largest]] * len(gold))}
+
+    def gold_answers(
+        self, table: Table, columns: Columns, rows: Rows, classes: Sequence[str]
+    ) -> pl.Series:
+        several = msgspec.structs.replace(columns, multi_label=True)
+        return super().gold_answers(table, several, rows, classes)
+
+    def answer_items(self, answers: pl.Series) -> pl.DataFrame:
+        names = super().answer_items(answers.str.split(JOINER)).explode("name", empty_as_null=False)
+        return names.filter(pl.col("name") != NONE)
+
+    def overruled(self, probabilities: Floats, ruled_in: Mask, ruled_out: Mask) -> Floats:
+        """Where rules disagree on a class, the model decides."""
+        return np.where(ruled_in != ruled_out, ruled_in, probabilities)
 
 
 PREDICTOR = SetPredictor()

@@ -10,10 +10,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from boxwrench.errors import BoxwrenchError
-from boxwrench.kinds.tagging.io.spans import holds_tags
-from boxwrench.kinds.tagging.scoring import entity_f1
+from boxwrench.io.tables import Columns
+from boxwrench.io.tables.table import numbered
+from boxwrench.kinds.tagging.chain import valid_tags
+from boxwrench.kinds.tagging.io.spans import TypeIndex, holds_tags
+from boxwrench.kinds.tagging.io.tables import tags_of
+from boxwrench.kinds.tagging.tags import METRIC, OUTSIDE, entity_outcomes, type_names
 from boxwrench.kinds.targets import Given, Targets, label_column
-from boxwrench.task import Rows
+from boxwrench.metrics import METRICS
+from boxwrench.task import UNKNOWN, Rows
 from boxwrench.votes import ABSTAIN, Floats
 
 if TYPE_CHECKING:
@@ -32,8 +37,15 @@ class SpanTargets(Targets):
         return np.fromiter(model.answers_to(rows)["prediction"].to_list(), dtype=object)
 
     def score(self, model: SavedModel, rows: Rows, y: Any, weights: Any) -> float:
-        spans, probabilities = _spans(y, len(rows)), model.probabilities(rows)
-        return entity_f1(rows, spans, probabilities, model.card.classes, weights)
+        """Strict entity F1. Rows without a list of spans do not count."""
+        table, classes = numbered("y", _spans(y, len(rows)).to_frame("spans")), model.card.classes
+        gold = tags_of(table, Columns(), rows, TypeIndex(type_names(classes)))
+        tags = np.where(
+            gold == UNKNOWN, OUTSIDE, valid_tags(model.probabilities(rows), rows.offsets)
+        )
+        outcomes = entity_outcomes(gold.clip(OUTSIDE), tags, rows.offsets, len(classes))
+        counted = None if weights is None else np.asarray(weights)
+        return float(METRICS[METRIC](outcomes.totals(counted)))
 
 
 def holds_spans(y: Any) -> bool:

@@ -19,7 +19,8 @@ from boxwrench.task import Role, Rows, Task, class_key
 from boxwrench.text import name_as_words
 from boxwrench.votes import Floats, Ints, Mask, Votes, ranges
 
-# Encoding takes most of the time, so of a larger pool `auto` reads about this much.
+# Encoding takes most of the time, so of a larger pool `auto` reads about this much. Reading 3,700
+# rows in place of 6,200 cost up to 1.4 points.
 _MOST_BYTES_READ = 5_000_000
 _FEWEST_READ, _MOST_READ = 5_000, 40_000
 _SHARE_AT_RANDOM = 0.6

@@ -57,8 +57,11 @@ class Graph:
         for _ in range(_ROUNDS):
             stride = 1 / (1 - stride * _PASSED_ON**2 / 4)
             following = self.edges @ reached
-            following *= stride * _PASSED_ON
-            following += stride * kept + (1 - stride) * before
+            following *= _PASSED_ON
+            following += kept
+            following -= before
+            following *= stride
+            following += before
             before, reached = reached, following
         return np.maximum(reached, 0)
 

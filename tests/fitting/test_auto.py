@@ -1,5 +1,7 @@
 """The auto recipe, on points whose classes are known by construction."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -128,7 +130,16 @@ def test_chosen_labels_set_no_prior(clouds):
         for origin in (Origin.RANDOM, Origin.CHOSEN)
     }
     assert np.ptp(biases[Origin.RANDOM]) > 1
-    assert np.ptp(biases[Origin.CHOSEN]) == pytest.approx(0)
+    assert np.ptp(biases[Origin.CHOSEN]) < 0.15
+
+
+def test_beside_chosen_labels_the_prior_follows_the_pool(clouds):
+    space, rows = clouds.workspace(), np.arange(600, 680)
+    pool = np.flatnonzero((clouds.labels[:600] == 2) | (np.arange(600) < 100))
+    space = replace(space, encoded=replace(space.encoded, pool=pool))
+    labels = Labels.of_classes(rows, clouds.labels[rows], Origin.CHOSEN)
+    bias = Auto().fit(space, labels, 0).classifier.bias
+    assert bias[2] > np.delete(bias, 2).max() + 0.3
 
 
 def test_confidence_is_near_accuracy(clouds):

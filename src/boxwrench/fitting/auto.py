@@ -13,15 +13,16 @@
 6. The held-out rows set a temperature, and the share of labels that the text does not explain.
    Confidence stays below 1 by that share.
 
-Development rows train, but set no weight and no temperature, as the rules flatter them. Of a large
+Development rows train, but set no weight and no temperature, as the rules flatter them. Chosen rows
+are not counted towards the classes' sizes either: the model's guesses on the pool are. Of a large
 pool, step 2 reads 5,000 to 40,000 rows, and the later steps a random 3,000 to 15,000. Without an
 encoder, neighbours come from the n-grams' leading components.
 
 The constants were chosen on rows set aside from the training splits of Banking77, MASSIVE,
-ChemProt, TREC, YouTube and two sets of long texts, and on the validation split of Claude9. They
-were fixed before any test split was scored.
+ChemProt, TREC, YouTube and two sets of long texts, and on Claude9's training and validation splits.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
@@ -64,6 +65,8 @@ _FEW_LABELS = 3  # of a class
 _ROWS_TO_MEASURE = 1_000
 
 _PSEUDO_LABEL_TEMPERATURE = 0.5
+# Where rare classes count, the doubt that a large class's rows leave to them outweighs their own.
+_TEMPERATURE_FOR_RARE_CLASSES = 0.25
 _CLEAN_WEIGHT = 3.0
 _PENALTY = 0.3
 _AGAINST = 5.0  # a vote for a class also teaches the other base models; one against has only this
@@ -100,7 +103,8 @@ class Auto(Recipe):
             first = CleanFit(start or _from_names(learner, names), labels.rows, clean.targets)
         classifier = first.classifier
         if sample is not None:
-            # Beside chosen labels, the random ones are too few to show if the votes mislead.
+            # Beside chosen labels, the random ones are too few to show if the votes mislead,
+            # or what the classes' sizes are.
             votes_set_prior = Origin.CHOSEN not in labels.origins
             rows = workspace.arranged(taught).rows
             stage = _SelfTraining(learner, sample, clean, rows, votes_set_prior)
@@ -195,20 +199,15 @@ class _SelfTraining:
             clean_votes = _vote_shares(clean.votes, n_classes)
         near_sample, near_clean = self._neighbours(soft)
         like_sample, like_clean = self._likeness_to_names()
+        by_classifier = self.sample.inputs.by_column.times(first.classifier.weights)
+        of_sample = by_classifier, near_sample, sample_votes, like_sample
         counts = clean.class_counts
-        shares = selection.class_balance_given_votes(
-            counts, soft.sum(axis=0) * self.votes_set_prior
-        )
+        guessed = soft.sum(axis=0) if self.votes_set_prior else self._guessed_counts(of_sample)
+        shares = selection.class_balance_given_votes(counts, guessed)
         expected = shares * (counts.sum() + n_classes)
         without_own = np.maximum(expected - 0.9 * clean.targets[held], 0.3 * expected)
         return (
-            BaseLogits(
-                self.sample.inputs.by_column.times(first.classifier.weights),
-                near_sample,
-                sample_votes,
-                like_sample,
-                np.broadcast_to(np.log(shares), soft.shape),
-            ),
+            BaseLogits(*of_sample, np.broadcast_to(np.log(shares), soft.shape)),
             BaseLogits(
                 first.held_logits,
                 near_clean[held],
@@ -217,6 +216,13 @@ class _SelfTraining:
                 np.log(without_own),
             ),
         )
+
+    def _guessed_counts(self, base: Sequence[Floats]) -> Floats:
+        """How many of the sample each class wins, before any prior."""
+        stacked = np.tensordot(_USUAL_WEIGHTS[: len(base)], base, axes=1)
+        counts = np.bincount(stacked.argmax(axis=1), minlength=stacked.shape[1])
+        # A class that has no label yet wins few rows, whatever its size.
+        return np.maximum(counts, counts.mean() * ~self.clean.targets.any(axis=0))
 
     def _neighbours(self, soft: Floats) -> tuple[Floats, Floats]:
         """Label propagation from the votes, the class names and the clean labels."""
@@ -247,7 +253,9 @@ class _SelfTraining:
         # The clean labels come last, where they have the most say.
         blocks = [block.emphasised(self.clean.inputs.emphasis) for block in self.sample.blocks]
         blocks += in_blocks(self.clean.inputs)
-        pseudo_labels = softmax(stacked / _PSEUDO_LABEL_TEMPERATURE)
+        for_rare = self.learner.values_rare_classes
+        temperature = _TEMPERATURE_FOR_RARE_CLASSES if for_rare else _PSEUDO_LABEL_TEMPERATURE
+        pseudo_labels = softmax(stacked / temperature)
         targets = np.vstack([pseudo_labels, _CLEAN_WEIGHT * self.clean.targets])
         weighted = targets / np.sqrt(targets.sum(axis=0) + 1)
         weighted *= targets.sum() / weighted.sum()
@@ -255,7 +263,7 @@ class _SelfTraining:
         passes = max(1, _FEWEST_VISITS // len(blocks))
         passes = min(passes, self.learner.settings.max_steps or passes)
         weights = fit_blocks(blocks, weighted, _PENALTY, offsets, first.weights, passes)
-        bias = (0.3 if self.learner.values_rare_classes else 0.5) * log_shares
+        bias = (0.3 if for_rare else 0.5) * log_shares
         # Stacking is calibrated on the clean labels, and the model is made as sure as it is.
         some = np.arange(len(stacked))[:: 1 + len(stacked) // _ROWS_TO_CALIBRATE]
         logits = self.sample.inputs.take(some).times(weights) + bias

@@ -67,6 +67,13 @@ def test_status_says_which_class_is_predicted_for_which(cli, project, fill):
     assert "3 rows labelled 'login' are predicted as 'billing'." in cli("status", "inbox").out
 
 
+def test_rules_can_be_tried_before_any_row_is_labelled(cli, project):
+    project.rules_path.write_text('[[rule]]\nlabel = "billing"\nwords = "invoice"\n')
+    whole, one = cli("analyze", "inbox"), cli("analyze", "inbox", "--rule", 1)
+    assert "Some rows that no rule covers" in whole.out and "Some rows that" in one.out
+    assert "labels" not in whole.err + one.err
+
+
 def test_every_command_takes_the_folder(cli, project, fill):
     project.add(fill(project.next(60, random_share=0.5)))
     project.rules_path.write_text('[[rule]]\nlabel = "billing"\nwords = ["invoice", "order"]\n')

@@ -54,7 +54,8 @@ def analyze(
         loaded = load_for_design(source)
     if not loaded.train.votes.n_rules:
         raise BoxwrenchError(f"{loaded.name} has no rules to analyse. Give some with --rules.")
-    if is_project(task) and (split == "valid" or not (split or loaded.development)):
+    reads_valid = split == "valid" or not (split or loaded.development)
+    if is_project(task) and reads_valid and loaded.valid:
         if rule is not None:
             raise BoxwrenchError(
                 "--rule would show random rows, and a rule that is mended on them flatters the "
@@ -62,7 +63,7 @@ def analyze(
             )
         note("These labels are random ones, which give the project's score, so no row is shown.")
         examples = 0
-    elif is_project(task) and split in (None, "development"):
+    elif is_project(task) and split in (None, "development") and loaded.development:
         note("Most of a project's labels are of hard rows, where rules do worse than on others.")
     analysis = kind_named(loaded.kind).analyze(
         loaded, split, rule=rule, examples=examples, patterns=patterns

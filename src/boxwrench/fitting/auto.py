@@ -59,7 +59,7 @@ class BaseLogits(NamedTuple):
 
 
 _USUAL_WEIGHTS = np.array([0.9, 0.6, 1.0, 0.15, 0.6])  # in the order of `BaseLogits`
-_PULL_TO_USUAL = 4.0
+_STACKING_PENALTY = 4.0
 _MOST_ROWS_TO_STACK = 3_000
 _FEW_LABELS = 3  # of a class
 _ROWS_TO_MEASURE = 1_000
@@ -298,7 +298,7 @@ def stacking_weights(base: BaseLogits, targets: Floats) -> Floats:
         totals = odds.sum(axis=0)
         expected = np.tensordot(inputs, odds / totals, axes=2)
         value = (peaks + np.log(totals)).sum() - for_truth @ weights
-        penalty = _PULL_TO_USUAL * unusual @ unusual
-        return value + penalty, expected - for_truth + 2 * _PULL_TO_USUAL * unusual
+        penalty = _STACKING_PENALTY * unusual @ unusual
+        return value + penalty, expected - for_truth + 2 * _STACKING_PENALTY * unusual
 
     return minimize(loss, _USUAL_WEIGHTS, jac=True, bounds=[(0, None)] * len(base)).x

@@ -23,7 +23,7 @@ RANDOM_SHARE = 0.2
 _MOST_CANDIDATES = 20_000
 _SHORTLIST = 2_500
 _MOST_KNOWN = 5_000
-_LEAST_DOUBT = 0.05
+_LEAST_UNCERTAINTY = 0.05
 _SHARE_FOR_UNSEEN = 0.2
 _LABELS_TO_MEET_A_CLASS = 2  # times the number of classes; until then, unseen does not mean rare
 
@@ -79,7 +79,7 @@ def choose_rows(
         left = ~np.isin(rows, picked)
         own = None if probabilities is None else probabilities[left]
         known = np.append(taken, picked)
-        more = _standing_for_others(workspace, fitted, known, rows[left], own)
+        more = _representative_rows(workspace, fitted, known, rows[left], own)
         picked = np.append(picked, list(islice(more, min(lacking, _SHORTLIST // 4))))
     return picked
 
@@ -95,7 +95,7 @@ def _of_unseen_classes(fitted: Fitted, probabilities: Floats) -> Ints:
     return np.array(list(dict.fromkeys(best)), dtype=np.int64)
 
 
-def _standing_for_others(
+def _representative_rows(
     workspace: Workspace,
     fitted: Fitted | None,
     known: Ints,
@@ -111,7 +111,7 @@ def _standing_for_others(
     encoded, weights = workspace.encoded, np.ones(len(rows), dtype=np.float32)
     assert encoded.pool_sample is not None
     if probabilities is not None:
-        weights = np.maximum(1 - workspace.kind.margin(probabilities), _LEAST_DOUBT).astype(
+        weights = np.maximum(1 - workspace.kind.margin(probabilities), _LEAST_UNCERTAINTY).astype(
             np.float32
         )
     # The first rows are random ones, among which a class may hide that no one has thought of.
@@ -124,8 +124,8 @@ def _standing_for_others(
     alike = own @ np.vstack([own, others]).T
     np.square(np.maximum(alike, 0, out=alike), out=alike)
     if fitted is not None and probabilities is not None:
-        leanings = np.vstack([probabilities[places], _given_or_predicted(fitted, known)])
-        roots = np.sqrt(ratio(leanings, leanings.sum(axis=1, keepdims=True))).astype(np.float32)
+        classes = np.vstack([probabilities[places], _given_or_predicted(fitted, known)])
+        roots = np.sqrt(ratio(classes, classes.sum(axis=1, keepdims=True))).astype(np.float32)
         alike *= roots[: len(own)] @ roots.T  # the Bhattacharyya coefficient
     nearest = alike[:, len(own) :].max(axis=1, initial=0)
     for place in _facility_location(alike[:, : len(own)], weights[places], nearest):

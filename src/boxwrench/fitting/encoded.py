@@ -12,12 +12,12 @@ from boxwrench.end_models.features import Features
 from boxwrench.errors import BoxwrenchWarning, ignoring
 from boxwrench.fitting.graph import NEIGHBOURS
 from boxwrench.fitting.sample import PoolSample
-from boxwrench.folds import content_ranks, text_groups
+from boxwrench.folds import content_ranks, ranks_within, text_groups
 from boxwrench.io.cache import digest
 from boxwrench.io.threads import Memo, one_blas_thread
 from boxwrench.task import Role, Rows, Task, class_key
 from boxwrench.text import name_as_words
-from boxwrench.votes import Floats, Ints, Mask, Votes, ranges
+from boxwrench.votes import Floats, Ints, Mask, Votes
 
 # Encoding takes most of the time, so of a larger pool `auto` reads about this much. Reading 3,700
 # rows in place of 6,200 cost up to 1.4 points.
@@ -142,16 +142,16 @@ def _how_many_first(rows: Rows, pool: Ints) -> int | None:
 
 def _reading(pool: Ints, votes: Votes, n_first: int) -> Reading:
     """The first rows, and each rule's first votes up to one quota, so that rare rules teach too."""
-    _, columns = np.unique(votes.rules.astype(np.int64) << 32 | votes.labels, return_inverse=True)
-    counts = np.bincount(columns)
-    turns = np.empty(len(columns), dtype=np.int64)
-    turns[np.argsort(columns, kind="stable")] = ranges(np.zeros_like(counts), counts)
+    pairs, columns = np.unique(
+        votes.rules.astype(np.int64) << 32 | votes.labels, return_inverse=True
+    )
+    turns = ranks_within(columns)
     earliest = np.full(len(pool), len(pool))
     np.minimum.at(earliest, votes.rows, turns)
     room = min(int(n_first / _SHARE_AT_RANDOM), len(pool) - 1) - n_first
     quota = np.partition(earliest[n_first:], room)[room]
     # How far into the pool each rule is followed, which gives a row's chance of being read.
-    stops = np.full(len(counts), len(pool))
+    stops = np.full(len(pairs), len(pool))
     stops[columns[turns == quota]] = votes.rows[turns == quota]
     reach = np.full(len(pool), n_first)
     np.maximum.at(reach, votes.rows, stops[columns])

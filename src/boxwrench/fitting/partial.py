@@ -1,7 +1,5 @@
 """Labels that were taken from only some classes, and would teach that the others hardly occur."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import bdtr, comb
 
@@ -36,5 +34,5 @@ def chosen_if_partial(workspace: Workspace, labels: Labels, pool: Examples | Non
     least = _FALSE_ALARMS / comb(n_classes, len(missing))
     chance = bdtr(of_labelled.sum(), len(rows), of_sample.mean())
     if chance < least and of_labelled.mean() < of_sample.mean() / 2:
-        return replace(labels, origins=np.full(len(labels), Origin.CHOSEN))
+        return labels.marked(Origin.CHOSEN)
     return labels

@@ -30,26 +30,25 @@ def score_model(
     # A user's recipe may well need rules, and tuning again would double the time.
     compares &= not isinstance(fitted.recipe, OwnRecipe | Tuned)
     lone = workspace.lone_classes(fitted.labels)
+
+    def overruled(some: OutOfFold | None) -> OutOfFold | None:
+        return some and OutOfFold(some.labels, overrule(some.labels.rows, some.probabilities))
+
     with progress.step("Scoring", 2 * n_folds + 1 if compares else n_folds) as advance:
-        held, tested = (
-            each and OutOfFold(each.labels, overrule(each.labels.rows, each.probabilities))
-            for each in (
-                lacking(fitted.out_of_fold(advance, threads), lone),
-                _tested(fitted, test),
-            )
-        )
+        held = overruled(without_lone_classes(fitted.out_of_fold(advance, threads), lone))
+        tested = overruled(_tested(fitted, test))
         scores = list(_scores(fitted, held, tested, remark, ""))
         if compares:
             unaided = replace(fitted, workspace=workspace.without_rules())
             if len(test):  # only the test rows need the fit to all of the labels
                 unaided = fitted.recipe.fit(unaided.workspace, fitted.labels, fitted.seed)
             advance(1)
-            answers = lacking(unaided.out_of_fold(advance, threads), lone), _tested(unaided, test)
-            scores += _scores(unaided, *answers, remark, WITHOUT_RULES)
+            answers = without_lone_classes(unaided.out_of_fold(advance, threads), lone)
+            scores += _scores(unaided, answers, _tested(unaided, test), remark, WITHOUT_RULES)
     return scores, held
 
 
-def lacking(held: OutOfFold | None, lone: Mask) -> OutOfFold | None:
+def without_lone_classes(held: OutOfFold | None, lone: Mask) -> OutOfFold | None:
     """A fold knows a lone class by its name, which only the held-out label gave it."""
     if held is None or not lone.any():
         return held

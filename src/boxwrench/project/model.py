@@ -8,7 +8,7 @@ import numpy as np
 from boxwrench.fitting.base import FOLDS, Fitted, OutOfFold
 from boxwrench.fitting.choosing import fit_if_taught
 from boxwrench.fitting.labels import Labels
-from boxwrench.fitting.scoring import lacking
+from boxwrench.fitting.scoring import without_lone_classes
 from boxwrench.fitting.workspace import Workspace
 from boxwrench.folds import assign_folds
 from boxwrench.task import Origin, Role, Task
@@ -46,7 +46,7 @@ class Model:
         if self.fitted is None:
             return None
         held = replace(self.fitted, workspace=workspace).out_of_fold(threads=True)
-        return lacking(held, self.workspace.lone_classes(self.labels))
+        return without_lone_classes(held, self.workspace.lone_classes(self.labels))
 
     @cached_property
     def on_others(self) -> OutOfFold | None:

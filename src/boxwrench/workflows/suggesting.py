@@ -109,7 +109,7 @@ def suggest(
     if given is None:
         given, split = (
             RuleSet(()),
-            replace(split, votes=Votes.from_entries([], [], [], len(split), [])),
+            replace(split, votes=Votes.empty(len(split))),
         )
     if model is None:
         with progress.step("Searching for rules"):

@@ -137,10 +137,12 @@ def test_a_class_that_only_its_own_label_named_cannot_flatter_the_score(declared
     project = boxwrench.Project("inbox")
     sheet = project.next(50, random_share=1)
     project.add(sheet.with_columns(label=pl.col("text").replace_strict(labelled)))
+    boxwrench.init(table, out="imported", classes=classes, drawn="random", encoder="none")
     scores = [
         project.status().score.value,
         boxwrench.train("inbox").scores_[0].value,
         boxwrench.train(table, classes=classes, encoder="none").scores_[0].value,
+        boxwrench.Project("imported").status().score.value,
     ]
     assert scores[0] == scores[1]
-    assert min(scores) > 0.8 if declared else scores == pytest.approx([0.8] * 3)
+    assert min(scores) > 0.8 if declared else scores == pytest.approx([0.8] * 4)

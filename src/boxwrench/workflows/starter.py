@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +26,7 @@ from boxwrench.project.tasks import names_in
 from boxwrench.project.texts import Texts
 from boxwrench.rules import Pattern, RuleSet, RulesSource, load_rules, write_rules
 from boxwrench.rules.writing import comment, entry
-from boxwrench.task import NONE, Task, class_key
+from boxwrench.task import NONE, UNKNOWN, Task, class_key
 from boxwrench.text import name_as_words
 from boxwrench.workflows.keywords import checking_keywords
 from boxwrench.workflows.tasks import is_own_rows, load
@@ -148,7 +149,7 @@ def init(
         raise BoxwrenchError(f"{taken[0]} exists already. Name another folder with --out.")
     check_metric(metric or task.metric, kind_named(task.kind).metrics(task.classes))
     try:
-        write_file(paths[0], _first_rules(task, given))
+        write_file(paths[0], _first_rules(task, given, drawn))
         if is_frame(table):
             write_table(read_table(table).frame, folder / _FRAME_FILE)
             source = replace(source, data=folder / _FRAME_FILE)
@@ -213,9 +214,13 @@ def _first_entries(task: Task, settings: Settings, folder: Path, drawn: Drawn) -
     ]
 
 
-def _first_rules(task: Task, given: RuleSet | None) -> str:
+def _first_rules(task: Task, given: RuleSet | None, drawn: Drawn) -> str:
     classes = kind_named(task.kind).scored_classes(task.classes)
     named = [name for name in classes if name != NONE and supports(task.kind, "suggest")]
+    if drawn == "random" and task.open_classes and supports(task.kind, "exclusive classes"):
+        # A rule would give away the one label that named its class, when that label is scored.
+        counts = Counter(task.classes[label] for label in task.whole.labels if label != UNKNOWN)
+        named = [name for name in named if counts[name] != 1]
     starter = given or _from_class_names(named)
     if not supports(task.kind, "exclusive classes"):
         starter = replace(starter, kind=task.kind)

@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from shop import messages
 from toy_task import toy_files, write_files
 
 import boxwrench
@@ -81,6 +82,17 @@ def test_no_ranked_method_gets_the_rows_that_were_read_to_write_the_rules(tmp_pa
     boxwrench.reproduce({"rank": True, "study": [study]}, encoder="none", out=tmp_path / "out")
     [results] = tmp_path.glob("out/studies/*/results.json")
     assert '"development_labels": 0' in results.read_text()
+
+
+def test_a_project_with_chosen_labels_is_not_ranked(tmp_path):
+    table = messages(300, labelled=300).unique("text", maintain_order=True)
+    rules = [{"label": "delivery", "words": "parcel"}]
+    boxwrench.init(table[["text"]], out=tmp_path / "p", classes=set(table["label"]), rules=rules)
+    boxwrench.Project(tmp_path / "p").add(table[:80].select("text", "label"), drawn="random")
+    boxwrench.Project(tmp_path / "p").add(table[80:90].select("text", "label"))
+    study = {"task": str(tmp_path / "p"), "encoder": "none", "budgets": [10], "seeds": 1}
+    boxwrench.reproduce({"name": "mine", "rank": True, "study": [study]}, out=tmp_path / "out")
+    assert "has 10 chosen labels" in (tmp_path / "out" / "mine" / "experiment.json").read_text()
 
 
 def test_a_task_without_the_opponent_is_left_out_and_a_named_study_can_be_the_opponent():

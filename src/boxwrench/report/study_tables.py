@@ -20,7 +20,7 @@ def worth_table(results: Results, worth: Worth) -> list[list[str]]:
 def _saved(point: Gain, largest: int) -> str:
     room = largest - point.labels
     if point.saved is None and (point.gain < 0 or not room):
-        return "off the curve"
+        return "cannot tell"
     if point.saved is None:
         return f"over {room:,} (at least {point.low:,})" if point.low < room else f"over {room:,}"
     if point.high is None:

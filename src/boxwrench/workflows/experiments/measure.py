@@ -75,6 +75,12 @@ class Bench:
                 spec.task, out=folder, shared=self._out, **arguments, **self._placement
             )
         results = self._finished[folder]
+        if experiment.rank and results.development_labels:
+            raise BoxwrenchError(
+                f"{spec.task} has {counted(results.development_labels, 'chosen label')}, which "
+                "only some methods train on, so a ranking would be unfair. Rank on a table of "
+                "random labels."
+            )
         shown = spec.curves or [c for c in results.curves if c != "supervised_equal_cost"]
         shown = [name for name in shown if name in results.curves]
         rivals = ("weak", "cft") if experiment.challenger else ()

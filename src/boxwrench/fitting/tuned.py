@@ -37,7 +37,9 @@ _DEFAULT_FOR_TORCH = "sentence-transformers/all-MiniLM-L6-v2"
 _STEPS_A_LABEL, _FEWEST_STEPS, _MOST_STEPS = 0.5, 200, 1_000
 _SHARE_CONFIDENT = 0.8  # of the pool rows that are predicted to be of a class
 _SHARE_CLEAN = 0.25  # at least, of what the encoder is shown
-_EMBEDDING_SHARE = 0.6  # of the similarity of two rows
+# Of the similarity of two rows. The encoder has learned its labels by heart, so where the n-grams
+# know more than it does, as in relations, a large share would silence them.
+_EMBEDDING_SHARES = {"text": 0.6, "relation": 0.07}
 _ROWS_TO_CENTRE = 300
 
 
@@ -133,7 +135,8 @@ def _tuned(teacher: Fitted, labelled: Ints) -> Workspace:
     workspace = teacher.workspace
     featurizer, name = cast(TextFeaturizer, workspace.featurizer), _to_tune(workspace)
     ngrams = sum(map(sum, featurizer.layout.ngrams.values()))
-    part = ngrams * _EMBEDDING_SHARE / (1 - _EMBEDDING_SHARE)
+    share = _EMBEDDING_SHARES[workspace.rows.form]
+    part = ngrams * share / (1 - share)
     layout = structs.replace(featurizer.layout, embedding=part)
     rows, targets = _training_set(teacher, labelled)
     texts = view(workspace.rows.take(rows), layout.embedded_view).to_list()

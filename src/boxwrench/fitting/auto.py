@@ -65,8 +65,6 @@ _FEW_LABELS = 3  # of a class
 _ROWS_TO_MEASURE = 1_000
 
 _PSEUDO_LABEL_TEMPERATURE = 0.5
-# Where rare classes count, the doubt that a large class's rows leave to them outweighs their own.
-_TEMPERATURE_FOR_RARE_CLASSES = 0.25
 _CLEAN_WEIGHT = 3.0
 _PENALTY = 0.3
 _AGAINST = 5.0  # a vote for a class also teaches the other base models; one against has only this
@@ -253,9 +251,7 @@ class _SelfTraining:
         # The clean labels come last, where they have the most say.
         blocks = [block.emphasised(self.clean.inputs.emphasis) for block in self.sample.blocks]
         blocks += in_blocks(self.clean.inputs)
-        for_rare = self.learner.values_rare_classes
-        temperature = _TEMPERATURE_FOR_RARE_CLASSES if for_rare else _PSEUDO_LABEL_TEMPERATURE
-        pseudo_labels = softmax(stacked / temperature)
+        pseudo_labels = softmax(stacked / _PSEUDO_LABEL_TEMPERATURE)
         targets = np.vstack([pseudo_labels, _CLEAN_WEIGHT * self.clean.targets])
         weighted = targets / np.sqrt(targets.sum(axis=0) + 1)
         weighted *= targets.sum() / weighted.sum()
@@ -263,7 +259,7 @@ class _SelfTraining:
         passes = max(1, _FEWEST_VISITS // len(blocks))
         passes = min(passes, self.learner.settings.max_steps or passes)
         weights = fit_blocks(blocks, weighted, _PENALTY, offsets, first.weights, passes)
-        bias = (0.3 if for_rare else 0.5) * log_shares
+        bias = (0.3 if self.learner.values_rare_classes else 0.5) * log_shares
         # Stacking is calibrated on the clean labels, and the model is made as sure as it is.
         some = np.arange(len(stacked))[:: 1 + len(stacked) // _ROWS_TO_CALIBRATE]
         logits = self.sample.inputs.take(some).times(weights) + bias

@@ -2,22 +2,20 @@
 
     BOXWRENCH_DATA=DATA python benchmarks/active_rules.py [--out runs/active]
 
-It prints the table of docs/measurements.md, and resumes from --out.
+It resumes from --out, and keeps the scores in results/ for results_page.py.
 """
 
 import argparse
 import warnings
 from pathlib import Path
 
-import boxwrench
-from boxwrench.study.results import Gain
+from msgspec import json
 
+import boxwrench
+
+KEPT = Path(__file__).parent / "results" / "active_rules.json"
 TASKS = ("banking77", "claude9", "chemprot-improved", "massive18", "massive60")
 BUDGET, SEEDS = 200, 3  # Claude9 has 200 validation rows
-
-
-def points(gain: Gain) -> str:
-    return f"{100 * gain.gain:+.1f} ({100 * gain.gain_low:+.1f} to {100 * gain.gain_high:+.1f})"
 
 
 def main() -> None:
@@ -25,16 +23,16 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/active"))
     options = parser.parse_args()
     warnings.simplefilter("ignore", boxwrench.BoxwrenchWarning)
-    print("| task | other labels | random, no rules | rules add | chosen, no rules | rules add |")
-    print("| --- | --- | --- | --- | --- | --- |")
+    kept = {}
     for task in TASKS:
         found = boxwrench.crossover(
             task, active=True, budgets=[BUDGET], seeds=SEEDS, out=options.out / task
         )
-        cells = [f"`{task}`", str(found.development_labels)]
-        for worth in (found.worth, found.active_worth):
-            cells += [f"{found.curves[worth.opponent][-1].mean:.3f}", points(worth.points[-1])]
-        print(f"| {' | '.join(cells)} |", flush=True)
+        kept[task] = [
+            {"without": found.curves[worth.opponent][-1].mean, "gain": worth.points[-1]}
+            for worth in (found.worth, found.active_worth)
+        ]
+    KEPT.write_bytes(json.format(json.encode(kept)) + b"\n")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,9 @@
-"""The paper's findings, each as a test on the kept results. results_page.py prints them."""
+"""The paper's findings, each as a test on the kept results.
+
+    python benchmarks/paper_findings.py
+
+This prints every gap, and docs/measurements.md has the smallest of each finding.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -121,7 +126,7 @@ def _best_label_models() -> Iterator[Gap]:
 
 
 def findings() -> list[Finding]:
-    lead, cft = "the rules' lead", "CFT less supervised"
+    lead, cft = "the rules' lead", "CFT minus supervised"
     votes = studies("published-votes", "banking77")
     banking = studies("figure-4", "banking77")
     metrics = ("macro_f1", "weighted_f1")
@@ -129,7 +134,7 @@ def findings() -> list[Finding]:
         Finding(
             "Figure 3",
             "On WRENCH's tasks with few classes, supervised learning catches up by 200 labels",
-            "supervised less the rules",
+            "supervised minus the rules",
             [-gap for gap in _ahead("figure-3", 200, "agnews", "yelp", "imdb", "trec")],
         ),
         Finding(
@@ -148,7 +153,7 @@ def findings() -> list[Finding]:
         Finding(
             "Figure 4",
             "On Banking77, CFT on 62 labels makes the weak model worse",
-            "weak less CFT",
+            "weak minus CFT",
             [
                 paired(where, (scores(o, "weak") - scores(o, "cft"))[0])
                 for where, found in (("our rules", banking), ("the published votes", votes))
@@ -191,7 +196,7 @@ def findings() -> list[Finding]:
         Finding(
             "Figures 10, 11",
             "In tagging, crossovers are small; taken here as by 200 documents, or all there are",
-            "supervised less the rules",
+            "supervised minus the rules",
             [-gap for name in ("figure-10", "figure-11") for gap in _ahead(name, 200)],
         ),
         Finding(
@@ -231,10 +236,17 @@ def findings() -> list[Finding]:
         Finding(
             "Appendix E",
             "With 50 labels a class, supervised learning beats the weak model",
-            "supervised less weak",
+            "supervised minus weak",
             [
                 paired(o.panel, (scores(o, "supervised") - scores(o, "weak"))[-1])
                 for o in studies("appendix-e")
             ],
         ),
     ]
+
+
+if __name__ == "__main__":
+    for finding in findings():
+        print(f"{finding.source}: {finding.claim}: {finding.verdict}, by {finding.measure}")
+        for gap in finding.gaps:
+            print(f"    {gap.where}: {gap.mean:+.3f} ({gap.low:+.3f}, {gap.high:+.3f})")

@@ -2,8 +2,10 @@
 
     python benchmarks/run_experiments.py DIR [EXPERIMENT ...] [--task NAME] [--jobs N] [--llm M]
 
-DIR is the --out folder of `boxwrench reproduce`. Beside the bundled experiments there are those
-in `FURTHER`, which read the paper's votes from BOXWRENCH_DATA.
+DIR is the --out folder of `boxwrench reproduce`. By default, those that are kept run again. Beside
+the bundled experiments there are those in `FURTHER`, which read the paper's votes from
+BOXWRENCH_DATA. small-figure-14 needs --llm, and was run with
+BOXWRENCH_LLM_OPTIONS='{"stop": [","], "max_tokens": 24}', as a small model often lists classes.
 """
 
 import argparse
@@ -13,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 import boxwrench
-from boxwrench.benchmark.experiment_file import bundled
 from boxwrench.io.files import write_file
 
 KEPT = Path(__file__).parent / "results" / "experiments"
@@ -82,7 +83,7 @@ def keep(file: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("out", type=Path)
-    parser.add_argument("names", nargs="*", default=[*bundled(), *FURTHER])
+    parser.add_argument("names", nargs="*", default=sorted(f.stem for f in KEPT.glob("*.json")))
     parser.add_argument("--task", action="append", default=[])
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--llm", help="a chat model at OPENAI_BASE_URL")

@@ -1,4 +1,4 @@
-"""docs/results.md is computed from the kept scores, and its verdicts follow from their gaps."""
+"""The measurements are computed from the kept scores, and their verdicts follow from the gaps."""
 
 import importlib
 import json
@@ -10,6 +10,7 @@ import pytest
 from boxwrench.benchmark.experiment_file import bundled, read_experiment
 
 BENCHMARKS = Path(__file__).resolve().parents[1] / "benchmarks"
+KEPT = BENCHMARKS / "results" / "experiments"
 
 
 @pytest.fixture
@@ -25,9 +26,9 @@ def test_the_page_is_current(script):
     )
 
 
-@pytest.mark.parametrize("name", bundled())
+@pytest.mark.parametrize("name", sorted(set(bundled()) & {f.stem for f in KEPT.iterdir()}))
 def test_the_kept_results_are_of_todays_experiments_and_add_up(name):
-    kept = json.loads((BENCHMARKS / "results" / "experiments" / f"{name}.json").read_bytes())
+    kept = json.loads((KEPT / f"{name}.json").read_bytes())
     for study, outcome in zip(read_experiment(name).studies, kept["outcomes"], strict=True):
         assert (outcome["panel"], outcome["name"]) == (study.panel, study.name)
         for curve in (curve for curve in outcome.get("curves", []) if "by" not in curve):

@@ -133,6 +133,18 @@ def test_it_takes_several_classes_a_row(table, encoder):
     assert model.scores_[-1].value > 0.85
 
 
+def test_a_relations_ngrams_keep_most_of_the_say(table, encoder):
+    pairs = table.with_columns(
+        text=pl.format("x {} y", "text"), entity1=pl.lit("x"), entity2=pl.lit("y")
+    )
+    task = boxwrench.load_task(pairs, hold_out=False)
+    workspace = Workspace.of(task, EndModelSettings(encoder=encoder, max_steps=2))
+    labels = Labels.of(task, task.rows_with(Role.VALID)[:9])  # too few to fall back on
+    tuned = make_recipe("tuned").fit(workspace, labels, 0).workspace
+    assert tuned is not workspace
+    assert np.square(tuned.embeddings(labels.rows)).sum(axis=1).mean() < 0.1
+
+
 def test_a_study_draws_its_curve_beside_auto(table, encoder, tmp_path):
     rules = [
         Pattern(label=label, words=(word,)) for label, word in zip("abc", WORDS[:15:5], strict=True)

@@ -155,7 +155,7 @@ def test_another_experiment_reuses_the_records_and_joins_the_index(ran, cli, mon
     assert "figure-4" not in index
     studies = sorted((ran.out / "studies").iterdir())
     assert len(studies) == 2
-    assert "less" in cli("report", *studies).out  # each folder has the records to pair them
+    assert "minus" in cli("report", *studies).out  # each folder has the records to pair them
 
 
 def test_the_suite_is_planned_without_its_data():

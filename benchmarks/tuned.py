@@ -33,13 +33,21 @@ def few_shot_table(shots: str) -> pl.DataFrame:
 
 
 def setfit_accuracy(table: pl.DataFrame) -> float:
+    import torch
     from outsiders.setfit_recipe import SetFit
 
     from boxwrench.end_models.base import EndModelSettings
+    from boxwrench.end_models.neural.hardware import running
+    from boxwrench.end_models.schedule import Schedule
 
     task = boxwrench.load_task(table, hold_out=False)
     labels, test = (Labels.of(task, task.rows_with(role)) for role in (Role.VALID, Role.TEST))
-    predict = SetFit().fit(Workspace.of(task, EndModelSettings(encoder="none")), labels, 0)
+    # It gets the precision that ours has. Cached weights would hide each step's update.
+    with (
+        running(Schedule()) as hardware,
+        torch.autocast(hardware.device, torch.bfloat16, hardware.bfloat16, cache_enabled=False),
+    ):
+        predict = SetFit().fit(Workspace.of(task, EndModelSettings(encoder="none")), labels, 0)
     return float(np.mean(predict(test.rows) == test.values))
 
 

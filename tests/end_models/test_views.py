@@ -13,6 +13,7 @@ TEXT = "We found that in old mice aspirin strongly inhibits COX-1 but not its tw
         ("around", "that in old mice ent2 strongly inhibits ent1 but not its twin"),
         ("phrase", "that in old mice Y strongly inhibits X but not its twin"),
         ("between", "ent2 strongly inhibits ent1"),
+        ("stems", "lin lold lmice mstron minhib rbut rnot rits n2"),
         ("beside1", "strongly inhibits ent but not"),
         ("beside2", "old mice ent strongly inhibits"),
     ],

@@ -25,6 +25,7 @@ from boxwrench.end_models.encoders import (
 )
 from boxwrench.end_models.ngrams import FactoredMatrix, Vocabulary
 from boxwrench.end_models.views import FIRST_LAYOUTS, LAYOUTS, Layout, view
+from boxwrench.errors import BoxwrenchWarning, ignoring
 from boxwrench.io.cache import digest
 from boxwrench.task import Rows
 from boxwrench.votes import Floats, Ints, Mask
@@ -293,4 +294,10 @@ class TextFeaturizer:
 
 
 def _encode(encoder: SentenceEncoder, rows: Rows, layout: Layout) -> Encoded:
-    return encoder.encode(view(rows, layout.embedded_view).to_list(), layout.most_pieces)
+    """The vectors of the embedded views side by side, with a length of 1 in all."""
+    vectors, cut = encoder.encode(view(rows, layout.embedded_view).to_list(), layout.most_pieces)
+    parts = [vectors * (1 - sum(layout.also_embedded.values())) ** 0.5]
+    for name, share in layout.also_embedded.items():
+        with ignoring(BoxwrenchWarning):  # names are no sample of the texts' language
+            parts.append(encoder.encode(view(rows, name).to_list()).vectors * share**0.5)
+    return Encoded(np.hstack(parts), cut)

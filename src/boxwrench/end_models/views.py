@@ -12,6 +12,7 @@ _WORDS_OUTSIDE = 4
 _WORDS_INSIDE = 5
 _WORDS_BESIDE = 2
 _WORDS_INSIDE_TO_EMBED = 8
+_STEMS_OUTSIDE, _STEMS_INSIDE, _LETTERS_A_STEM = 3, 4, 5
 
 
 class Layout(msgspec.Struct, frozen=True):
@@ -24,13 +25,15 @@ class Layout(msgspec.Struct, frozen=True):
     ngrams: dict[str, tuple[float, float]]  # by view: the words' part, and the characters'
     embedded_view: str = "text"
     most_pieces: int = 1  # that the encoder reads of a long text
+    # Views with vectors of their own, and each one's share of the embedding's part.
+    also_embedded: dict[str, float] = {}
 
 
 # Chosen on rows set aside from training.
 LAYOUTS = {
     "text": Layout(1.0, {"text": (0.3, 0.5)}, most_pieces=4),
     "relation": Layout(
-        0.6,
+        0.75,
         {
             "text": (0.2, 0.4),
             "around": (0.3, 1.0),
@@ -39,8 +42,10 @@ LAYOUTS = {
             "entity2": (0.1, 0.15),
             "beside1": (0.3, 0.4),
             "beside2": (0.15, 0.2),
+            "stems": (1.2, 0.0),
         },
         embedded_view="phrase",
+        also_embedded={"entity1": 0.2, "entity2": 0.25},
     ),
 }
 # Of saved models that state none.
@@ -71,12 +76,33 @@ def _marked(
     markers: tuple[str, str], inside: int, text: str, span1: list[int], span2: list[int]
 ) -> str:
     """The words near the entities, with markers in the entities' place."""
-    (first, opening), (second, closing) = sorted(zip((span1, span2), markers, strict=True))
-    before = text[: first[0]].split()[-_WORDS_OUTSIDE:]
-    between = text[first[1] : second[0]].split()
-    after = text[second[1] :].split()[:_WORDS_OUTSIDE]
-    near = between[:inside] + between[inside:][-inside:]
-    return " ".join([*before, opening, *near, closing, *after])
+    (_, opening), (_, closing) = sorted(zip((span1, span2), markers, strict=True))
+    before, between, after = _parts(text, span1, span2)
+    before, after = before[-_WORDS_OUTSIDE:], after[:_WORDS_OUTSIDE]
+    return " ".join([*before, opening, *_ends(between, inside), closing, *after])
+
+
+def _stems(text: str, span1: list[int], span2: list[int]) -> str:
+    """How the words near the entities begin, by where they stand, and how far apart those are."""
+    before, between, after = _parts(text, span1, span2)
+    near = before[-_STEMS_OUTSIDE:], _ends(between, _STEMS_INSIDE), after[:_STEMS_OUTSIDE]
+    stems = [
+        place + "".join(filter(str.isalnum, word))[:_LETTERS_A_STEM]
+        for place, words in zip("lmr", near, strict=True)
+        for word in words
+    ]
+    return " ".join([*stems, f"n{(len(between) + 1).bit_length()}"])
+
+
+def _parts(text: str, span1: list[int], span2: list[int]) -> list[list[str]]:
+    """The words before, between and after the entities."""
+    first, second = sorted((span1, span2))
+    parts = text[: first[0]], text[first[1] : second[0]], text[second[1] :]
+    return [part.split() for part in parts]
+
+
+def _ends(words: list[str], most: int) -> list[str]:
+    return words[:most] + words[most:][-most:]
 
 
 def _between(text: str, span1: list[int], span2: list[int]) -> str:
@@ -94,6 +120,7 @@ _NEAR_ENTITIES: dict[str, Callable[[str, list[int], list[int]], str]] = {
     # An encoder reads these markers as names, and the phrase as what is said of them.
     "phrase": partial(_marked, ("X", "Y"), _WORDS_INSIDE_TO_EMBED),
     "between": _between,
+    "stems": _stems,
     "beside1": lambda text, span, _: _beside(text, span),
     "beside2": lambda text, _, span: _beside(text, span),
 }

@@ -76,9 +76,10 @@ def fit_blocks(
     found: dict[int, Floats] = {}
     for _ in range(passes):
         for number, (columns, inputs, similarities) in enumerate(blocks):
-            own, kernel, before = weights[columns], dense_kernel(similarities), found.get(number)
+            own = weights.take(columns, axis=0)
+            kernel, before = dense_kernel(similarities), found.get(number)
             others = offsets + inputs.times(own) - (0 if before is None else kernel(before))
             after = fit_softmax(kernel, by_block[number], penalty, others, _STEPS_A_VISIT, before)
-            own += inputs.transposed_times(after if before is None else after - before)
+            inputs.add_transposed_times(after if before is None else after - before, own)
             weights[columns], found[number] = own, after
     return weights

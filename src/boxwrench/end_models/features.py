@@ -94,8 +94,7 @@ class Features:
 
     def times(self, weights: Floats) -> Floats:
         """X @ weights."""
-        edges = np.cumsum([self.dense.shape[1], self.words.shape[1]])
-        dense, words, characters = np.split(weights, edges)
+        dense, words, characters = self._split(weights)
         left, right = self.characters.left, self.characters.right
         by_words = _begin_product(self._words, words)
         by_dense, by_characters = self.dense @ dense, left @ (right @ characters)
@@ -103,14 +102,22 @@ class Features:
 
     def transposed_times(self, values: Floats) -> Floats:
         """X.T @ values."""
+        return np.vstack(self._transposed_parts(values))
+
+    def add_transposed_times(self, values: Floats, weights: Floats) -> None:
+        """weights += X.T @ values, without a copy of that size."""
+        for part, change in zip(self._split(weights), self._transposed_parts(values), strict=True):
+            part += change
+
+    def _transposed_parts(self, values: Floats) -> tuple[Floats, Floats, Floats]:
         left, right = self.characters.left, self.characters.right
-        by_words = _begin_product(self._words.T, values)
-        by_dense, by_characters = self.dense.T @ values, right.T @ (left.T @ values)
-        product = np.vstack([by_dense, by_words(), by_characters])
-        if self.emphasis != (1, 1):
-            product[: len(by_dense)] *= self.emphasis[0]
-            product[len(by_dense) :] *= self.emphasis[1]
-        return product
+        for_dense, for_ngrams = (np.ascontiguousarray(part * values) for part in self.emphasis)
+        by_words = _begin_product(self._words.T, for_ngrams)
+        by_dense, by_characters = self.dense.T @ for_dense, right.T @ (left.T @ for_ngrams)
+        return by_dense, by_words(), by_characters
+
+    def _split(self, weights: Floats) -> list[Floats]:
+        return np.split(weights, np.cumsum([self.dense.shape[1], self.words.shape[1]]))
 
     def kernel(self, values: Floats) -> Floats:
         """X @ X.T @ values."""

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from boxwrench.io.threads import thread_map
 from boxwrench.metrics import ratio
 from boxwrench.votes import Floats, Ints
 
@@ -60,8 +61,8 @@ class Vocabulary:
         size = int(texts.str.len_chars().cast(pl.Int64).sum())
         texts = texts.gather_every(1 + size // _MAX_FIT_CHARACTERS)
         counts = pl.concat(
-            _terms(_tokens(batch)).group_by("term").agg(rows=pl.n_unique("row"))
-            for _, batch in _batches(texts)
+            _terms(_tokens(texts[rows])).group_by("term").agg(rows=pl.n_unique("row"))
+            for rows in _batches(texts)
         )
         terms = counts.group_by("term").agg(pl.sum("rows"))
         words = terms.filter(~pl.col("term").str.contains(" ", literal=True))
@@ -75,18 +76,20 @@ class Vocabulary:
         """The word and the character features. A row of either has length 1, or is empty."""
         if 0 < len(texts) < _FEW_BYTES and texts.estimated_size() < _FEW_BYTES:
             return self._transform_few(_split_few(texts))
-        by_term, by_word = [], []
-        for start, batch in _batches(texts):
-            tokens = _tokens(batch)
-            terms = _tf_idf(_terms(tokens), self.words, len(batch))
-            by_term.append(_scaled(terms, _lengths(terms)))
-            counts = tokens.group_by("row", "term").len()
-            by_word.append(counts.with_columns(pl.col("row") + start))
+
+        def count(rows: slice) -> tuple[sparse.csr_array, pl.DataFrame]:
+            tokens = _tokens(texts[rows])
+            terms = _tf_idf(_terms(tokens), self.words, rows.stop - rows.start)
+            counts = tokens.group_by("row", "term").len().with_columns(pl.col("row") + rows.start)
+            return _scaled(terms, _lengths(terms)), counts
+
+        batches = _batches(texts)
+        by_term, by_word = zip(*thread_map(count, batches), strict=True)
         counts = pl.concat(by_word)
         words = counts.select(pl.col("term").unique().sort()).with_columns(idf=1.0)
         left = _tf_idf(counts, words, len(texts))
         right = _tf_idf(_ngrams(words["term"]), self.ngrams, len(words))
-        lengths = [_lengths(left[at : at + len(batch)] @ right) for at, batch in _batches(texts)]
+        lengths = list(thread_map(lambda rows: _lengths(left[rows] @ right), batches))
         return (
             sparse.vstack(by_term, format="csr"),
             FactoredMatrix(_scaled(left, np.concatenate(lengths)), right),
@@ -116,12 +119,12 @@ class Vocabulary:
         ]
 
 
-def _batches(texts: pl.Series) -> list[tuple[int, pl.Series]]:
-    """Runs of a bounded number of rows and of characters, each with its first row."""
+def _batches(texts: pl.Series) -> list[slice]:
+    """Runs of a bounded number of rows and of characters."""
     ends = texts.str.len_chars().cast(pl.Int64).cum_sum()
     full = (ends // _CHARACTERS_A_BATCH).diff().gt(0).arg_true().to_list()
     starts = sorted({0, *range(0, len(texts), _ROWS_A_BATCH), *full})
-    return [(start, texts[start:stop]) for start, stop in pairwise([*starts, len(texts)])]
+    return [slice(start, stop) for start, stop in pairwise([*starts, len(texts)])]
 
 
 def _split(texts: pl.Series) -> pl.Series:

@@ -1,16 +1,20 @@
 """The scores that `train` prints, and the out-of-fold answers behind them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import astuple, replace
 
+import msgspec
 import numpy as np
 
 from boxwrench import progress
 from boxwrench.bootstrap import score_with_interval
+from boxwrench.end_models.own import OwnLearner
 from boxwrench.fitting.base import Fitted, OutOfFold
+from boxwrench.fitting.evidence import package_versions
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.own import OwnRecipe
 from boxwrench.fitting.tuned import Tuned
+from boxwrench.io.cache import Store, digest
 from boxwrench.metrics import Score, ratio
 from boxwrench.model.saved import WITHOUT_RULES
 from boxwrench.task import indicator
@@ -34,18 +38,43 @@ def score_model(
     def overruled(some: OutOfFold | None) -> OutOfFold | None:
         return some and OutOfFold(some.labels, overrule(some.labels.rows, some.probabilities))
 
+    def without_rules(advance: progress.Advance) -> list[Score]:
+        unaided = replace(fitted, workspace=workspace.without_rules())
+        if len(test):  # only the test rows need the fit to all of the labels
+            unaided = fitted.recipe.fit(unaided.workspace, fitted.labels, fitted.seed)
+        advance(1)
+        answers = without_lone_classes(unaided.out_of_fold(advance, threads), lone)
+        return list(_scores(unaided, answers, _tested(unaided, test), remark, WITHOUT_RULES))
+
     with progress.step("Scoring", 2 * n_folds + 1 if compares else n_folds) as advance:
         held = overruled(without_lone_classes(fitted.out_of_fold(advance, threads), lone))
         tested = overruled(_tested(fitted, test))
         scores = list(_scores(fitted, held, tested, remark, ""))
         if compares:
-            unaided = replace(fitted, workspace=workspace.without_rules())
-            if len(test):  # only the test rows need the fit to all of the labels
-                unaided = fitted.recipe.fit(unaided.workspace, fitted.labels, fitted.seed)
-            advance(1)
-            answers = without_lone_classes(unaided.out_of_fold(advance, threads), lone)
-            scores += _scores(unaided, answers, _tested(unaided, test), remark, WITHOUT_RULES)
+            # They are half of the work, and no edit of a rule changes them.
+            store, key = Store("scores", "without-rules"), _key(fitted, test, lone, remark)
+            if stored := store.get([key]).get(key):
+                advance(n_folds + 1)
+            else:
+                stored = msgspec.json.encode(without_rules(advance))
+                if not isinstance(workspace.learner, OwnLearner):  # its code may change
+                    store.put({key: stored})
+            scores += msgspec.json.decode(stored, type=list[Score])
     return scores, held
+
+
+def _key(fitted: Fitted, test: Labels, lone: Mask, remark: str) -> str:
+    """A hash of all that decides the scores without rules."""
+    workspace, encoded = fitted.workspace, fitted.workspace.encoded
+    assert fitted.featurizer is not None
+    return digest(
+        package_versions(workspace.settings),
+        (workspace.kind.name, type(fitted.recipe).__name__, workspace.settings, fitted.seed),
+        fitted.featurizer.describe(encoded.inputs).get("encoder_hash"),
+        (workspace.classes, encoded.name_rows and encoded.name_rows.texts, workspace.open_classes),
+        [digest(part.write_ndjson()) for part in workspace.rows.frame.iter_slices()],
+        *(np.sort(workspace.pool), *astuple(fitted.labels), *astuple(test), lone, remark),
+    )
 
 
 def without_lone_classes(held: OutOfFold | None, lone: Mask) -> OutOfFold | None:

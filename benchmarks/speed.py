@@ -5,6 +5,7 @@
     study    every curve of banking77-votes.zip, from an empty cache
     refit    10,003 texts in 77 classes, after 25 more labels and after an edited rule: see refit.py
     tickets  `train` on the tickets of first_hour.py, from an empty cache and after an edited rule
+             (the median of three runs)
     million  `train` on a million short texts with 500 labels, from an empty cache
 
 CHECKOUT is a copy of the repository at another commit, such as 6a74ebe. It is not given the million
@@ -22,7 +23,7 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median_low
 from typing import NamedTuple
 
 import polars as pl
@@ -85,9 +86,11 @@ def refit(data: Path, side: str) -> Iterator[Figure]:
 
 def tickets(data: Path, side: str) -> Iterator[Figure]:
     train = ["train", "tickets.csv", "--text-column", "Subject", "--text-column", "Body"]
-    for work, rules in [("first train", "rules.toml"), ("train, a rule edited", "edited.toml")]:
-        cost = run(*train, "--rules", rules, "--out", side)
-        yield Figure(f"tickets, {work}", *cost, accuracy(side, "later.csv"))
+    cost = run(*train, "--rules", "rules.toml", "--out", side)
+    yield Figure("tickets, first train", *cost, accuracy(side, "later.csv"))
+    # A short run is at the mercy of whatever else the computer does.
+    cost = median_low(run(*train, "--rules", "edited.toml", "--out", side) for _ in range(3))
+    yield Figure("tickets, train, a rule edited", *cost, accuracy(side, "later.csv"))
 
 
 def million(data: Path, side: str) -> Iterator[Figure]:

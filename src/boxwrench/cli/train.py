@@ -1,5 +1,8 @@
 """`boxwrench train`."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -44,11 +47,24 @@ def train(
     It prints a score from labels that the model had not learned from, and saves a folder for
     predict, evaluate and serve.
     """
-    from boxwrench.project.settings import is_project
-    from boxwrench.workflows.training import train_and_save
+    with _long_lived():
+        from boxwrench.project.settings import is_project
+        from boxwrench.workflows.training import train_and_save
 
     chosen = {"recipe": recipe, "label_model": label_model, "keep_texts": keep_texts, "seed": seed}
     _print_card(train_and_save(task, rules, out, shared, **chosen).card, out, is_project(task))
+
+
+@contextmanager
+def _long_lived() -> Iterator[None]:
+    """Searching the libraries' objects for garbage takes a second, as they load and at exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():
+            gc.freeze()
+        gc.enable()
 
 
 def _print_card(card: "ModelCard", out: Path, of_project: bool) -> None:

@@ -199,10 +199,11 @@ class TextFeaturizer:
     def fit(cls, rows: Rows, encoder_name: str | None) -> "TextFeaturizer":
         """Without an encoder's name, the texts' language chooses one."""
         layout, encoder = LAYOUTS[rows.form], None
-        if encoder_name != NO_ENCODER:
-            encoder = load_encoder(encoder_name) if encoder_name else choose_encoder(rows.texts)
-        vocabularies = {name: Vocabulary.fit(view(rows, name)) for name in layout.ngrams}
-        ngrams_alone = cls(None, vocabularies, None, layout)
+        with ThreadPoolExecutor(1) as thread:
+            fitted = thread.map(lambda name: Vocabulary.fit(view(rows, name)), layout.ngrams)
+            if encoder_name != NO_ENCODER:
+                encoder = load_encoder(encoder_name) if encoder_name else choose_encoder(rows.texts)
+        ngrams_alone = cls(None, dict(zip(layout.ngrams, fitted, strict=True)), None, layout)
         return ngrams_alone.with_encoder(encoder, layout, rows) if encoder else ngrams_alone
 
     def with_encoder(

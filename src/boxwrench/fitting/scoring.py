@@ -72,7 +72,7 @@ def _key(fitted: Fitted, test: Labels, lone: Mask, remark: str) -> str:
         (workspace.kind.name, type(fitted.recipe).__name__, workspace.settings, fitted.seed),
         fitted.featurizer.describe(encoded.inputs).get("encoder_hash"),
         (workspace.classes, encoded.name_rows and encoded.name_rows.texts, workspace.open_classes),
-        [digest(part.write_ndjson()) for part in workspace.rows.frame.iter_slices()],
+        [digest(part.write_ndjson().encode()) for part in workspace.rows.frame.iter_slices()],
         *(np.sort(workspace.pool), *astuple(fitted.labels), *astuple(test), lone, remark),
     )
 

@@ -1,11 +1,15 @@
 """The scores without rules are cached, and must be those that a run without rules prints."""
 
+import inspect
+
+import numpy as np
 import polars as pl
 import pytest
 from shop import CLASSES, RULES, messages
 
 import boxwrench
-from boxwrench.fitting.auto import Auto
+from boxwrench.end_models.linear import LinearLearner
+from boxwrench.fitting.training import train_model
 
 ROW = pl.row_index()
 ROTATED = pl.col("label").replace(CLASSES, [*CLASSES[1:], CLASSES[0]])
@@ -30,14 +34,21 @@ def scores(table=TABLE, rules=RULES, **options):
 def fits_without_rules(monkeypatch, tmp_path):
     monkeypatch.setenv("BOXWRENCH_CACHE", str(tmp_path))
     scores()
-    fits, fit = [], Auto.fit
+    fits, fit = [], LinearLearner.fit_and_hold_out
 
-    def counted(self, workspace, labels, seed):
-        fits.extend([] if workspace.has_rules else [labels])
-        return fit(self, workspace, labels, seed)
+    def counted(self, clean, start):
+        fits.extend([] if start else [clean])
+        return fit(self, clean, start)
 
-    monkeypatch.setattr(Auto, "fit", counted)
+    monkeypatch.setattr(LinearLearner, "fit_and_hold_out", counted)
     return fits
+
+
+def test_every_option_of_a_fit_is_known_to_change_the_scores_or_not():
+    """A new one must be added to the cache's key, or be shown not to matter without rules."""
+    in_key = {"task", "settings", "end_model", "recipe", "seed"}
+    others = {"label_model", "columns", "scored", "keep_texts"}
+    assert set(inspect.signature(train_model).parameters) == in_key | others
 
 
 def test_an_edited_rule_repeats_no_fit_without_rules(fits_without_rules):
@@ -56,9 +67,10 @@ def test_an_edited_rule_repeats_no_fit_without_rules(fits_without_rules):
         {"classes": dict.fromkeys(CLASSES, "about an order")},
         {"metric": "macro_f1"},
         {"max_steps": 1},
-        {"seed": 1},
+        {"seed": np.int64(1)},
+        {"recipe": "paper"},
     ],
-    ids=["label", "test label", "split", "text", "descriptions", "metric", "steps", "seed"],
+    ids=lambda change: next(iter(change)),
 )
 def test_any_other_change_scores_anew(fits_without_rules, change):
     with_rules = scores(**change)

@@ -9,7 +9,7 @@ import numpy as np
 from boxwrench import progress
 from boxwrench.bootstrap import score_with_interval
 from boxwrench.end_models.own import OwnLearner
-from boxwrench.fitting.base import Fitted, OutOfFold
+from boxwrench.fitting.base import Fitted, OutOfFold, is_thread_safe
 from boxwrench.fitting.evidence import package_versions
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.own import OwnRecipe
@@ -24,7 +24,7 @@ Overrule = Callable[[Ints, Floats], Floats]  # what the rules that decide make o
 
 
 def score_model(
-    fitted: Fitted, test: Labels, remark: str, threads: bool, overrule: Overrule
+    fitted: Fitted, test: Labels, remark: str, recipe: str, overrule: Overrule
 ) -> tuple[list[Score], OutOfFold | None]:
     """The model's own and then, on the same rows, those of the same recipe without the rules."""
     workspace, n_folds = fitted.workspace, len(fitted.folds())
@@ -33,7 +33,7 @@ def score_model(
     compares = fitted.uses_rules and len(np.unique(fitted.labels.values)) > 1
     # A user's recipe may well need rules, and tuning again would double the time.
     compares &= not isinstance(fitted.recipe, OwnRecipe | Tuned)
-    lone = workspace.lone_classes(fitted.labels)
+    lone, threads = workspace.lone_classes(fitted.labels), is_thread_safe(recipe, workspace)
 
     def overruled(some: OutOfFold | None) -> OutOfFold | None:
         return some and OutOfFold(some.labels, overrule(some.labels.rows, some.probabilities))
@@ -52,7 +52,7 @@ def score_model(
         scores = list(_scores(fitted, held, tested, remark, ""))
         if compares:
             # They are half of the work, and no edit of a rule changes them.
-            store, key = Store("scores", "without-rules"), _key(fitted, test, lone, remark)
+            store, key = Store("scores", "without-rules"), _key(fitted, recipe, test, lone, remark)
             if stored := store.get([key]).get(key):
                 advance(n_folds + 1)
             else:
@@ -63,13 +63,13 @@ def score_model(
     return scores, held
 
 
-def _key(fitted: Fitted, test: Labels, lone: Mask, remark: str) -> str:
+def _key(fitted: Fitted, recipe: str, test: Labels, lone: Mask, remark: str) -> str:
     """A hash of all that decides the scores without rules."""
     workspace, encoded = fitted.workspace, fitted.workspace.encoded
     assert fitted.featurizer is not None
     return digest(
         package_versions(workspace.settings),
-        (workspace.kind.name, type(fitted.recipe).__name__, workspace.settings, fitted.seed),
+        (workspace.kind.name, recipe, workspace.settings, int(fitted.seed)),
         fitted.featurizer.describe(encoded.inputs).get("encoder_hash"),
         (workspace.classes, encoded.name_rows and encoded.name_rows.texts, workspace.open_classes),
         [digest(part.write_ndjson().encode()) for part in workspace.rows.frame.iter_slices()],

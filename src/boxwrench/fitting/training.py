@@ -11,7 +11,6 @@ from boxwrench import progress
 from boxwrench.end_models.base import EndModelSettings
 from boxwrench.errors import BoxwrenchError, listed, warn
 from boxwrench.fitting import evidence
-from boxwrench.fitting.base import is_thread_safe
 from boxwrench.fitting.labels import Labels
 from boxwrench.fitting.own import OwnFitted, OwnRecipe
 from boxwrench.fitting.registry import make_recipe, passed_over, resolve_recipe
@@ -88,9 +87,9 @@ def train_model(
         "pool_rows": len(workspace.pool),
         "rules": workspace.votes.without_default().n_rules,
     }
-    rules, threads = _model_rules(task), is_thread_safe(recipe, workspace)
+    rules = _model_rules(task)
     overrule = partial(_overrule, task, rules)
-    scores, held = score_model(fitted, test, remark, threads, overrule) if scored else ([], None)
+    scores, held = score_model(fitted, test, remark, recipe, overrule) if scored else ([], None)
     if scored and fitted.unread_rules:
         warn(cost_of_unread_rules(fitted, test, scores))
     card = ModelCard(

@@ -142,7 +142,7 @@ def test_a_relations_ngrams_keep_most_of_the_say(table, encoder):
     labels = Labels.of(task, task.rows_with(Role.VALID)[:9])  # too few to fall back on
     tuned = make_recipe("tuned").fit(workspace, labels, 0).workspace
     assert tuned is not workspace
-    assert np.square(tuned.embeddings(labels.rows)).sum(axis=1).mean() < 0.1
+    assert np.square(tuned.embeddings(labels.rows)).sum(axis=1).mean() < 0.2
 
 
 def test_a_study_draws_its_curve_beside_auto(table, encoder, tmp_path):

@@ -37,9 +37,7 @@ _DEFAULT_FOR_TORCH = "sentence-transformers/all-MiniLM-L6-v2"
 _STEPS_A_LABEL, _FEWEST_STEPS, _MOST_STEPS = 0.5, 200, 1_000
 _SHARE_CONFIDENT = 0.8  # of the pool rows that are predicted to be of a class
 _SHARE_CLEAN = 0.25  # at least, of what the encoder is shown
-# Of the similarity of two rows. The encoder has learned its labels by heart, so where the n-grams
-# know more than it does, as in relations, a large share would silence them.
-_EMBEDDING_SHARES = {"text": 0.6, "relation": 0.07}
+_EMBEDDING_SHARE = 0.6  # of the similarity of two texts
 _ROWS_TO_CENTRE = 300
 
 
@@ -134,10 +132,14 @@ def _tuned(teacher: Fitted, labelled: Ints) -> Workspace:
 
     workspace = teacher.workspace
     featurizer, name = cast(TextFeaturizer, workspace.featurizer), _to_tune(workspace)
-    ngrams = sum(map(sum, featurizer.layout.ngrams.values()))
-    share = _EMBEDDING_SHARES[workspace.rows.form]
-    part = ngrams * share / (1 - share)
-    layout = structs.replace(featurizer.layout, embedding=part)
+    layout = featurizer.layout
+    # The encoder learns its labels by heart. In relations the n-grams know more than it does, and
+    # a larger share would silence them.
+    if workspace.rows.form == "text":
+        ngrams = sum(map(sum, layout.ngrams.values()))
+        layout = structs.replace(
+            layout, embedding=ngrams * _EMBEDDING_SHARE / (1 - _EMBEDDING_SHARE)
+        )
     rows, targets = _training_set(teacher, labelled)
     texts = view(workspace.rows.take(rows), layout.embedded_view).to_list()
     steps = int(np.clip(_STEPS_A_LABEL * len(teacher.labels), _FEWEST_STEPS, _MOST_STEPS))

@@ -56,7 +56,10 @@ class TunedEncoder(SentenceEncoder):
         return [start for start, _ in self._tokens.tokenizer(text, **options)["offset_mapping"]]
 
     def _through_cache(self, texts: Sequence[str]) -> Encoded:
-        return self.compute(texts)
+        places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+        vectors, cut = self.compute(list(places))
+        rows = [places[text] for text in texts]
+        return Encoded(vectors[rows], cut[rows])
 
     def compute(self, texts: Sequence[str]) -> Encoded:
         inputs = self._tokens.transform(Rows.from_texts([self._shortened(text) for text in texts]))

@@ -8,7 +8,7 @@ import pytest
 from boxwrench.end_models.base import Examples
 from boxwrench.end_models.blocks import in_blocks
 from boxwrench.end_models.emphasis import choose_emphasis
-from boxwrench.end_models.features import TextFeaturizer
+from boxwrench.end_models.featurizer import TextFeaturizer
 from boxwrench.task import Origin, Rows
 
 LABELS = np.arange(120) % 2

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from boxwrench.end_models import blocks
-from boxwrench.end_models.features import TextFeaturizer
+from boxwrench.end_models.featurizer import TextFeaturizer
 from boxwrench.end_models.softmax import fit_softmax, softmax
 from boxwrench.task import Rows
 

@@ -12,7 +12,7 @@ from toy_task import CLASSES, toy_files
 
 import boxwrench
 from boxwrench.end_models.base import EndModelSettings
-from boxwrench.end_models.features import TextFeaturizer
+from boxwrench.end_models.featurizer import TextFeaturizer
 from boxwrench.fitting import Labels, Workspace, encoded
 from boxwrench.fitting.auto import Auto
 from boxwrench.fitting.graph import Graph

@@ -15,7 +15,8 @@ import numpy as np
 
 from boxwrench.end_models import selection
 from boxwrench.end_models.base import EndModelSettings, Examples
-from boxwrench.end_models.features import Features, TextFeaturizer
+from boxwrench.end_models.features import Features
+from boxwrench.end_models.featurizer import TextFeaturizer
 from boxwrench.end_models.softmax import dense_kernel, fit_softmax, softmax
 from boxwrench.io.cache import digest
 from boxwrench.io.threads import Memo, one_blas_thread, thread_map

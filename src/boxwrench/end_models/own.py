@@ -15,7 +15,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from boxwrench.end_models.base import EndModelSettings, Examples
-from boxwrench.end_models.features import NO_ENCODER, Features, TextFeaturizer
+from boxwrench.end_models.features import Features
+from boxwrench.end_models.featurizer import NO_ENCODER, TextFeaturizer
 from boxwrench.end_models.registry import refuse_to_save
 from boxwrench.errors import BoxwrenchError, warn
 from boxwrench.metrics import top_classes

@@ -19,7 +19,7 @@ from msgspec import structs
 from boxwrench import progress
 from boxwrench.end_models.base import EndModelSettings
 from boxwrench.end_models.encoders.settings import DEFAULT
-from boxwrench.end_models.features import NO_ENCODER, TextFeaturizer
+from boxwrench.end_models.featurizer import NO_ENCODER, TextFeaturizer
 from boxwrench.end_models.views import view
 from boxwrench.errors import BoxwrenchError, require
 from boxwrench.fitting.base import Fitted, OutOfFold, Recipe, is_thread_safe

@@ -12,7 +12,7 @@ _MOST_WITHOUT_MODEL = 20_000
 def similarities(corpus: Corpus, query: str) -> Floats:
     """A cosine for each row that the model has encoded, and NaN for the rest of a large table."""
     from boxwrench.end_models.encoders import SentenceEncoder, choose_encoder, load_encoder
-    from boxwrench.end_models.features import NO_ENCODER
+    from boxwrench.end_models.featurizer import NO_ENCODER
 
     now, name = corpus.now, corpus.now.settings.encoder
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from boxwrench.end_models.base import EndModelSettings, Examples
 from boxwrench.end_models.encoders import MULTILINGUAL_ENCODER, load_encoder
-from boxwrench.end_models.features import NO_ENCODER
+from boxwrench.end_models.featurizer import NO_ENCODER
 from boxwrench.end_models.softmax import softmax
 from boxwrench.errors import BoxwrenchError
 from boxwrench.fitting import Labels, Workspace

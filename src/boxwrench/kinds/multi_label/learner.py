@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from boxwrench.end_models.base import EndModelSettings, Examples
-from boxwrench.end_models.features import Features, TextFeaturizer
+from boxwrench.end_models.features import Features
+from boxwrench.end_models.featurizer import TextFeaturizer
 from boxwrench.io.cache import digest
 from boxwrench.io.threads import Memo, one_blas_thread
 from boxwrench.kinds.multi_label import thresholds

@@ -41,10 +41,17 @@ def lacking(config, what):
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cache")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("BOXWRENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("BOXWRENCH_CACHE", str(folder))
         patch.delenv("BOXWRENCH_DATA", raising=False)
-        yield
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_scores(private_cache):
+    """Tests change the recipes' constants, which the cache takes to be fixed within a version."""
+    shutil.rmtree(private_cache / "scores", ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

@@ -106,8 +106,9 @@ def _ends(words: list[str], most: int) -> list[str]:
 
 
 def _between(text: str, span1: list[int], span2: list[int]) -> str:
-    (first, opening), (second, closing) = sorted([(span1, "ent1"), (span2, "ent2")])
-    return " ".join([opening, *text[first[1] : second[0]].split(), closing])
+    (_, opening), (_, closing) = sorted([(span1, "ent1"), (span2, "ent2")])
+    _, between, _ = _parts(text, span1, span2)
+    return " ".join([opening, *between, closing])
 
 
 def _beside(text: str, span: list[int]) -> str:
